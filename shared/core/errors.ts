@@ -1,0 +1,22 @@
+import type * as z from 'zod';
+
+/** Input that a person can mend. The message names the cause and the mend; the command line exits 2. */
+export class InputError extends Error {
+  override readonly name: string = 'InputError';
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The first thing a schema objected to, with the path to it. */
+export function describeIssue(error: z.ZodError): string {
+  const [issue] = error.issues;
+  if (issue === undefined) return 'invalid';
+  return issue.path.length === 0 ? issue.message : `${issue.path.map(String).join('.')}: ${issue.message}`;
+}
+
+/** Quotes outside text for a message: escaped, and short however long the input is. */
+export function quote(text: string): string {
+  return JSON.stringify(text.length > 80 ? `${text.slice(0, 80)}...` : text);
+}

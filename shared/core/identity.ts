@@ -1,0 +1,37 @@
+/** The names under which Headroom acts. */
+export interface Identity {
+  readonly name: 'headroom' | 'cozystack';
+  readonly limitRange: string;
+  readonly managedBy: string;
+  readonly stateKey: string;
+  readonly ackKey: string;
+}
+
+export const IDENTITIES: Readonly<Record<Identity['name'], Identity>> = {
+  headroom: {
+    name: 'headroom',
+    limitRange: 'headroom-system-defaults',
+    managedBy: 'headroom',
+    stateKey: 'headroom.dev/state',
+    ackKey: 'headroom.dev/ack',
+  },
+  cozystack: {
+    name: 'cozystack',
+    limitRange: 'cozystack-system-defaults',
+    managedBy: 'cozystack-package-controller',
+    stateKey: 'operator.cozystack.io/system-memory-state',
+    ackKey: 'operator.cozystack.io/system-memory-ack',
+  },
+};
+
+export function otherIdentity(identity: Identity): Identity {
+  return identity.name === 'headroom' ? IDENTITIES.cozystack : IDENTITIES.headroom;
+}
+
+export const MANAGED_BY_LABEL = 'app.kubernetes.io/managed-by';
+export const SCAN_ANNOTATION = 'headroom.dev/scan';
+export const STATUS_LABEL = 'headroom.dev/status';
+export const LIMIT_LABEL = 'headroom.dev/limit';
+export const DEFAULTED_ANNOTATION = 'headroom.dev/defaulted';
+
+export type Status = 'protected' | 'held' | 'foreign' | 'invalid' | 'pending';
