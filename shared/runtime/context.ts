@@ -1,0 +1,37 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Cluster } from '../cluster/cluster.js';
+import { readInstalls } from '../cluster/read.js';
+import { formatSelector } from '../core/selector.js';
+import type { Settings } from '../core/settings.js';
+import type { Installs } from '../core/targets.js';
+import { Coalescer } from './coalescer.js';
+import type { Log } from './log.js';
+import type { SettingsSource } from './settings-source.js';
+
+/** Everything impure that a function needs. */
+export interface Context {
+  readonly cluster: Cluster;
+  readonly settings: SettingsSource;
+  readonly log: Log;
+  /** A fresh read, which callers that ask at the same time share. */
+  readInstalls(settings: Settings): Promise<Installs>;
+  newId(): string;
+  now(): Date;
+  /** Waits before another attempt, longer each time and with jitter. */
+  backOff(attempt: number): Promise<void>;
+}
+
+export function createContext(cluster: Cluster, settings: SettingsSource, log: Log): Context {
+  const installs = new Coalescer<Installs>();
+  return {
+    cluster,
+    settings,
+    log,
+    readInstalls: ({ helmReleaseSelector }) =>
+      installs.run(formatSelector(helmReleaseSelector ?? []), () => readInstalls(cluster, helmReleaseSelector)),
+    newId: randomUUID,
+    now: () => new Date(),
+    backOff: (attempt) => sleep(Math.random() * 10 * 2 ** attempt),
+  };
+}

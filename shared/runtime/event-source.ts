@@ -1,0 +1,102 @@
+import { setMaxListeners } from 'node:events';
+import type { Cluster, Query } from '../cluster/cluster.js';
+import { follow } from '../cluster/follow.js';
+import type { Kind } from '../cluster/kinds.js';
+import { messageOf } from '../core/errors.js';
+import { SETTINGS_CONFIG_MAP } from '../core/settings.js';
+import { WORKLOAD_KINDS } from '../core/workload.js';
+import { Coalescer } from './coalescer.js';
+import { aborted } from './lifecycle.js';
+import type { Log } from './log.js';
+import { changeEvent, resyncEvent, type WireEvent } from './wire.js';
+
+export interface EventSourceOptions {
+  readonly cluster: Cluster;
+  readonly apiServer: string;
+  readonly log: Log;
+  readonly resyncSeconds: number;
+  /** Whether HelmReleases have a selector now. They are watched from the first resync at which they do. */
+  readsHelmReleases(): Promise<boolean>;
+  /** Must not throw. */
+  send(event: WireEvent): Promise<void>;
+  /** Called once, when every watch has started or failed to. */
+  onReady(): void;
+}
+
+const ALWAYS_WATCHED: readonly Kind[] = [
+  'Namespace',
+  'LimitRange',
+  'ResourceQuota',
+  ...WORKLOAD_KINDS,
+  'Event',
+  'Package',
+  'PackageSource',
+  'ConfigMap',
+];
+const QUERIES: Partial<Record<Kind, Query>> = {
+  Event: { fields: { type: 'Warning' } },
+  ConfigMap: { namespace: SETTINGS_CONFIG_MAP.namespace, fields: { 'metadata.name': SETTINGS_CONFIG_MAP.name } },
+};
+/** Beyond this many undelivered events of a kind, its watch waits. */
+const IN_FLIGHT_PER_KIND = 32;
+
+/** Stands in for the ApiServerSources and the PingSource until the signal, then waits for what it has sent. */
+export async function runEventSource(options: EventSourceOptions, signal: AbortSignal): Promise<void> {
+  const { cluster, apiServer, log } = options;
+  setMaxListeners(0, signal);
+  const followers = new Map<Kind, Promise<unknown>>();
+  const resyncs = new Coalescer<void>();
+  let latestResync = Promise.resolve();
+  let isReady = false;
+
+  /** Resolves once the watch has started, or has failed to and is retrying. */
+  const watch = (kind: Kind): Promise<void> =>
+    new Promise((started) => {
+      const inFlight = new Set<Promise<void>>();
+      const following = follow(
+        cluster,
+        kind,
+        {
+          query: QUERIES[kind],
+          changesOnly: true,
+          onSync() {
+            started();
+            // Changes may have been missed, and only a resync finds those.
+            if (isReady) resync();
+          },
+          async onChange(change) {
+            if (kind === 'ConfigMap') return resync();
+            const sending = options.send(changeEvent(apiServer, kind, change)).finally(() => inFlight.delete(sending));
+            if (inFlight.add(sending).size >= IN_FLIGHT_PER_KIND) await Promise.race(inFlight);
+          },
+          onError(error) {
+            started();
+            log.warn({ kind }, `${messageOf(error)}; retrying`);
+          },
+        },
+        signal,
+      );
+      followers.set(kind, following.then(() => Promise.all(inFlight)).finally(started));
+    });
+
+  const watchReleasesIfRead = async (): Promise<void> => {
+    if (!followers.has('HelmRelease') && (await options.readsHelmReleases())) await watch('HelmRelease');
+  };
+  const resync = (): void => {
+    latestResync = resyncs.run('', async () => {
+      if (signal.aborted) return;
+      await watchReleasesIfRead();
+      await options.send(resyncEvent());
+    });
+  };
+
+  await Promise.all([...ALWAYS_WATCHED.map(watch), watchReleasesIfRead()]);
+  isReady = true;
+  options.onReady();
+  resync();
+  const timer = setInterval(resync, options.resyncSeconds * 1000);
+  await aborted(signal);
+  clearInterval(timer);
+  await latestResync;
+  await Promise.all(followers.values());
+}

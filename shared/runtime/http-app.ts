@@ -1,0 +1,76 @@
+import express, { type Express, type NextFunction, type Request, type Response } from 'express';
+import * as z from 'zod';
+import { messageOf } from '../core/errors.js';
+import { type Answer, type Receiver, textAnswer } from './answer.js';
+import type { Log } from './log.js';
+import type { Metrics } from './metrics.js';
+
+export interface AppOptions {
+  readonly log: Log;
+  readonly metrics: Metrics;
+  /** What is posted to, if anything. */
+  readonly endpoint?: {
+    readonly path: string;
+    readonly receive: Receiver;
+    readonly maxMebibytes: number;
+    /** Told of a body that could not be read. */
+    onUnreadable(): void;
+  };
+  isReady?(): boolean;
+}
+
+const clientErrorSchema = z.object({ status: z.int().min(400).max(499) });
+
+function send(response: Response, { status, headers, body }: Answer): void {
+  response.writeHead(status, headers).end(body);
+}
+
+/** The routes that every Headroom process serves. */
+export function createApp(options: AppOptions): Express {
+  const { log, metrics, endpoint } = options;
+  const app = express().disable('x-powered-by');
+  if (endpoint !== undefined) {
+    // As text whatever the type: express.json() skips structured CloudEvents.
+    const readBody = express.text({ type: () => true, limit: endpoint.maxMebibytes * 2 ** 20 });
+    app.post(endpoint.path, readBody, async (request, response) => {
+      const body = typeof request.body === 'string' ? request.body : '';
+      send(response, await endpoint.receive({ headers: request.headers, body }));
+    });
+  }
+  app.get('/health/liveness', (_request, response) => send(response, textAnswer(200, 'alive')));
+  app.get('/health/readiness', (_request, response) =>
+    send(
+      response,
+      (options.isReady?.() ?? true) ? textAnswer(200, 'ready') : textAnswer(503, 'waiting for watches to sync'),
+    ),
+  );
+  app.get('/metrics', async (_request, response) => {
+    const { registry } = metrics;
+    send(response, { status: 200, headers: { 'content-type': registry.contentType }, body: await registry.metrics() });
+  });
+  app.use((_request, response) => {
+    const routes = [
+      ...(endpoint ? [`POST ${endpoint.path}`] : []),
+      'GET /health/liveness',
+      'GET /health/readiness',
+      'GET /metrics',
+    ];
+    send(response, textAnswer(404, `no such route; there are ${routes.join(', ')}`));
+  });
+  app.use((error: unknown, _request: Request, response: Response, next: NextFunction) => {
+    if (response.headersSent) return next(error);
+    const status = clientErrorSchema.safeParse(error).data?.status;
+    if (status === undefined) {
+      log.error({}, messageOf(error));
+      return send(response, textAnswer(500, 'internal error; see the log'));
+    }
+    const cause =
+      status === 413
+        ? `the body is too large: the limit is ${endpoint?.maxMebibytes} MiB`
+        : `the body cannot be read: ${messageOf(error)}`;
+    endpoint?.onUnreadable();
+    log.warn({}, cause);
+    send(response, textAnswer(status, cause));
+  });
+  return app;
+}

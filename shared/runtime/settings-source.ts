@@ -1,0 +1,52 @@
+import * as z from 'zod';
+import type { Cluster } from '../cluster/cluster.js';
+import { understand } from '../cluster/read.js';
+import { InputError, messageOf } from '../core/errors.js';
+import { stringMapSchema } from '../core/objects.js';
+import {
+  parseSettings,
+  type Settings,
+  SETTINGS_CONFIG_MAP,
+  SETTINGS_CONFIG_MAP_TITLE,
+  type SettingValues,
+  valuesFromVariables,
+} from '../core/settings.js';
+
+export interface SettingsSource {
+  /** Good enough to drop a harmless event, never to write. */
+  readonly last: Settings;
+  read(): Promise<Settings>;
+}
+
+export interface StoredSettings {
+  readonly values: SettingValues;
+  readonly settings: Settings;
+}
+
+const configMapSchema = z.object({ data: stringMapSchema });
+
+/** Undefined where the ConfigMap does not exist. Throws where it is unreadable or invalid. */
+export async function readStoredSettings(cluster: Cluster): Promise<StoredSettings | undefined> {
+  const object = await cluster.get('ConfigMap', SETTINGS_CONFIG_MAP);
+  if (object === undefined) return undefined;
+  try {
+    const values = valuesFromVariables(understand('ConfigMap', configMapSchema, object).data);
+    return { values, settings: parseSettings(values) };
+  } catch (error) {
+    throw new InputError(`the ${SETTINGS_CONFIG_MAP_TITLE} is invalid: ${messageOf(error)}`);
+  }
+}
+
+/** The cluster's settings where it has any, else this process's own. */
+export function clusterSettings(cluster: Cluster, own: Settings): SettingsSource {
+  const source = {
+    last: own,
+    read: async (): Promise<Settings> => (source.last = (await readStoredSettings(cluster))?.settings ?? own),
+  };
+  return source;
+}
+
+/** For a what-if, or a rehearsal. */
+export function fixedSettings(settings: Settings): SettingsSource {
+  return { last: settings, read: () => Promise.resolve(settings) };
+}

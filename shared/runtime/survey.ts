@@ -1,0 +1,52 @@
+import { listAll } from '../cluster/cluster.js';
+import { readOurLimitRanges, understand } from '../cluster/read.js';
+import { type Namespace, namespaceSchema } from '../core/objects.js';
+import { isEnabled, type Settings } from '../core/settings.js';
+import { type Targeting, targetingByRule, targetingOf } from '../core/targets.js';
+import type { Context } from './context.js';
+import { unknownTarget } from './visit.js';
+
+export interface Targeted {
+  readonly namespace: Namespace;
+  readonly targeting: Targeting;
+}
+
+/**
+ * One cheap look at the whole cluster, shared by the functions of a pass. It only picks the namespaces worth a
+ * visit: every write rests on that visit's own reads.
+ */
+export class Survey {
+  /** What could not be read, and so may hide work. */
+  readonly gaps = new Set<string>();
+  private targeted: Promise<Targeted[]> | undefined;
+  private ours: ReturnType<typeof readOurLimitRanges> | undefined;
+
+  constructor(
+    readonly context: Context,
+    readonly settings: Settings,
+  ) {}
+
+  namespaces(): Promise<Targeted[]> {
+    return (this.targeted ??= this.readNamespaces());
+  }
+
+  ourLimitRanges(): ReturnType<typeof readOurLimitRanges> {
+    return (this.ours ??= readOurLimitRanges(this.context.cluster, this.settings.identity));
+  }
+
+  private async readNamespaces(): Promise<Targeted[]> {
+    const { context, settings } = this;
+    const objects = await listAll(context.cluster, 'Namespace');
+    const namespaces = objects.map((object) => understand('Namespace', namespaceSchema, object));
+    const needsInstalls =
+      isEnabled(settings) && namespaces.some((namespace) => targetingByRule(namespace, settings) === undefined);
+    const installs = needsInstalls ? await context.readInstalls(settings) : { namespaces: new Set<string>(), gaps: [] };
+    const targeted = namespaces.map((namespace) => ({
+      namespace,
+      targeting: targetingOf(namespace, settings, installs),
+    }));
+    if (targeted.some(({ targeting }) => targeting === 'unknown'))
+      for (const gap of installs.gaps) this.gaps.add(unknownTarget(gap));
+    return targeted;
+  }
+}

@@ -1,0 +1,59 @@
+import { randomUUID } from 'node:crypto';
+import type { WatchEvent } from '../cluster/cluster.js';
+import { type Kind, KINDS } from '../cluster/kinds.js';
+import type { Message } from './decode.js';
+import { RESYNC } from './event.js';
+
+/** A binary-mode CloudEvent, and one line of a recording. */
+export interface WireEvent {
+  readonly headers: Readonly<Record<string, string>>;
+  /** JSON, or a string for a body that is not. */
+  readonly body?: unknown;
+}
+
+const VERBS = { ADDED: 'add', MODIFIED: 'update', DELETED: 'delete', BOOKMARK: 'update' };
+/** Knative sends the namespace of the source object. There is none here. */
+const SOURCE_NAMESPACE = 'default';
+
+function envelope(type: string, source: string): Record<string, string> {
+  return {
+    'ce-specversion': '1.0',
+    'ce-id': randomUUID(),
+    'ce-time': new Date().toISOString(),
+    'ce-type': type,
+    'ce-source': source,
+    'kn-namespace': SOURCE_NAMESPACE,
+  };
+}
+
+/** What an ApiServerSource in Resource mode sends, down to its subject, which is no usable API path. */
+export function changeEvent(apiServer: string, kind: Kind, { type, object }: WatchEvent): WireEvent {
+  const { apiVersion, plural } = KINDS[kind];
+  const { namespace = '' } = object.metadata;
+  // An Event's name may hold anything, and a header may not.
+  const name = (object.metadata.name ?? '').replace(/[^ -~]/g, '?');
+  return {
+    headers: {
+      ...envelope(`dev.knative.apiserver.resource.${VERBS[type]}`, apiServer),
+      'ce-subject': `/apis/${apiVersion}/namespaces/${namespace}/${plural}/${name}`,
+      'ce-apiversion': apiVersion,
+      'ce-kind': kind,
+      'ce-name': name,
+      'ce-namespace': namespace,
+      'content-type': 'application/json',
+    },
+    body: object,
+  };
+}
+
+/** What a PingSource sends. */
+export function resyncEvent(): WireEvent {
+  return { headers: envelope(RESYNC, `/apis/v1/namespaces/${SOURCE_NAMESPACE}/pingsources/headroom-resync`) };
+}
+
+export function toMessage({ headers, body }: WireEvent): Message {
+  return {
+    headers,
+    body: body === undefined || body === null ? '' : typeof body === 'string' ? body : JSON.stringify(body),
+  };
+}
