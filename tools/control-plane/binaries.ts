@@ -1,0 +1,81 @@
+import { spawnSync } from 'node:child_process';
+import { accessSync, constants, existsSync, mkdirSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { delimiter, join } from 'node:path';
+
+const KUBERNETES = '1.34.3';
+
+/** Programs that are installed together, from conda-forge. */
+export interface Toolset<Name extends string> {
+  readonly folder: string;
+  readonly programs: readonly Name[];
+  readonly packages: readonly string[];
+}
+
+export const CONTROL_PLANE = {
+  folder: `kubernetes-${KUBERNETES}`,
+  programs: ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl', 'kubeadm'],
+  packages: [`kubernetes-server=${KUBERNETES}`, `kubernetes-client=${KUBERNETES}`, 'etcd'],
+} as const;
+
+export const HELM = { folder: 'helm', programs: ['helm'], packages: ['kubernetes-helm'] } as const;
+
+export type Binaries = Readonly<Record<(typeof CONTROL_PLANE.programs)[number], string>>;
+
+const searchPath = (): string[] => (process.env.PATH ?? '').split(delimiter).filter((folder) => folder !== '');
+
+export function findProgram(name: string, folders: readonly string[] = searchPath()): string | undefined {
+  return folders.map((folder) => join(folder, name)).find(isExecutable);
+}
+
+function isExecutable(file: string): boolean {
+  try {
+    accessSync(file, constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Looks in KUBEBUILDER_ASSETS, on PATH and in the cache, and else installs into the cache. Undefined if all that fails. */
+export function locate<Name extends string>(toolset: Toolset<Name>): Record<Name, string> | undefined {
+  const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'headroom');
+  const prefix = join(cache, toolset.folder);
+  const folders = [
+    ...(process.env.KUBEBUILDER_ASSETS ? [process.env.KUBEBUILDER_ASSETS] : []),
+    ...searchPath(),
+    join(prefix, 'bin'),
+  ];
+  const find = (): Record<Name, string> | undefined => {
+    const found = toolset.programs.map((name) => [name, findProgram(name, folders)] as const);
+    return found.every(([, path]) => path !== undefined)
+      ? (Object.fromEntries(found) as Record<Name, string>)
+      : undefined;
+  };
+  for (const installer of ['micromamba', 'mamba', 'conda'].flatMap((name) => findProgram(name) ?? [])) {
+    if (find() !== undefined) break;
+    process.stderr.write(`Installing ${toolset.packages.join(', ')} into ${prefix}, once.\n`);
+    mkdirSync(cache, { recursive: true });
+    const verb = existsSync(join(prefix, 'conda-meta')) ? 'install' : 'create';
+    const args = [
+      verb,
+      '--yes',
+      '--quiet',
+      '--prefix',
+      prefix,
+      '--override-channels',
+      '--channel',
+      'conda-forge',
+      ...toolset.packages,
+    ];
+    spawnSync(installer, args, { stdio: ['ignore', 'ignore', 'inherit'], timeout: 600_000 });
+  }
+  return find();
+}
+
+export function howToGet({ programs, packages }: Toolset<string>): string {
+  return (
+    `Put ${programs.join(', ')} in KUBEBUILDER_ASSETS or on PATH, or install micromamba, mamba or conda, ` +
+    `with which they are fetched from conda-forge (${packages.join(' ')}).`
+  );
+}
