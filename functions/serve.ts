@@ -2,9 +2,8 @@ import { createServer } from 'node:http';
 import { ApiCluster } from '../shared/cluster/api-cluster.js';
 import { type ClusterFlags, locateKubeconfig } from '../shared/cluster/kubeconfig.js';
 import type { Settings } from '../shared/core/settings.js';
-import { createReceiver } from '../shared/runtime/answer.js';
 import { createContext } from '../shared/runtime/context.js';
-import { createApp } from '../shared/runtime/http-app.js';
+import { createEventApp } from '../shared/runtime/http-app.js';
 import { createJsonLog } from '../shared/runtime/json-log.js';
 import { aborted, listen, parsePort, terminationSignal } from '../shared/runtime/lifecycle.js';
 import { Metrics } from '../shared/runtime/metrics.js';
@@ -16,8 +15,6 @@ export interface ServeFlags extends ClusterFlags {
   readonly host?: string | undefined;
   readonly function?: string | undefined;
 }
-
-const MAX_EVENT_MEBIBYTES = 4;
 
 /** Serves until SIGTERM. The cluster is not touched before an event needs it, which keeps a cold start short. */
 export async function serve(settings: Settings, flags: ServeFlags, env: NodeJS.ProcessEnv): Promise<void> {
@@ -33,13 +30,7 @@ export async function serve(settings: Settings, flags: ServeFlags, env: NodeJS.P
   try {
     if (flags.context) await cluster.connect();
     const handler = createHandler(createContext(cluster, clusterSettings(cluster, settings), log), name);
-    const endpoint = {
-      path: '/',
-      receive: createReceiver(handler, log, metrics),
-      maxMebibytes: MAX_EVENT_MEBIBYTES,
-      onUnreadable: () => metrics.countEvent('malformed', 0),
-    };
-    const listener = await listen(createServer(createApp({ log, metrics, endpoint })), address, log);
+    const listener = await listen(createServer(createEventApp(handler, log, metrics)), address, log);
     await aborted(signal);
     await listener.drain();
   } finally {

@@ -1,7 +1,8 @@
 import express, { type Express, type NextFunction, type Request, type Response } from 'express';
 import * as z from 'zod';
 import { messageOf } from '../core/errors.js';
-import { type Answer, type Receiver, textAnswer } from './answer.js';
+import { type Answer, createReceiver, type Receiver, textAnswer } from './answer.js';
+import type { Handler } from './event.js';
 import type { Log } from './log.js';
 import type { Metrics } from './metrics.js';
 
@@ -23,6 +24,13 @@ const clientErrorSchema = z.object({ status: z.int().min(400).max(499) });
 
 function send(response: Response, { status, headers, body }: Answer): void {
   response.writeHead(status, headers).end(body);
+}
+
+/** Takes CloudEvents on `POST /`. */
+export function createEventApp(handler: Handler, log: Log, metrics: Metrics): Express {
+  const receive = createReceiver(handler, log, metrics);
+  const onUnreadable = (): void => metrics.countEvent('malformed', 0);
+  return createApp({ log, metrics, endpoint: { path: '/', receive, maxMebibytes: 4, onUnreadable } });
 }
 
 /** The routes that every Headroom process serves. */

@@ -32,6 +32,7 @@ export function terminationSignal(): AbortSignal {
 }
 
 export interface Listener {
+  readonly port: number;
   /** Stops listening, and lets the requests in flight finish. */
   drain(): Promise<void>;
 }
@@ -46,8 +47,10 @@ export async function listen(server: Server, { port, host }: Address, log: Log):
     });
   }
   const address = server.address();
-  log.info({ port: typeof address === 'object' ? address?.port : port }, 'listening');
+  const boundPort = typeof address === 'object' && address !== null ? address.port : port;
+  log.info({ port: boundPort }, 'listening');
   return {
+    port: boundPort,
     async drain() {
       log.info({}, 'draining');
       // A connection that is busy now goes idle with its answer, and would then be kept alive.

@@ -1,0 +1,53 @@
+import { createServer } from 'node:http';
+import { createHandler } from '../../functions/registry.js';
+import type { Cluster } from '../../shared/cluster/cluster.js';
+import { parseSettings } from '../../shared/core/settings.js';
+import { createContext } from '../../shared/runtime/context.js';
+import { deliver, sinkReceiver } from '../../shared/runtime/deliver.js';
+import { runEventSource } from '../../shared/runtime/event-source.js';
+import { createEventApp } from '../../shared/runtime/http-app.js';
+import { listen } from '../../shared/runtime/lifecycle.js';
+import { SILENT } from '../../shared/runtime/log.js';
+import { Metrics } from '../../shared/runtime/metrics.js';
+import { clusterSettings } from '../../shared/runtime/settings-source.js';
+
+export interface RunningFunctions {
+  readonly url: string;
+  /** Stops them, and tells how many events they were sent. */
+  stop(): Promise<number>;
+}
+
+/** The functions behind express, fed over HTTP by watches: `headroom serve` and `headroom watch --sink` in one. */
+export async function startFunctions(cluster: Cluster): Promise<RunningFunctions> {
+  const context = createContext(cluster, clusterSettings(cluster, parseSettings()), SILENT);
+  const app = createEventApp(createHandler(context), SILENT, new Metrics());
+  const listener = await listen(createServer(app), { port: 0, host: '127.0.0.1' }, SILENT);
+  const url = `http://127.0.0.1:${listener.port}`;
+  const sink = sinkReceiver(url);
+  const stop = new AbortController();
+  let sent = 0;
+  const source = runEventSource(
+    {
+      cluster,
+      apiServer: 'https://kubernetes.default.svc',
+      log: SILENT,
+      resyncSeconds: 300,
+      readsHelmReleases: () => Promise.resolve(false),
+      onReady: () => undefined,
+      async send(event) {
+        sent++;
+        await deliver(sink, event, stop.signal);
+      },
+    },
+    stop.signal,
+  );
+  return {
+    url,
+    async stop() {
+      stop.abort();
+      await source;
+      await listener.drain();
+      return sent;
+    },
+  };
+}
