@@ -4,13 +4,14 @@ import type { Handler } from '../shared/runtime/event.js';
 import type { NamespaceFunction } from '../shared/runtime/namespace-function.js';
 import { apply } from './apply/index.js';
 import { cleanup } from './cleanup/index.js';
+import { createDeadLetterHandler } from './dead-letter/index.js';
 import { Pipeline } from './pipeline.js';
 import { scan } from './scan/index.js';
 
 /** What one process serves when no function is picked. */
 export const MAIN_FUNCTIONS: readonly NamespaceFunction[] = [scan, apply, cleanup];
 
-export const FUNCTION_NAMES = ['scan', 'apply', 'cleanup'] as const;
+export const FUNCTION_NAMES = ['scan', 'apply', 'cleanup', 'admit', 'dead-letter'] as const;
 export type FunctionName = (typeof FUNCTION_NAMES)[number];
 
 export function parseFunctionName(text: string | undefined): FunctionName | undefined {
@@ -22,6 +23,7 @@ export function parseFunctionName(text: string | undefined): FunctionName | unde
 }
 
 export function createHandler(context: Context, name?: FunctionName): Handler {
+  if (name === 'dead-letter') return createDeadLetterHandler(context.log);
   return new Pipeline(
     context,
     MAIN_FUNCTIONS.filter((each) => name === undefined || each.name === name),

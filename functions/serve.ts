@@ -1,4 +1,4 @@
-import { createServer } from 'node:http';
+import { createServer, type Server } from 'node:http';
 import { ApiCluster } from '../shared/cluster/api-cluster.js';
 import { type ClusterFlags, locateKubeconfig } from '../shared/cluster/kubeconfig.js';
 import type { Settings } from '../shared/core/settings.js';
@@ -8,32 +8,38 @@ import { createJsonLog } from '../shared/runtime/json-log.js';
 import { aborted, listen, parsePort, terminationSignal } from '../shared/runtime/lifecycle.js';
 import { Metrics } from '../shared/runtime/metrics.js';
 import { clusterSettings } from '../shared/runtime/settings-source.js';
+import { readAdmitOptions } from './admit/options.js';
 import { createHandler, parseFunctionName } from './registry.js';
 
-export interface ServeFlags extends ClusterFlags {
-  readonly port?: string | undefined;
-  readonly host?: string | undefined;
-  readonly function?: string | undefined;
+/** The flags that were given, by their names without dashes, such as `tls-cert`. */
+export type ServeFlags = ClusterFlags & Readonly<Record<string, string | undefined>>;
+
+export function variableOf(flag: string): string {
+  return flag === 'port' ? 'PORT' : `HEADROOM_${flag.toUpperCase().replaceAll('-', '_')}`;
 }
 
 /** Serves until SIGTERM. The cluster is not touched before an event needs it, which keeps a cold start short. */
 export async function serve(settings: Settings, flags: ServeFlags, env: NodeJS.ProcessEnv): Promise<void> {
-  const name = parseFunctionName(flags.function ?? env.HEADROOM_FUNCTION);
-  const address = {
-    port: parsePort((flags.port ?? env.PORT) || '8080'),
-    host: (flags.host ?? env.HEADROOM_HOST) || undefined,
-  };
+  const lookup = (flag: string): string | undefined => (flags[flag] ?? env[variableOf(flag)]) || undefined;
+  const name = parseFunctionName(lookup('function'));
+  const address = { port: parsePort(lookup('port') ?? '8080'), host: lookup('host') };
+  const admitOptions = name === 'admit' ? await readAdmitOptions(lookup) : undefined;
   const metrics = new Metrics();
   const cluster = new ApiCluster(locateKubeconfig(flags, env), { observe: metrics.countRequest });
   const log = createJsonLog();
-  const signal = terminationSignal();
+  const context = createContext(cluster, clusterSettings(cluster, settings), log);
+  const watches = new AbortController();
   try {
-    if (flags.context) await cluster.connect();
-    const handler = createHandler(createContext(cluster, clusterSettings(cluster, settings), log), name);
-    const listener = await listen(createServer(createEventApp(handler, log, metrics)), address, log);
+    if (flags.context || admitOptions) await cluster.connect();
+    const server: Server = admitOptions
+      ? (await import('./admit/index.js')).createAdmitServer(context, admitOptions, metrics, watches.signal)
+      : createServer(createEventApp(createHandler(context, name), log, metrics));
+    const signal = terminationSignal();
+    const listener = await listen(server, address, log);
     await aborted(signal);
     await listener.drain();
   } finally {
+    watches.abort();
     cluster.close();
   }
 }

@@ -16,3 +16,7 @@ export { matchesSelector, parseSelector, type Selector } from './selector.js';
 export { type Defaults, parseSettings, type Settings, type SettingValues } from './settings.js';
 export { type Hold, readState, type State, tokenOf } from './state.js';
 export { type Installs, type Targeting, targetingOf } from './targets.js';
+export { type AdmitInput, decideAdmission } from './admit/admit.js';
+export type { Admission } from './admit/draft.js';
+export { NO_RATIOS, parseOverrides, type Ratios } from './admit/ratio-settings.js';
+export { patchForPod, type PatchOperation, type Surroundings } from './admit/review.js';

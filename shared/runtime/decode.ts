@@ -22,6 +22,8 @@ const envelopeSchema = z.object({
   kind: extension,
   name: extension,
   namespace: extension,
+  knativeerrordest: extension,
+  knativeerrorcode: extension,
   data: z.unknown().optional(),
 });
 const ATTRIBUTES = Object.keys(envelopeSchema.shape).filter((name) => name !== 'data');

@@ -3,11 +3,11 @@ import type { Cluster, Query } from '../cluster/cluster.js';
 import { follow } from '../cluster/follow.js';
 import type { Kind } from '../cluster/kinds.js';
 import { messageOf } from '../core/errors.js';
-import { SETTINGS_CONFIG_MAP } from '../core/settings.js';
 import { WORKLOAD_KINDS } from '../core/workload.js';
 import { Coalescer } from './coalescer.js';
 import { aborted } from './lifecycle.js';
 import type { Log } from './log.js';
+import { SETTINGS_QUERY } from './settings-source.js';
 import { changeEvent, resyncEvent, type WireEvent } from './wire.js';
 
 export interface EventSourceOptions {
@@ -35,7 +35,7 @@ const ALWAYS_WATCHED: readonly Kind[] = [
 ];
 const QUERIES: Partial<Record<Kind, Query>> = {
   Event: { fields: { type: 'Warning' } },
-  ConfigMap: { namespace: SETTINGS_CONFIG_MAP.namespace, fields: { 'metadata.name': SETTINGS_CONFIG_MAP.name } },
+  ConfigMap: SETTINGS_QUERY,
 };
 /** Beyond this many undelivered events of a kind, its watch waits. */
 const IN_FLIGHT_PER_KIND = 32;

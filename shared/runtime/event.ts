@@ -14,6 +14,9 @@ export interface IncomingEvent {
   readonly kind?: string | undefined;
   readonly name?: string | undefined;
   readonly namespace?: string | undefined;
+  /** Where a dead letter should have gone, and the answer it got. */
+  readonly knativeerrordest?: string | undefined;
+  readonly knativeerrorcode?: string | undefined;
   readonly data?: unknown;
 }
 

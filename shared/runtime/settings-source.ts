@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Cluster } from '../cluster/cluster.js';
+import type { Cluster, KubeObject } from '../cluster/cluster.js';
 import { understand } from '../cluster/read.js';
 import { InputError, messageOf } from '../core/errors.js';
 import { stringMapSchema } from '../core/objects.js';
@@ -23,12 +23,21 @@ export interface StoredSettings {
   readonly settings: Settings;
 }
 
+/** Selects the settings ConfigMap by name, which is what lets RBAC confine a watch to it. */
+export const SETTINGS_QUERY = {
+  namespace: SETTINGS_CONFIG_MAP.namespace,
+  fields: { 'metadata.name': SETTINGS_CONFIG_MAP.name },
+};
+
 const configMapSchema = z.object({ data: stringMapSchema });
 
 /** Undefined where the ConfigMap does not exist. Throws where it is unreadable or invalid. */
 export async function readStoredSettings(cluster: Cluster): Promise<StoredSettings | undefined> {
   const object = await cluster.get('ConfigMap', SETTINGS_CONFIG_MAP);
-  if (object === undefined) return undefined;
+  return object && storedSettingsIn(object);
+}
+
+export function storedSettingsIn(object: KubeObject): StoredSettings {
   try {
     const values = valuesFromVariables(understand('ConfigMap', configMapSchema, object).data);
     return { values, settings: parseSettings(values) };

@@ -1,0 +1,44 @@
+import { readFileSync } from 'node:fs';
+import { createSecureContext, type Server } from 'node:tls';
+import { InputError, messageOf } from '../../shared/core/errors.js';
+import type { Log } from '../../shared/runtime/log.js';
+import type { AdmitOptions } from './options.js';
+
+/** Polled, because a mounted Secret changes by swapping a symbolic link, which file watches miss. */
+const POLL_MS = 2000;
+
+interface Pair {
+  readonly cert: string;
+  readonly key: string;
+}
+
+export function readCertificate({ certificateFile, keyFile }: AdmitOptions): Pair {
+  try {
+    const pair = { cert: readFileSync(certificateFile, 'utf8'), key: readFileSync(keyFile, 'utf8') };
+    if (pair.cert === '' || pair.key === '') throw new Error('a file is empty');
+    createSecureContext(pair);
+    return pair;
+  } catch (error) {
+    throw new InputError(
+      `--tls-cert ${certificateFile} and --tls-key ${keyFile} are no PEM certificate with its key: ${messageOf(error)}`,
+    );
+  }
+}
+
+/** Takes up a rotated certificate. While the files do not make a pair, as in mid-rotation, the old one stays. */
+export function followCertificate(server: Server, options: AdmitOptions, first: Pair, log: Log): void {
+  let current = first;
+  let complaint = '';
+  setInterval(() => {
+    try {
+      const pair = readCertificate(options);
+      complaint = '';
+      if (pair.cert === current.cert && pair.key === current.key) return;
+      server.setSecureContext((current = pair));
+      log.info({}, 'the certificate was reloaded');
+    } catch (error) {
+      if (complaint !== messageOf(error))
+        log.warn({}, `keeping the old certificate: ${(complaint = messageOf(error))}`);
+    }
+  }, POLL_MS).unref();
+}

@@ -1,0 +1,78 @@
+import * as z from 'zod';
+import type { Ratios } from '../../shared/core/admit/ratio-settings.js';
+import { patchForPod, type PatchOperation } from '../../shared/core/admit/review.js';
+import { messageOf } from '../../shared/core/errors.js';
+import { parseJson } from '../../shared/core/json.js';
+import { optional } from '../../shared/core/objects.js';
+import { type Answer, textAnswer } from '../../shared/runtime/answer.js';
+import type { Log } from '../../shared/runtime/log.js';
+import type { Metrics } from '../../shared/runtime/metrics.js';
+import type { ClusterView } from './view.js';
+
+const text = optional(z.string());
+const reviewSchema = z.object({
+  apiVersion: z.literal('admission.k8s.io/v1'),
+  kind: z.literal('AdmissionReview'),
+  request: z.object({
+    uid: z.string().min(1),
+    kind: optional(z.object({ group: text, kind: text })),
+    subResource: text,
+    operation: text,
+    namespace: text,
+    name: text,
+    object: z.unknown().optional(),
+  }),
+});
+type Request = z.infer<typeof reviewSchema>['request'];
+
+export interface Reviewer {
+  readonly view: ClusterView;
+  readonly ratios: Ratios;
+  readonly log: Log;
+  readonly metrics: Metrics;
+}
+
+/** Answers one AdmissionReview. It never denies: on any doubt the pod is allowed as it is. */
+export function review(body: string, reviewer: Reviewer): Answer {
+  const { log, metrics } = reviewer;
+  const parsed = parseJson(reviewSchema, body);
+  if (!parsed.ok) {
+    metrics.countAdmission('malformed');
+    return textAnswer(400, `not an AdmissionReview of admission.k8s.io/v1: ${parsed.problem}`);
+  }
+  const { apiVersion, kind, request } = parsed.value;
+  let patch: PatchOperation[] = [];
+  try {
+    patch = patchFor(request, reviewer);
+    metrics.countAdmission(patch.length > 0 ? 'patched' : 'unchanged');
+  } catch (error) {
+    metrics.countAdmission('error');
+    log.error({ namespace: request.namespace, pod: request.name }, `the pod is allowed unchanged: ${messageOf(error)}`);
+  }
+  const change = patch.length > 0 && {
+    patchType: 'JSONPatch',
+    patch: Buffer.from(JSON.stringify(patch)).toString('base64'),
+  };
+  const response = { uid: request.uid, allowed: true, ...change };
+  return {
+    status: 200,
+    headers: { 'content-type': 'application/json' },
+    body: JSON.stringify({ apiVersion, kind, response }),
+  };
+}
+
+function patchFor(request: Request, { view, ratios }: Reviewer): PatchOperation[] {
+  const isPodCreate =
+    request.operation === 'CREATE' && request.kind?.kind === 'Pod' && !request.kind.group && !request.subResource;
+  if (!isPodCreate) return [];
+  if (!view.isSynced) throw new Error('the watches have not synced yet');
+  const namespace = request.namespace ?? '';
+  const namespaceLabels = view.labelsOf(namespace);
+  if (namespaceLabels === undefined) return [];
+  return patchForPod(request.object, {
+    namespaceLabels,
+    ratios,
+    limitRanges: view.limitRangesIn(namespace),
+    defaultRequest: view.settings().request,
+  });
+}

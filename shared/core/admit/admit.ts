@@ -1,0 +1,89 @@
+import * as z from 'zod';
+import { DEFAULTED_ANNOTATION, IDENTITIES, LIMIT_LABEL } from '../identity.js';
+import { parseJson } from '../json.js';
+import { defaultsOf, isOurs, type LimitRange } from '../limit-range.js';
+import { quantitySchema } from '../objects.js';
+import { type Container, defaultedContainers, type PodSpec } from '../pod.js';
+import { formatQuantity, MAX_INT64, parseQuantity, type Quantity, roundAsStored } from '../quantity.js';
+import type { Labels } from '../selector.js';
+import { tightestBounds } from './bounds.js';
+import { withPerPodDefault } from './defaults.js';
+import { type Admission, Draft } from './draft.js';
+import type { Ratios } from './ratio-settings.js';
+import { type RatioBasis, withCpuRatios, withMemoryRatio } from './ratios.js';
+
+export const ORIGINAL_CPU_ANNOTATION = 'headroom.dev/original-cpu-requests';
+const OPT_IN_LABELS = ['headroom.dev/overrides', 'clusterresourceoverrides.admission.autoscaling.openshift.io/enabled'];
+const MIRROR_ANNOTATION = 'kubernetes.io/config.mirror';
+
+export interface AdmitInput {
+  /** As a webhook sees it: after API defaulting and LimitRanger. */
+  readonly pod: PodSpec;
+  readonly annotations: Labels;
+  /** The containers whose memory limit is written without a binary suffix. */
+  readonly decimalLimits: readonly string[];
+  readonly namespaceLabels: Labels;
+  readonly limitRanges: readonly LimitRange[];
+  readonly defaultRequest: Quantity;
+  readonly ratios: Ratios;
+}
+
+/** Per-pod defaults, then ratios. Undefined when the pod stays as it is. */
+export function decideAdmission(input: AdmitInput): Admission | undefined {
+  const draft = new Draft(input);
+  const labelled = roundAsStored(parseQuantity(input.namespaceLabels[LIMIT_LABEL] ?? '') ?? 0n);
+  const limit = labelled > 0n && labelled <= MAX_INT64 ? labelled : undefined;
+  const ourLimits = [
+    limit,
+    ...input.limitRanges
+      .filter((each) => Object.values(IDENTITIES).some((identity) => isOurs(each, identity)))
+      .map((each) => defaultsOf(each)?.limit),
+  ].filter((each) => each !== undefined);
+
+  const defaults = limit === undefined ? undefined : { limit, request: input.defaultRequest };
+  const treated = defaults
+    ? draft.attempt('memory', (container) => withPerPodDefault(container, input.pod, defaults, ourLimits))
+    : [];
+  const defaulted = [...new Set([...defaultedContainers(input.annotations), ...treated])];
+  if (treated.length > 0) draft.annotations[DEFAULTED_ANNOTATION] = defaulted.join(',');
+
+  // A mirror pod only reports what its node runs, so a ratio would just mislead the scheduler.
+  if (
+    OPT_IN_LABELS.some((label) => input.namespaceLabels[label] === 'true') &&
+    !(MIRROR_ANNOTATION in input.annotations)
+  ) {
+    applyRatios(
+      draft,
+      input,
+      ({ name, limits }) => defaulted.includes(name) || ourLimits.includes(limits.memory ?? 0n),
+    );
+  }
+  return draft.finish();
+}
+
+const originalCpuSchema = z.record(z.string(), quantitySchema);
+
+function applyRatios(draft: Draft, input: AdmitInput, hasOurLimit: (container: Container) => boolean): void {
+  const recorded = parseJson(originalCpuSchema, input.annotations[ORIGINAL_CPU_ANNOTATION] ?? '{}');
+  // Zero is recorded too: the server gives a container a request when we give it a limit, and that is no original.
+  const originalCpu = new Map([
+    ...input.pod.containers.map(({ name, requests }) => [name, requests.cpu ?? 0n] as const),
+    ...Object.entries(recorded.ok ? recorded.value : {}),
+  ]);
+  const basisOf = (container: Container): RatioBasis => ({
+    ratios: input.ratios,
+    memoryLimit: hasOurLimit(container) ? undefined : container.limits.memory,
+    isDecimal: input.decimalLimits.includes(container.name),
+    originalCpuRequest: originalCpu.get(container.name),
+  });
+  const [memoryBounds, cpuBounds] = [
+    tightestBounds(draft.items, 'Container', 'memory'),
+    tightestBounds(draft.items, 'Container', 'cpu'),
+  ];
+  draft.attempt('memory', (container) => withMemoryRatio(container, basisOf(container), memoryBounds));
+  const changed = draft.attempt('cpu', (container) => withCpuRatios(container, basisOf(container), cpuBounds));
+  if (changed.length > 0 && input.ratios.cpuRequestToRequestPercent > 0) {
+    const spelled = [...originalCpu].map(([name, request]) => [name, formatQuantity(request)]);
+    draft.annotations[ORIGINAL_CPU_ANNOTATION] = JSON.stringify(Object.fromEntries(spelled));
+  }
+}

@@ -1,0 +1,81 @@
+import * as z from 'zod';
+import { describeIssue } from '../errors.js';
+import { listOf, mapOf, optional, stringMapSchema } from '../objects.js';
+import { type Container, podSpecSchema } from '../pod.js';
+import { formatQuantity } from '../quantity.js';
+import { type AdmitInput, decideAdmission } from './admit.js';
+
+export interface PatchOperation {
+  readonly op: 'add';
+  readonly path: string;
+  readonly value: unknown;
+}
+
+/** What the pod's namespace and the settings contribute. */
+export type Surroundings = Omit<AdmitInput, 'pod' | 'annotations' | 'decimalLimits'>;
+
+/** The API server refuses a pod whose annotations are longer. */
+const MAX_ANNOTATION_BYTES = 262_144;
+
+// As they were written, so that a patch keeps the spelling of what it does not change, and fields it does not know.
+const writtenResources = z.looseObject({
+  requests: optional(mapOf(z.unknown())),
+  limits: optional(mapOf(z.unknown())),
+});
+const writtenContainers = listOf(z.object({ name: z.string(), resources: optional(writtenResources) }));
+const writtenPodSchema = z.object({
+  metadata: z.object({ annotations: stringMapSchema }),
+  spec: z.looseObject({ initContainers: writtenContainers, containers: writtenContainers }),
+});
+const podSchema = z.object({ spec: podSpecSchema });
+
+function understood<T>(schema: z.ZodType<T>, pod: unknown): T {
+  const result = schema.safeParse(pod);
+  if (result.success) return result.data;
+  throw new Error(`the pod cannot be understood (${describeIssue(result.error)})`);
+}
+
+/** The JSON Patch for the pod of an AdmissionReview; empty when it stays as it is. */
+export function patchForPod(object: unknown, surroundings: Surroundings): PatchOperation[] {
+  const pod = understood(podSchema, object).spec;
+  const {
+    metadata: { annotations },
+    spec,
+  } = understood(writtenPodSchema, object);
+  const written = (['initContainers', 'containers'] as const).flatMap((list) =>
+    spec[list].map((container, index) => ({ ...container, path: `/spec/${list}/${index}/resources` })),
+  );
+  const decimalLimits = written
+    .filter(({ resources }) => !JSON.stringify(resources?.limits?.memory ?? '').includes('i'))
+    .map(({ name }) => name);
+  const admission = decideAdmission({ ...surroundings, pod, annotations, decimalLimits });
+  if (admission === undefined) return [];
+
+  const merged = { ...annotations, ...admission.annotations };
+  if (new TextEncoder().encode(Object.entries(merged).flat().join('')).length > MAX_ANNOTATION_BYTES) return [];
+  const operations = written.flatMap(({ path, resources }, index): PatchOperation[] => {
+    const [before, after] = [pod.containers[index], admission.containers[index]];
+    if (before === undefined || after === undefined || before === after) return [];
+    const value = {
+      ...resources,
+      requests: respell('requests', resources, before, after),
+      limits: respell('limits', resources, before, after),
+    };
+    return [{ op: 'add', path, value }];
+  });
+  const hasNotes = Object.keys(admission.annotations).length > 0;
+  return hasNotes ? [...operations, { op: 'add', path: '/metadata/annotations', value: merged }] : operations;
+}
+
+function respell(
+  side: 'requests' | 'limits',
+  written: z.infer<typeof writtenResources> | undefined,
+  before: Container,
+  after: Container,
+): Record<string, unknown> | undefined {
+  const entries = Object.entries(after[side]).map(
+    ([name, amount]) =>
+      [name, amount === before[side][name] ? written?.[side]?.[name] : formatQuantity(amount)] as const,
+  );
+  return entries.length === 0 ? undefined : Object.fromEntries(entries);
+}

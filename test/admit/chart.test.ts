@@ -1,0 +1,176 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, it, onTestFinished } from 'vitest';
+import { helmPath, isHook, ofKind, render, runPod } from '../support/chart.js';
+import { scratchFolder } from '../support/cli.js';
+import { BARE, container, limitRange, namespace, OVERSIZED, pod, requesting, workload } from '../support/objects.js';
+import { startInjector } from '../support/webhook.js';
+import { describeOnServer } from '../support/world.js';
+
+const apiServerFlags = [
+  '--feature-gates=MutatingAdmissionPolicy=true',
+  '--runtime-config=admissionregistration.k8s.io/v1beta1=true',
+];
+
+describeOnServer('admit, as the chart installs it', { apiServerFlags, skip: !helmPath }, (world) => {
+  const memoryOf = ({ resources: { requests, limits } }) => `${requests?.memory}/${limits?.memory}`;
+  const memoryFor = async (name, spec, metadata) => {
+    const { body } = await world.tryPod(name, spec, metadata);
+    return body.spec
+      ? [...(body.spec.initContainers ?? []), ...body.spec.containers].map(memoryOf).join(' ')
+      : body.message;
+  };
+  const becomes = (name, spec, memory, metadata) => expect.poll(() => memoryFor(name, spec, metadata)).toBe(memory);
+
+  /** Runs the rendered Deployment with the rendered certificate, and points the rendered Service at it. */
+  async function install(admit) {
+    const objects = (await render({ admit: { enabled: true, ...admit } })).filter(
+      ({ metadata, ...object }) => metadata.name === 'headroom-admit' && !isHook({ metadata, ...object }),
+    );
+    const hooks = objects.filter(({ apiVersion }) => apiVersion.startsWith('admissionregistration'));
+    await world.apply(
+      namespace('headroom'),
+      ...objects.filter((object) => object.kind !== 'Service' && !hooks.includes(object)),
+    );
+    let server;
+    if (admit.kind !== 'policy') {
+      const folder = scratchFolder();
+      for (const [file, data] of Object.entries(ofKind(objects, 'Secret')[0].data))
+        writeFileSync(join(folder, file), Buffer.from(data, 'base64'));
+      server = await runPod(world, ofKind(objects, 'Deployment')[0], {
+        rewrite: (argument) => argument.replace('/etc/headroom/tls', folder),
+      });
+      await world.apply({
+        ...ofKind(objects, 'Service')[0],
+        spec: { type: 'ExternalName', externalName: 'localhost' },
+      });
+      for (const { clientConfig } of hooks[0].webhooks) clientConfig.service.port = await server.port();
+    }
+    await world.apply(...hooks);
+    const probe = await world.newNamespace({ labels: { 'headroom.dev/limit': '1Gi' } });
+    await becomes(probe, BARE, '32Mi/1Gi');
+    onTestFinished(async () => {
+      for (const hook of hooks) await world.remove(hook);
+      await becomes(probe, BARE, 'undefined/undefined');
+    });
+    return server;
+  }
+
+  async function heldNamespace() {
+    const name = await world.newNamespace();
+    await world.apply(workload('Deployment', name, 'big', OVERSIZED));
+    expect((await world.settle(name)).status).toBe('held');
+    return name;
+  }
+
+  it.each(['webhook', 'policy'])(
+    'the %s protects a held namespace, rescues in a protected one and keeps an earlier limit',
+    async (kind) => {
+      await install({ kind });
+      const held = await heldNamespace();
+      await becomes(held, BARE, '32Mi/32Gi');
+      await becomes(held, requesting('50Gi'), '50Gi/50Gi');
+      const twice = { env: [{ name: 'A' }, { name: 'A' }] };
+      const mixed = {
+        initContainers: [container('init'), container('side', { request: '1Gi', restartPolicy: 'Always' })],
+        containers: [
+          container('own', { limit: '1Gi' }),
+          { ...container('cpu', twice), resources: { limits: { cpu: '1' } } },
+        ],
+      };
+      await becomes(held, mixed, '32Mi/32Gi 1Gi/32Gi 1Gi/1Gi 32Mi/32Gi');
+      await becomes(held, { ...BARE, resources: { limits: { memory: '1Gi' } } }, 'undefined/undefined');
+      const generated = await world.create(pod(held, undefined, mixed, { generateName: 'made-' }));
+      expect(generated.metadata.annotations).toEqual({ 'headroom.dev/defaulted': 'init,side,cpu' });
+
+      const guarded = await world.newNamespace();
+      expect((await world.settle(guarded)).status).toBe('protected');
+      await expect
+        .poll(async () => (await world.tryPod(guarded, BARE)).body.metadata.annotations)
+        .toHaveProperty(['kubernetes.io/limit-ranger']);
+      await becomes(guarded, requesting('41Gi'), '41Gi/41Gi');
+      await world.create(pod(guarded, 'rescued', requesting('41Gi')));
+      expect(await world.settle(guarded)).toMatchObject({
+        status: 'held',
+        scan: { blockers: [{ name: 'rescued', reason: 'RequestAboveDefault' }] },
+      });
+
+      const lowered = await world.newNamespace();
+      await world.settle(lowered);
+      expect(await world.settle(lowered, { limit: '4Gi' })).toMatchObject({ status: 'held', default: undefined });
+      await expect
+        .poll(async () => (await world.tryPod(lowered, BARE)).body.metadata.annotations)
+        .toEqual({ 'headroom.dev/defaulted': 'app' });
+      await becomes(lowered, BARE, '32Mi/32Gi');
+    },
+  );
+
+  it.each(['webhook', 'policy'])(
+    'the %s covers a sidecar that another webhook injects, before or after it',
+    async (kind) => {
+      await install({ kind });
+      const [held, guarded] = [await heldNamespace(), await world.newNamespace()];
+      await world.settle(guarded);
+      for (const injector of ['a-first', 'z-last']) {
+        const inject = await startInjector(world, injector);
+        for (const name of [held, guarded]) {
+          await becomes(name, BARE, '32Mi/32Gi 32Mi/32Gi', inject(container('proxy')));
+          await becomes(name, BARE, '32Mi/32Gi 40Gi/40Gi', inject(container('proxy', { request: '40Gi' })));
+        }
+      }
+    },
+  );
+
+  it('keeps a ratio above the larger of two minimums, with no API request for a pod', async () => {
+    await install({ ratios: { memoryRequestToLimitPercent: 50 } });
+    const limited = (limit) => ({ containers: [container('app', { limit })] });
+    const minimum = (name, memory) =>
+      limitRange(name, `min-${memory.toLowerCase()}`, [{ type: 'Container', min: { memory } }]);
+    for (const label of [
+      'headroom.dev/overrides',
+      'clusterresourceoverrides.admission.autoscaling.openshift.io/enabled',
+    ]) {
+      const name = await world.newNamespace({ labels: { [label]: 'true' } });
+      await becomes(name, limited('100Mi'), '50Mi/100Mi');
+      await world.apply(minimum(name, '100Mi'));
+      await becomes(name, limited('100Mi'), '100Mi/100Mi');
+      await world.apply(minimum(name, '150Mi'));
+      await becomes(name, limited('200Mi'), '150Mi/200Mi');
+      world.tap.reset();
+      for (let i = 0; i < 10; i++) expect(await memoryFor(name, limited('1Gi'))).toBe('512Mi/1Gi');
+      expect(world.tap.requests).toEqual([]);
+    }
+  });
+
+  it('takes a patch back when a later sidecar needs the room', async () => {
+    await install({ ratios: { memoryRequestToLimitPercent: 100 } });
+    const name = await world.newNamespace({ labels: { 'headroom.dev/overrides': 'true' } });
+    const spec = {
+      containers: [container('app', { request: '100Mi', limit: '1Gi' })],
+      resources: { requests: { memory: '1Gi' } },
+    };
+    await becomes(name, spec, '1Gi/1Gi');
+    const inject = await startInjector(world, 'z-last');
+    await becomes(name, spec, '100Mi/1Gi 500Mi/undefined', inject(container('proxy', { request: '500Mi' })));
+  });
+
+  it('never judges its own namespace, and lets pods through while it hangs or is gone', async () => {
+    const server = await install({});
+    await world.label('headroom', { 'headroom.dev/limit': '32Gi' });
+    const name = await heldNamespace();
+    await becomes(name, BARE, '32Mi/32Gi');
+    expect(await memoryFor('headroom', BARE)).toBe('undefined/undefined');
+    const { webhooks } = await world.get(
+      '/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/headroom-admit',
+    );
+    expect(webhooks).toMatchObject([{ timeoutSeconds: 2, failurePolicy: 'Ignore' }]);
+
+    // The request's own deadline is what would refuse the pod if the webhook's timeout did not hold.
+    const create = (podName) =>
+      world.admin.must('POST', `/api/v1/namespaces/${name}/pods?timeout=8s`, pod(name, podName));
+    server.child.kill('SIGSTOP');
+    expect(memoryOf((await create('while-hung')).spec.containers[0])).toBe('undefined/undefined');
+    await server.stop();
+    expect(memoryOf((await create('while-gone')).spec.containers[0])).toBe('undefined/undefined');
+  });
+});

@@ -1,0 +1,166 @@
+import { applyPatch } from 'rfc6902';
+import { describe, expect, it } from 'vitest';
+import { NO_RATIOS, parseOverrides } from '../../shared/core/admit/ratio-settings.js';
+import { patchForPod } from '../../shared/core/admit/review.js';
+import { limitRangeSchema } from '../../shared/core/limit-range.js';
+import { podSpecSchema } from '../../shared/core/pod.js';
+import { Mi } from '../../shared/core/quantity.js';
+import { container, limitRange, pod } from '../support/objects.js';
+import { hasReference, vectors } from '../support/reference.js';
+
+const DEFAULTS = { 'headroom.dev/limit': '32Gi' };
+const RATIOS = { 'headroom.dev/overrides': 'true' };
+
+function admitted(spec, { labels = RATIOS, ratios = {}, items = [], annotations } = {}) {
+  const object = structuredClone(pod('any', 'p', spec, { annotations }));
+  const limitRanges = items.map((item, index) => limitRangeSchema.parse(limitRange('any', `range-${index}`, [item])));
+  const patch = patchForPod(object, {
+    namespaceLabels: labels,
+    limitRanges,
+    defaultRequest: 32n * Mi,
+    ratios: { ...NO_RATIOS, ...ratios },
+  });
+  expect(applyPatch(object, JSON.parse(JSON.stringify(patch))).filter(Boolean)).toEqual([]);
+  return object;
+}
+const one = (resources) => ({ containers: [{ name: 'app', resources }] });
+const resourcesAfter = (resources, options) => admitted(one(resources), options).spec.containers[0].resources;
+
+describe('defaults', () => {
+  it('reach containers, init containers and sidecars, and name them', () => {
+    const spec = {
+      initContainers: [container('init'), container('side', { request: '50Gi', restartPolicy: 'Always' })],
+      containers: [
+        container('own', { request: '1Gi', limit: '2Gi' }),
+        container('rescued', { request: '41Gi', limit: '32Gi' }),
+      ],
+    };
+    const result = admitted(spec, { labels: DEFAULTS, annotations: { kept: 'yes' } });
+    expect(
+      [...result.spec.initContainers, ...result.spec.containers].map(
+        ({ resources: { requests, limits } }) => `${requests.memory}/${limits.memory}`,
+      ),
+    ).toEqual(['32Mi/32Gi', '50Gi/50Gi', '1Gi/2Gi', '41Gi/41Gi']);
+    expect(result.metadata.annotations).toEqual({ kept: 'yes', 'headroom.dev/defaulted': 'init,side,rescued' });
+  });
+
+  it('keep other resources, their spelling and claims', () => {
+    const rest = { claims: [{ name: 'gpu' }], limits: { cpu: '0.5', 'example.com/thing': '1' } };
+    expect(resourcesAfter(rest, { labels: DEFAULTS })).toEqual({
+      ...rest,
+      limits: { ...rest.limits, memory: '32Gi' },
+      requests: { memory: '32Mi' },
+    });
+  });
+
+  it.each([
+    ['a pod-level limit', { limits: { memory: '64Gi' } }, DEFAULTS],
+    ['a pod-level request with no room', { requests: { memory: '16Mi' } }, DEFAULTS],
+    ['a pod-level request that the server would derive', { limits: { cpu: '1' } }, DEFAULTS],
+    ['no label', undefined, {}],
+    ['a label that is no quantity', undefined, { 'headroom.dev/limit': 'lots' }],
+    ['a label of zero', undefined, { 'headroom.dev/limit': '0' }],
+  ])('leave a pod with %s', (_, resources, labels) => {
+    const spec = { ...one({}), resources };
+    expect(admitted(spec, { labels }).spec).toEqual(spec);
+  });
+
+  it('leave a pod whose annotations have no room', () => {
+    expect(resourcesAfter({}, { labels: DEFAULTS, annotations: { full: 'x'.repeat(262_130) } })).toEqual({});
+  });
+});
+
+describe('ratios', () => {
+  const min = (memory) => ({ type: 'Container', min: { memory } });
+  it.each([
+    ['exactly', '1000Mi', 29, [], '290Mi'],
+    ['down to a whole Mi', '1Gi', 33, [], '337Mi'],
+    ['down to a whole M for a decimal limit', '1G', 33, [], '330M'],
+    ['never under 1Mi', '3Mi', 1, [], '1Mi'],
+    ['never over the limit', '500Ki', 50, [], '500Ki'],
+    ['up to the larger of two minimums', '100Mi', 50, [min('80Mi'), min('60Mi')], '80Mi'],
+    ['up to the ratio bound', '1000Mi', 10, [{ type: 'Container', maxLimitRequestRatio: { memory: '3' } }], '334Mi'],
+    ['past a claim item', '100Mi', 50, [{ type: 'PersistentVolumeClaim', min: { memory: '90Mi' } }], '50Mi'],
+    ['not at all where a Pod bound would break', '100Mi', 50, [{ type: 'Pod', min: { memory: '90Mi' } }], undefined],
+  ])('set the memory request %s', (_, memory, percent, items, request) => {
+    expect(
+      resourcesAfter({ limits: { memory } }, { ratios: { memoryRequestToLimitPercent: percent }, items }).requests
+        ?.memory,
+    ).toBe(request);
+  });
+
+  it('leave the CPU where its request would be above the new limit, and still do the memory', () => {
+    const ratios = { memoryRequestToLimitPercent: 50, limitCPUToMemoryPercent: 100 };
+    expect(resourcesAfter({ requests: { cpu: '2' }, limits: { memory: '1Gi' } }, { ratios })).toEqual({
+      requests: { cpu: '2', memory: '512Mi' },
+      limits: { memory: '1Gi' },
+    });
+  });
+
+  it.each([
+    ['given here', {}, '32Mi/32Gi'],
+    ['injected by LimitRanger', { requests: { memory: '32Mi' }, limits: { memory: '32Gi' } }, '32Mi/32Gi'],
+    ['raised to the request', { requests: { memory: '50Gi' } }, '50Gi/50Gi'],
+  ])('take no default limit that was %s as their base', (_, resources, memory) => {
+    const options = {
+      labels: { ...DEFAULTS, ...RATIOS },
+      ratios: { memoryRequestToLimitPercent: 50, limitCPUToMemoryPercent: 100 },
+    };
+    const [request, limit] = memory.split('/');
+    expect(resourcesAfter(resources, options)).toEqual({ requests: { memory: request }, limits: { memory: limit } });
+  });
+
+  it.each([
+    [{ 'clusterresourceoverrides.admission.autoscaling.openshift.io/enabled': 'true' }, '1Gi'],
+    [{ 'headroom.dev/overrides': 'false' }, undefined],
+  ])('follow the opt-in %j', (labels, request) => {
+    expect(
+      resourcesAfter({ limits: { memory: '2Gi' } }, { labels, ratios: { memoryRequestToLimitPercent: 50 } }).requests
+        ?.memory,
+    ).toBe(request);
+  });
+
+  it.skipIf(!hasReference)("give OpenShift's figures in all 27 of its cases", () => {
+    const cases = vectors('override');
+    expect(cases).toHaveLength(27);
+    for (const { name, input, output } of cases) {
+      const annotations = input.originalCpuRequest && {
+        'headroom.dev/original-cpu-requests': JSON.stringify({ app: input.originalCpuRequest }),
+      };
+      const items = [{ type: 'Container', min: input.floor, max: input.ceiling }];
+      const { spec } = admitted(one(input.resources), { ratios: input.config, items, annotations });
+      expect(podSpecSchema.parse(spec), name).toEqual(podSpecSchema.parse(one(output.resources)));
+    }
+  });
+});
+
+describe("OpenShift's configuration", () => {
+  const percents = { memoryRequestToLimitPercent: 50, limitCPUToMemoryPercent: 200 };
+  const operator = (spec) => ({
+    apiVersion: 'operator.autoscaling.openshift.io/v1',
+    kind: 'ClusterResourceOverride',
+    metadata: { name: 'cluster' },
+    spec: { podResourceOverride: { spec } },
+  });
+  const server = (fields) => ({ apiVersion: 'v1', kind: 'ClusterResourceOverrideConfig', ...fields });
+
+  it.each([operator(percents), server({ spec: { ...percents, forceSelinuxRelabel: false } }), server(percents)])(
+    'is read as $kind',
+    (document) => {
+      expect(parseOverrides(document)).toEqual({ ...NO_RATIOS, ...percents });
+    },
+  );
+
+  it.each([
+    [operator({ forceSelinuxRelabel: true }), 'forceSelinuxRelabel is not supported'],
+    [
+      operator({ cpuRequestToLimitPercent: 101 }),
+      'cpuRequestToLimitPercent is "101": use a whole number from 0 (off) to 100',
+    ],
+    [server({ spec: { memoryRequestToLimitPercent: -1 } }), 'memoryRequestToLimitPercent is "-1"'],
+    [server({ spec: { memoryRequestPercent: 5 } }), '"memoryRequestPercent" is no setting'],
+    [{ kind: 'ConfigMap' }, 'expected a ClusterResourceOverride'],
+  ])('is refused: %#', (document, cause) => {
+    expect(() => parseOverrides(document)).toThrow(cause);
+  });
+});
