@@ -1,0 +1,70 @@
+{{/* Takes (name, text) and gives the bytes, or fails with the mend. */}}
+{{- define "headroom.bytes" -}}
+{{- $name := first . -}}
+{{- $text := toString (last .) -}}
+{{- $number := regexFind `^([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,2})?` $text -}}
+{{- $suffix := trimPrefix $number $text -}}
+{{- $factors := dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "P" 1e15 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 "Pi" 1125899906842624 -}}
+{{- if or (not $number) (not (hasKey $factors $suffix)) (and $suffix (regexMatch "[eE]" $number)) -}}
+  {{- $mend := "write it like 32Gi or 512Mi" -}}
+  {{- if and $number (regexMatch "^ ?[kmgtKMGT][iI]?[bB]?$" $suffix) -}}
+    {{- $mend = printf "did you mean %s%si?" $number (trim $suffix | trunc 1 | upper) -}}
+  {{- end -}}
+  {{- fail (printf "%s is %q, which is not an amount of memory; %s" $name $text $mend) -}}
+{{- end -}}
+{{- $bytes := mulf (float64 $number) (get $factors $suffix) -}}
+{{- if or (gt $bytes 9.2e18) (and (gt $bytes 0.0) (lt $bytes 1.0)) -}}
+  {{- fail (printf "%s is %q, which is out of range; write it like 32Gi or 512Mi" $name $text) -}}
+{{- end -}}
+{{- $bytes -}}
+{{- end -}}
+
+{{- define "headroom.validateSelector" -}}
+{{- $word := `[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?` -}}
+{{- $key := printf `([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?%s` $word -}}
+{{- $value := printf `\s*(%s)?\s*` $word -}}
+{{- $requirement := printf `\s*(!\s*%[1]s|%[1]s(\s*(==?|!=)%[2]s|\s+(in|notin)\s*\(%[2]s(,%[2]s)*\)|\s*[<>]\s*[0-9]{1,19})?)\s*` $key $value -}}
+{{- if not (regexMatch (printf `^(%[1]s(,%[1]s)*)?$` $requirement) (last .)) -}}
+{{- fail (printf "%s is %q, which is not a label selector; write it like tier=system or tier in (a,b)" (first .) (last .)) -}}
+{{- end -}}
+{{- end -}}
+
+{{/* Refuses at render time what would otherwise stop the functions from starting. */}}
+{{- define "headroom.validate" -}}
+{{- $settings := include "headroom.settings" . | fromYaml -}}
+{{- $limit := include "headroom.bytes" (list "settings.limit" $settings.HEADROOM_MEMORY_LIMIT) | float64 -}}
+{{- $request := include "headroom.bytes" (list "settings.request" $settings.HEADROOM_MEMORY_REQUEST) | float64 -}}
+{{- if and (gt $limit 0.0) (gt $request $limit) -}}
+{{- fail (printf "settings.request %s is above settings.limit %s; lower the request or raise the limit" $settings.HEADROOM_MEMORY_REQUEST $settings.HEADROOM_MEMORY_LIMIT) -}}
+{{- end -}}
+
+{{- range $name, $text := dict "resources.limits.memory" .Values.resources.limits.memory "knative.queueProxy.memoryLimit" .Values.knative.queueProxy.memoryLimit -}}
+{{- if eq (include "headroom.bytes" (list $name $text) | float64) 0.0 -}}
+{{- fail (printf "%s is 0, which is no limit and leaves Headroom's own pods to the OOM handler" $name) -}}
+{{- end -}}
+{{- end -}}
+
+{{- include "headroom.validateSelector" (list "settings.namespaceSelector" $settings.HEADROOM_NAMESPACE_SELECTOR) -}}
+{{- include "headroom.validateSelector" (list "settings.helmReleaseSelector" $settings.HEADROOM_HELMRELEASE_SELECTOR) -}}
+
+{{- range $name, $patterns := dict "settings.namespaces" $settings.HEADROOM_NAMESPACES "settings.exclude" $settings.HEADROOM_EXCLUDE -}}
+{{- if not (regexMatch "^[a-z0-9*?,-]*$" $patterns) -}}
+{{- fail (printf "%s is %q; use lower-case namespace names, with * and ?" $name $patterns) -}}
+{{- end -}}
+{{- end -}}
+{{- range splitList "," $settings.HEADROOM_EXCLUDE -}}
+{{- if regexMatch (printf "^%s$" (replace "*" ".*" (replace "?" "." .))) $.Release.Namespace -}}
+{{- fail (printf "settings.exclude (%s) matches the release's own namespace %s, whose pods need the default; install elsewhere" . $.Release.Namespace) -}}
+{{- end -}}
+{{- end -}}
+
+{{- if and (ne .Values.mode "knative") (or .Values.broker.enabled .Values.knative.combined) -}}
+{{- fail "broker.enabled and knative.combined need mode=knative" -}}
+{{- end -}}
+{{- if gt (int .Values.knative.minScale) (int .Values.knative.maxScale) -}}
+{{- fail "knative.minScale is above knative.maxScale" -}}
+{{- end -}}
+{{- if and .Values.admit.enabled (eq .Values.admit.kind "policy") (compact (values .Values.admit.ratios)) -}}
+{{- fail "admit.ratios need admit.kind=webhook; the policy does defaults only" -}}
+{{- end -}}
+{{- end -}}

@@ -1,0 +1,47 @@
+{{- if .Values.broker.enabled }}
+apiVersion: eventing.knative.dev/v1
+kind: Broker
+metadata:
+  {{- include "headroom.metadata" (list . "broker") | nindent 2 }}
+  {{- with .Values.broker.class }}
+  annotations:
+    eventing.knative.dev/broker.class: {{ quote . }}
+  {{- end }}
+spec:
+  # Few retries: a source's watch stalls while they last, and the resync makes up for a lost event.
+  delivery:
+    retry: {{ .Values.broker.retry }}
+    backoffPolicy: exponential
+    backoffDelay: PT0.5S
+    deadLetterSink:
+      {{- if .Values.broker.deadLetterSink }}
+      {{- toYaml .Values.broker.deadLetterSink | nindent 6 }}
+      {{- else }}
+      {{- include "headroom.serviceRef" (list . "dead-letter") | nindent 6 }}
+      {{- end }}
+{{- range $component, $functions := include "headroom.components" . | fromYaml }}
+---
+apiVersion: eventing.knative.dev/v1
+kind: Trigger
+metadata:
+  {{- include "headroom.metadata" (list $ $component) | nindent 2 }}
+spec:
+  broker: {{ include "headroom.nameOf" (list $ "broker") }}
+  filters:
+    - any:
+        - exact: { type: dev.knative.sources.ping }
+        {{- if has "cleanup" $functions }}
+        - exact: { type: dev.headroom.cleanup.requested }
+        {{- end }}
+        {{- if has "reserve" $functions }}
+        - exact: { type: dev.headroom.reserve.requested }
+        {{- end }}
+        {{- range include "headroom.wakes" (list $ $functions) | fromYaml }}
+        {{- range .kinds }}
+        - exact: { kind: {{ .kind }} }
+        {{- end }}
+        {{- end }}
+  subscriber:
+    {{- include "headroom.serviceRef" (list $ $component) | nindent 4 }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,97 @@
+# knative: a Knative Service for each function, fed by sources.
+# deployment: one plain Deployment that runs "headroom watch", for clusters without Knative.
+mode: knative
+
+# Build it from the Dockerfile and push it to a registry of your own.
+image:
+  repository: kube-headroom
+  # The chart's appVersion when empty.
+  tag: ''
+  digest: ''
+  pullPolicy: IfNotPresent
+  # Names of Secrets.
+  pullSecrets: []
+
+# Written to the ConfigMap kube-system/headroom-settings. See docs/settings.md.
+settings:
+  # 0 disables, and cleans up.
+  limit: 32Gi
+  request: 32Mi
+  # Names or globs. The release's own namespace is always added.
+  namespaces: []
+  namespaceSelector: headroom.dev/system=true
+  helmReleaseSelector: ''
+  exclude: ['tenant-*']
+  identity: headroom
+
+# For every container of Headroom's. A memory limit is required: it is what keeps the OOM handler away.
+resources:
+  requests: { cpu: 25m, memory: 96Mi }
+  limits: { memory: 384Mi }
+
+# Turn a source off where its API is not installed, or its adapter will crash in a loop.
+sources:
+  cozystack: { enabled: true }
+  flux: { enabled: true }
+
+knative:
+  # One Service for scan, apply and cleanup: fewer pods, but one account with the rights of all three.
+  combined: false
+  resyncSchedule: '*/5 * * * *'
+  minScale: 0
+  # More replicas are safe, but only one process can coalesce the scans of a namespace.
+  maxScale: 1
+  queueProxy: { memoryRequest: 32Mi, memoryLimit: 128Mi }
+
+# Sends the events through a Broker instead of straight to the functions.
+broker:
+  enabled: false
+  # The cluster's default class when empty.
+  class: ''
+  retry: 2
+  # A Knative Destination. When empty, a Service that logs what could not be delivered.
+  deadLetterSink: {}
+
+# For the plain Deployments and the uninstall Job. Knative refuses these fields.
+scheduling:
+  priorityClassName: ''
+  nodeSelector: {}
+  tolerations: []
+
+# A ValidatingAdmissionPolicy that confines Headroom's accounts to its own keys and objects. Needs Kubernetes 1.30.
+confinement:
+  enabled: true
+
+# A Job that removes every default after "helm uninstall".
+cleanupOnUninstall: true
+
+monitoring:
+  # Both need the Prometheus operator's CRDs.
+  podMonitor: false
+  alerts: false
+  # How long a namespace may be held or invalid before it alerts.
+  unprotectedFor: 1h
+  # Added to both objects, for the operator's selectors.
+  labels: {}
+
+# Per-pod defaults and overcommit ratios. See docs/admission.md.
+admit:
+  enabled: false
+  # webhook, or policy: a MutatingAdmissionPolicy, which needs no server and does defaults only.
+  kind: webhook
+  replicas: 2
+  certificate:
+    # When false, the chart generates a certificate and keeps it across upgrades.
+    certManager: false
+    # A self-signed Issuer when empty.
+    issuerRef: {}
+  # 0 is off.
+  ratios:
+    memoryRequestToLimitPercent: 0
+    limitCPUToMemoryPercent: 0
+    cpuRequestToLimitPercent: 0
+    cpuRequestToRequestPercent: 0
+
+# Kubelet reservations for annotated HelmReleases. See docs/reserve.md.
+reserve:
+  enabled: false

@@ -1,0 +1,28 @@
+# For "func deploy": scan, apply and cleanup in one Service. docs/func.md has the sources and RBAC that go with it.
+specVersion: 0.36.0
+name: headroom-functions
+runtime: typescript
+created: 2026-12-25T00:00:00Z
+invoke: cloudevent
+build:
+  builder: pack
+  buildEnvs:
+    - name: BP_NODE_RUN_SCRIPTS
+      value: build
+deploy:
+  namespace: headroom
+  serviceAccountName: headroom-functions
+  labels:
+    - key: networking.knative.dev/visibility
+      value: cluster-local
+  annotations:
+    queue.sidecar.serving.knative.dev/memory-resource-request: 32Mi
+    queue.sidecar.serving.knative.dev/memory-resource-limit: 128Mi
+  healthEndpoints:
+    liveness: /health/liveness
+    readiness: /health/readiness
+  options:
+    scale: { min: 0, max: 1 }
+    resources:
+      requests: { cpu: 25m, memory: 96Mi }
+      limits: { memory: 384Mi }

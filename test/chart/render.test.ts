@@ -1,0 +1,199 @@
+import { readFileSync } from 'node:fs';
+import { describe, expect, it } from 'vitest';
+import { IDENTITIES } from '../../shared/core/identity.js';
+import { formatSettings, parseSettings, valuesFromVariables } from '../../shared/core/settings.js';
+import { inCheckout } from '../../tools/manifests.js';
+import { CHART, helm, helmPath, ofKind, podOwners, render, template } from '../support/chart.js';
+import { namespace } from '../support/objects.js';
+import { hasReference, referencePath } from '../support/reference.js';
+import { describeOnServer } from '../support/world.js';
+
+const EVERYTHING = {
+  reserve: { enabled: true },
+  admit: { enabled: true, ratios: { memoryRequestToLimitPercent: 50 } },
+  monitoring: { podMonitor: true, alerts: true, labels: { release: 'prometheus' } },
+  scheduling: {
+    priorityClassName: 'system-cluster-critical',
+    tolerations: [{ operator: 'Exists' }],
+    nodeSelector: { a: 'b' },
+  },
+  image: { pullSecrets: ['pull'], digest: `sha256:${'0'.repeat(64)}` },
+};
+const MODES = Object.entries({
+  default: {},
+  combined: { knative: { combined: true } },
+  broker: { ...EVERYTHING, broker: { enabled: true } },
+  'broker with a sink of its own': {
+    broker: { enabled: true, class: 'Kafka', deadLetterSink: { uri: 'http://letters.invalid' } },
+  },
+  deployment: { ...EVERYTHING, mode: 'deployment' },
+  'cert-manager': {
+    admit: { enabled: true, certificate: { certManager: true } },
+    settings: { identity: 'cozystack', helmReleaseSelector: 'a' },
+  },
+  policy: { admit: { enabled: true, kind: 'policy' } },
+});
+
+// What Knative Serving takes without a feature flag. A bare API server would accept more.
+const KNATIVE_POD_FIELDS = ['containers', 'serviceAccountName', 'imagePullSecrets', 'enableServiceLinks'];
+const KNATIVE_CONTAINER_FIELDS = [
+  'name',
+  'image',
+  'imagePullPolicy',
+  'args',
+  'env',
+  'resources',
+  'securityContext',
+  'readinessProbe',
+  'livenessProbe',
+];
+const RESERVED_VARIABLES = ['PORT', 'K_SERVICE', 'K_CONFIGURATION', 'K_REVISION'];
+
+describe.skipIf(!helmPath)('the chart', () => {
+  const settingsOf = async (settings) => ofKind(await render({ settings }), 'ConfigMap')[0].data;
+
+  it('passes helm lint, and has the version of the package', async () => {
+    expect(await helm(['lint', '--strict', CHART])).toMatchObject({ code: 0 });
+    const { version } = JSON.parse(readFileSync(inCheckout('package.json'), 'utf8'));
+    expect(readFileSync(`${CHART}/Chart.yaml`, 'utf8')).toContain(`appVersion: ${version}\n`);
+  });
+
+  it("has the core's default settings, and targets its own namespace", async () => {
+    expect(formatSettings(parseSettings(valuesFromVariables(await settingsOf({}))))).toEqual(
+      formatSettings(parseSettings({ namespaces: 'headroom' })),
+    );
+  });
+
+  it('takes 0, numbers, strings for lists and empty lists as they are meant', async () => {
+    expect(
+      await settingsOf({
+        limit: 0,
+        request: 33554432,
+        namespaces: 'a, b',
+        exclude: [],
+        namespaceSelector: 'a in (b, c),!d',
+      }),
+    ).toMatchObject({
+      HEADROOM_MEMORY_LIMIT: '0',
+      HEADROOM_MEMORY_REQUEST: '33554432',
+      HEADROOM_NAMESPACES: 'a,b,headroom',
+      HEADROOM_EXCLUDE: ',',
+      HEADROOM_NAMESPACE_SELECTOR: 'a in (b, c),!d',
+    });
+  });
+
+  it.each([
+    [{ settings: { request: '33Gi' } }, 'settings.request 33Gi is above settings.limit 32Gi'],
+    [{ settings: { limit: '1G', request: '1Gi' } }, 'is above settings.limit'],
+    [{ settings: { limit: '32GB' } }, 'did you mean 32Gi?'],
+    [{ settings: { request: '512m' } }, 'did you mean 512Mi?'],
+    [{ settings: { limit: -1 } }, 'not an amount of memory'],
+    [{ settings: { namespaceSelector: 'a in b' } }, 'not a label selector'],
+    [{ settings: { namespaces: ['Kube System'] } }, 'lower-case namespace names'],
+    [{ settings: { exclude: ['head*'] } }, "matches the release's own namespace"],
+    [{ settings: { identity: 'other' } }, 'identity'],
+    [{ setting: {} }, 'setting'],
+    [{ resources: { limits: { memory: 0 } } }, 'is no limit'],
+    [{ resources: { limits: { memory: null } } }, 'memory'],
+    [{ mode: 'deployment', broker: { enabled: true } }, 'need mode=knative'],
+    [{ admit: { ratios: { cpuRequestToLimitPercent: 101 } } }, 'cpuRequestToLimitPercent'],
+    [{ admit: { enabled: true, kind: 'policy', ratios: { cpuRequestToLimitPercent: 1 } } }, 'need admit.kind=webhook'],
+  ])('refuses %j', async (values, cause) => {
+    expect(await template(values)).toMatchObject({ code: 1, stderr: expect.stringContaining(cause) });
+  });
+
+  it.each(Object.values(IDENTITIES))(
+    "confines the accounts to the core's names for $name",
+    async ({ name, ...names }) => {
+      const [policy] = ofKind(await render({ settings: { identity: name } }), 'ValidatingAdmissionPolicy');
+      for (const each of Object.values(names)) expect(JSON.stringify(policy)).toContain(`'${each}'`);
+    },
+  );
+
+  it.each(MODES)('%s: every pod is limited, non-root and read-only, and no role reads Secrets', async (_, values) => {
+    const objects = await render(values);
+    for (const { spec } of podOwners(objects)) {
+      expect(spec.template.spec.containers).toMatchObject([
+        {
+          resources: { limits: { memory: '384Mi' } },
+          securityContext: { runAsNonRoot: true, readOnlyRootFilesystem: true },
+        },
+      ]);
+    }
+    expect(JSON.stringify(objects.map(({ rules }) => rules))).not.toMatch(/secrets|\*/);
+  });
+
+  it.each(MODES.filter(([name]) => name !== 'deployment'))(
+    '%s: uses nothing that Knative refuses by default',
+    async (_, values) => {
+      const objects = await render(values);
+      for (const { metadata, spec } of ofKind(objects, 'Service', 'serving')) {
+        const [container] = spec.template.spec.containers;
+        expect(KNATIVE_POD_FIELDS).toEqual(expect.arrayContaining(Object.keys(spec.template.spec)));
+        expect(KNATIVE_CONTAINER_FIELDS).toEqual(expect.arrayContaining(Object.keys(container)));
+        expect(container.env.filter(({ name, valueFrom }) => valueFrom || RESERVED_VARIABLES.includes(name))).toEqual(
+          [],
+        );
+        expect(container.securityContext.capabilities).toEqual({ drop: ['ALL'] });
+        expect(Object.keys(container.readinessProbe)).toEqual(['httpGet']);
+        expect(metadata.labels['networking.knative.dev/visibility']).toBe('cluster-local');
+        expect(metadata.annotations).toBeUndefined();
+        expect(spec.template.metadata.annotations['queue.sidecar.serving.knative.dev/memory-resource-limit']).toBe(
+          '128Mi',
+        );
+      }
+      for (const { spec } of ofKind(objects, 'ApiServerSource')) expect(spec).not.toHaveProperty('filters');
+    },
+  );
+
+  it('gives each function an account and sources, with cluster-scoped kinds and optional APIs apart', async () => {
+    const objects = await render({});
+    expect(ofKind(objects, 'Service').map(({ spec }) => spec.template.spec.serviceAccountName)).toEqual([
+      'headroom-apply',
+      'headroom-cleanup',
+      'headroom-scan',
+    ]);
+    expect(ofKind(objects, 'PingSource')).toHaveLength(3);
+    const woken = {};
+    for (const { spec } of ofKind(objects, 'ApiServerSource')) {
+      (woken[spec.sink.ref.name] ??= []).push(...spec.resources.map(({ kind }) => kind));
+      expect(spec.mode).toBe('Resource');
+      expect(new Set(spec.resources.map(({ apiVersion }) => /cozystack|fluxcd/.exec(apiVersion)?.[0])).size).toBe(1);
+      for (const { kind } of spec.resources) {
+        const selector = { matchExpressions: [{ key: 'headroom.dev/status', operator: 'Exists' }] };
+        expect(spec.namespaceSelector).toEqual(/^(Namespace|Package)/.test(kind) ? undefined : selector);
+      }
+    }
+    expect(Object.fromEntries(Object.entries(woken).map(([name, kinds]) => [name, kinds.sort().join(' ')]))).toEqual({
+      'headroom-apply': 'LimitRange Namespace ResourceQuota',
+      'headroom-cleanup': 'HelmRelease LimitRange Namespace Package PackageSource',
+      'headroom-scan':
+        'CronJob DaemonSet Deployment Event HelmRelease Job Namespace Package PackageSource Pod ReplicaSet ReplicationController StatefulSet',
+    });
+  });
+});
+
+const REAL_CRDS = ['knative', 'cert-manager'].map((name) => referencePath(`schemas/crds/${name}`));
+const POLICY_FLAGS = [
+  '--feature-gates=MutatingAdmissionPolicy=true',
+  '--runtime-config=admissionregistration.k8s.io/v1beta1=true',
+];
+
+describeOnServer(
+  'the chart, with the real CRDs',
+  { crds: REAL_CRDS, apiServerFlags: POLICY_FLAGS, skip: !helmPath || !hasReference },
+  (world) => {
+    it.each(MODES)('%s is accepted with strict validation', async (_, values) => {
+      await world.apply(namespace('headroom'));
+      // There is no copy of the Prometheus operator's CRDs to hold these against.
+      for (const object of (await render(values)).filter(({ apiVersion }) => !apiVersion.startsWith('monitoring'))) {
+        const { status, body } = await world.admin.send(
+          'POST',
+          `${await world.admin.collectionOf(object)}?dryRun=All&fieldValidation=Strict`,
+          object,
+        );
+        expect(status, `${object.kind} ${object.metadata.name}: ${body.message}`).toBe(201);
+      }
+    });
+  },
+);

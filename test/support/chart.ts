@@ -1,0 +1,58 @@
+import { inject, onTestFinished } from 'vitest';
+import { parseDocuments } from '../../shared/files/read-files.js';
+import { inCheckout } from '../../tools/manifests.js';
+import { Background } from '../../tools/processes.js';
+import { BIN, cleanEnvironment, execute } from './cli.js';
+
+export const helmPath = inject('helm');
+export const CHART = inCheckout('deploy/chart');
+
+/** Runs Helm, with the values on stdin. */
+export const helm = (args, values = {}, env = {}) =>
+  execute(helmPath, args, { env: cleanEnvironment(env), stdin: JSON.stringify(values) });
+
+export const template = (values, namespace = 'headroom') =>
+  helm(['template', 'headroom', CHART, '-n', namespace, '-f', '-'], values);
+
+export async function render(values) {
+  const { code, stdout, stderr } = await template(values);
+  if (code !== 0) throw new Error(stderr);
+  return parseDocuments(stdout, 'chart').documents.map(({ value }) => value);
+}
+
+export const ofKind = (objects, kind, group = '') =>
+  objects.filter((object) => object.kind === kind && object.apiVersion.startsWith(group));
+export const isHook = ({ metadata }) => metadata.annotations?.['helm.sh/hook'] !== undefined;
+
+/** Knative Services, Deployments and Jobs. */
+export const podOwners = (objects) => objects.filter(({ spec }) => spec?.template);
+
+export async function tokenOf(world, account) {
+  const { status } = await world.admin.must('POST', `/api/v1/namespaces/headroom/serviceaccounts/${account}/token`, {
+    spec: {},
+  });
+  return status.token;
+}
+
+/** Stands in for the kubelet: runs a pod template's container with its arguments, its environment and its account's token. */
+export async function runPod(
+  world,
+  { spec: { template } },
+  { rewrite = (argument) => argument, keep = onTestFinished } = {},
+) {
+  const [{ args, env }] = template.spec.containers;
+  const KUBECONFIG = world.plane.writeKubeconfig(
+    { token: await tokenOf(world, template.spec.serviceAccountName) },
+    world.tap.url,
+  );
+  const variables = {
+    ...Object.fromEntries(env.map(({ name, value }) => [name, value])),
+    KUBECONFIG,
+    PORT: '0',
+    HEADROOM_HOST: '127.0.0.1',
+  };
+  const onFreePort = args.map((argument) => rewrite(argument.replace(/^--port=.*/, '--port=0')));
+  const running = new Background(process.execPath, [BIN, ...onFreePort], { env: cleanEnvironment(variables) });
+  keep(() => running.stop());
+  return running;
+}
