@@ -10,7 +10,7 @@ import { scan } from './scan/index.js';
 /** What one process serves when no function is picked. */
 export const MAIN_FUNCTIONS: readonly NamespaceFunction[] = [scan, apply, cleanup];
 
-export const FUNCTION_NAMES = ['scan', 'apply', 'cleanup'] as const;
+export const FUNCTION_NAMES = ['scan', 'apply', 'cleanup', 'reserve'] as const;
 export type FunctionName = (typeof FUNCTION_NAMES)[number];
 
 export function parseFunctionName(text: string | undefined): FunctionName | undefined {
@@ -22,6 +22,10 @@ export function parseFunctionName(text: string | undefined): FunctionName | unde
 }
 
 export function createHandler(context: Context, name?: FunctionName): Handler {
+  if (name === 'reserve') {
+    const loading = import('./reserve/index.js').then(({ createReserveHandler }) => createReserveHandler(context));
+    return async (event) => (await loading)(event);
+  }
   return new Pipeline(
     context,
     MAIN_FUNCTIONS.filter((each) => name === undefined || each.name === name),
