@@ -15,6 +15,7 @@ const COMMANDS = new Map<string, () => Promise<CommandModule>>([
   ['serve', () => import('./commands/serve.js')],
   ['watch', () => import('./commands/watch.js')],
   ['replay', () => import('./commands/replay.js')],
+  ['reserve', () => import('./commands/reserve.js')],
 ]);
 
 export async function run(given: readonly string[]): Promise<void> {

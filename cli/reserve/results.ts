@@ -1,0 +1,62 @@
+import { InputError } from '../../shared/core/errors.js';
+import { calculateReservation, type Reservation } from '../../shared/core/reserve/calculate.js';
+import { describeReserveProblem, type Problem, rejectionOf } from '../../shared/core/reserve/input.js';
+import { needsInstanceType } from '../../shared/core/reserve/instance-types.js';
+import { calculateGroup, needInstanceTypes } from '../../shared/core/reserve/node-groups.js';
+import { printJson } from '../output/terminal.js';
+import { readItems } from './documents.js';
+import { blameFlag, overrideFlags, type ReserveFlags } from './flags.js';
+import { loadInstanceTypes } from './instance-types.js';
+import { groupsIn } from './values.js';
+
+export interface Result {
+  /** Undefined for the node that the flags describe. */
+  readonly group: string | undefined;
+  readonly reservation: Reservation;
+}
+
+/** All the results, or an InputError with all the problems. */
+export function calculateResults(flags: ReserveFlags): Promise<Result[]> {
+  return flags.filename === undefined ? fromFlags(flags) : fromFiles(flags.filename, flags);
+}
+
+async function fromFlags(flags: ReserveFlags): Promise<Result[]> {
+  const { memory, cpu, instanceType, kernelOverhead } = flags;
+  const input = { memory, cpu, instanceType, kernelOverhead, kubelet: overrideFlags(flags) };
+  const calculation = calculateReservation(
+    input,
+    needsInstanceType(input) ? await loadInstanceTypes(flags, []) : undefined,
+  );
+  if (!calculation.ok) throw refusal(flags, calculation.problems);
+  return [{ group: undefined, reservation: calculation.reservation }];
+}
+
+async function fromFiles(paths: readonly string[], flags: ReserveFlags): Promise<Result[]> {
+  const documents = await readItems(paths);
+  const groups = groupsIn(documents, flags);
+  const instanceTypes = needInstanceTypes(groups) ? await loadInstanceTypes(flags, documents) : undefined;
+  const results: Result[] = [];
+  const places = new Map<Problem, string>();
+  for (const group of groups) {
+    const calculation = calculateGroup(group, instanceTypes);
+    if (calculation.ok) results.push({ group: group.name, reservation: calculation.reservation });
+    else for (const problem of calculation.problems) places.set(problem, group.locate(problem.field));
+  }
+  if (places.size > 0) throw refusal(flags, [...places.keys()], places);
+  return results;
+}
+
+/** Under `-o json` it also prints the problems, for whatever reads stdout. */
+export function refusal(
+  flags: ReserveFlags,
+  problems: readonly Problem[],
+  places?: ReadonlyMap<Problem, string>,
+): InputError {
+  if (flags.output === 'json') printJson(rejectionOf(problems));
+  const lines = problems.map((problem) => {
+    const blamed = blameFlag(problem, flags);
+    const place = blamed === problem ? places?.get(problem) : undefined;
+    return `${place === undefined ? '' : `${place}: `}${describeReserveProblem(blamed)}`;
+  });
+  return new InputError((lines.length > 1 ? [`${lines.length} problems:`, ...lines] : lines).join('\n  '));
+}
