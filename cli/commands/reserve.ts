@@ -43,7 +43,7 @@ export function define(command: Command): void {
     )
     .option('--group <name>', 'only this node group of -f')
     .option('--kernel-overhead <amount>', 'memory that the node will not report: a quantity or a percentage')
-    .optionsGroup('Overrides (defaults in brackets):');
+    .optionsGroup('Overrides (defaults in parentheses):');
   for (const name of OVERRIDES) command.option(`${flagOf(name)} <amount>`, OVERRIDE_HELP[name]);
   command
     .optionsGroup('Cluster:')

@@ -34,7 +34,7 @@ export function overviewLines(title: string, reservation: Reservation): string[]
 
 function partRows({ kubelet, memory, cpu }: Reservation): Cell[][] {
   const cells = {
-    kernel: ['-', '-'],
+    kernel: ['0Mi', '-'],
     system: [kubelet.systemReservedMemory, kubelet.systemReservedCpu],
     kube: [kubelet.kubeReservedMemory, kubelet.kubeReservedCpu],
     eviction: [kubelet.evictionHardMemory, '-'],

@@ -1,14 +1,18 @@
 import { toYaml } from '../../functions/reserve/yaml.js';
 import { quote } from '../../shared/core/errors.js';
+import { lacksUnit } from '../../shared/core/reserve/amounts.js';
 import { compareReservation, type Comparison, DEFAULT_MAX_PODS } from '../../shared/core/reserve/compare.js';
 import { type ManifestFormat, reservationManifest, summarizeReservation } from '../../shared/core/reserve/outputs.js';
 import { print, printable, printJson, tell } from '../output/terminal.js';
-import type { ReserveFlags } from './flags.js';
+import { flagOf, type ReserveFlags } from './flags.js';
 import { comparisonLines, overviewLines } from './overview.js';
 import type { Result } from './results.js';
 
 export function printResults(results: readonly Result[], flags: ReserveFlags): void {
-  for (const result of results) warnOfUnknownSize(result, flags);
+  for (const result of results) {
+    warnOfUnknownSize(result, flags);
+    warnOfMissingUnits(result);
+  }
   if (flags.output === 'json') printAsJson(results, flags);
   else if (flags.output === 'table') printAsTables(results, flags);
   else printAsManifests(results, flags.output);
@@ -62,4 +66,13 @@ function warnOfUnknownSize({ group, reservation }: Result, { compare }: ReserveF
       `allocatable is left out${compare ? ', as is the comparison' : ''}; ` +
       `give ${unknown.map((resource) => prefix + resource).join(' and ')}, or ${type}`,
   );
+}
+
+/** Such an override is a valid quantity, so it is passed on. */
+function warnOfMissingUnits({ group, reservation }: Result): void {
+  for (const [name, text] of Object.entries(reservation.kubelet)) {
+    if (!name.endsWith('Memory') || !lacksUnit(text)) continue;
+    const field = group === undefined ? flagOf(name) : `node group ${quote(group)}: kubelet.${name}`;
+    tell(`warning: ${field} is ${text} bytes; add a unit if more was meant`);
+  }
 }

@@ -79,6 +79,11 @@ describe('the outputs', () => {
     expect((yaml.stdout + table.stdout).replaceAll('\n', '')).not.toMatch(/\p{Cc}/u);
   });
 
+  it('warn of an override that seems to lack its unit', async () => {
+    const { code, stderr } = await reserve([...NODE, '--kube-reserved-memory', '512', '--kube-reserved-cpu', '1']);
+    expect([code, stderr]).toEqual([0, 'warning: --kube-reserved-memory is 512 bytes; add a unit if more was meant\n']);
+  });
+
   it('warn of a node of unknown size', async () => {
     const { code, stderr, json } = await reserve(['--cpu', '4', '-o', 'json']);
     expect([code, json().autoscaler]).toEqual([0, { cpu: '3600m' }]);
@@ -170,6 +175,7 @@ describe('files', () => {
 it.each([
   [['--memory', '8', '--cpu', '4'], /--memory is "8".*add a unit/],
   [[...NODE, '--kernel-overhead', '100%'], /--kernel-overhead is "100%".*below 100/],
+  [[...NODE, '--kernel-overhead', '3'], /--kernel-overhead is "3".*add % or a unit/],
   [['--instance-type', 'u1.large'], /no kubeconfig.*--instance-types/s],
   [['--instance-type', 'u1.large', '--instance-types', RELEASE], /no instance types in/],
   [['-f', TYPES], /no node groups in/],

@@ -62,8 +62,14 @@ export const readShare: AmountReader = (text) => {
 /** Like a share, except that zero says there is none. */
 export const readOverhead: AmountReader = (text) => {
   const share = readShare(text);
-  return share === ZERO ? { text, value: 0n, isPercentage: false } : share;
+  if (share === ZERO) return { text, value: 0n, isPercentage: false };
+  return lacksUnit(text) ? malformed('a bare number is bytes; add % or a unit such as Mi') : share;
 };
+
+/** A number of bytes so small that its unit was surely forgotten. */
+export function lacksUnit(text: string): boolean {
+  return /^[\d.]+$/.test(text) && (parseQuantity(text) ?? Mi) < Mi;
+}
 
 /** In whole bytes, rounded up. */
 export function shareOf({ value, isPercentage }: Amount, memory: Quantity): Quantity {

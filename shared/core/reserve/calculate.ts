@@ -1,5 +1,14 @@
 import { Gi, max, Mi, MILLI, min, type Quantity } from '../quantity.js';
-import { type Amount, inMebibytes, inMillicores, readCpu, readMemory, readOverhead, shareOf } from './amounts.js';
+import {
+  type Amount,
+  inMebibytes,
+  inMillicores,
+  lacksUnit,
+  readCpu,
+  readMemory,
+  readOverhead,
+  shareOf,
+} from './amounts.js';
 import { type Field, Fields, isAmount } from './fields.js';
 import { isUnset, type NodeInput, type Override, type Problem, scalarSchema } from './input.js';
 import { type InstanceTypes, needsInstanceType } from './instance-types.js';
@@ -128,8 +137,10 @@ function whyNothingIsLeft(resource: Resource, size: Amount, { kernel, system, ku
   const parts = Object.entries({ 'kernel overhead': kernel, system, kube, 'hard eviction': eviction })
     .filter(([, value]) => value >= step)
     .map(([name, value]) => `${name} ${spell(value)}`);
-  const lacksUnit = resource === 'memory' && size.value < Mi && /^[\d.]+$/.test(size.text);
-  const mend = lacksUnit ? 'a bare number is bytes, so add a unit such as Gi' : 'use a larger node or reserve less';
+  const mend =
+    resource === 'memory' && lacksUnit(size.text)
+      ? 'a bare number is bytes, so add a unit such as Gi'
+      : 'use a larger node or reserve less';
   return `less than ${spell(step)} is left to allocate after ${parts.join(', ')}; ${mend}`;
 }
 

@@ -1,5 +1,5 @@
 import { type Amount, type AmountReader, isObjection } from './amounts.js';
-import { isUnset, type Objection, type Problem, problemAt, scalarSchema } from './input.js';
+import { isUnset, type Objection, type Problem, problemAt, textOf } from './input.js';
 
 /** Undefined when it is not set. A field that was refused is left out of further checks, which would only echo it. */
 export type Field = Amount | 'refused' | undefined;
@@ -15,7 +15,7 @@ export class Fields {
   read(field: string, value: unknown, reader: AmountReader): Field {
     if (isUnset(value)) return undefined;
     // Neither a list nor a boolean spells a quantity, so the reader refuses them in its own words.
-    const result = reader(scalarSchema.safeParse(value).data ?? JSON.stringify(value));
+    const result = reader(textOf(value));
     return isObjection(result) ? this.refuse(field, value, result) : result;
   }
 

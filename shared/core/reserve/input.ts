@@ -53,8 +53,13 @@ export function isUnset(value: unknown): boolean {
   return value === undefined || value === null || (typeof value === 'string' && value.trim() === '');
 }
 
+/** Any value as text. JSON alone would spell an infinity as null. */
+export function textOf(value: unknown): string {
+  return typeof value === 'string' || typeof value === 'number' ? String(value).trim() : JSON.stringify(value ?? null);
+}
+
 export function problemAt(field: string, value: unknown, { reason, message }: Objection): Problem {
-  return { field, value: scalarSchema.safeParse(value).data ?? JSON.stringify(value ?? null), reason, message };
+  return { field, value: textOf(value), reason, message };
 }
 
 export function notAMap(field: string, value: unknown, example: string): Problem {

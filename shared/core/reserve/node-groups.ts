@@ -25,7 +25,7 @@ export function readNodeGroups(nodeGroups: unknown, kernelOverhead?: unknown): N
 function readNodeGroup(name: string, value: unknown, kernelOverhead: unknown): NodeGroup {
   const group = mapSchema.safeParse(value).data;
   if (group === undefined)
-    return { name, input: {}, problems: [notAMap('the group', value, '{instanceType: u1.large}')] };
+    return { name, input: {}, problems: [notAMap('definition', value, '{instanceType: u1.large}')] };
   const resources = isUnset(group.resources) ? {} : mapSchema.safeParse(group.resources).data;
   const { instanceType, kubelet } = group;
   return {
