@@ -1,21 +1,25 @@
 import { createServer } from 'node:http';
 import type { Command } from 'commander';
-import { createHandler } from '../../functions/registry.js';
+import { createHandler, parseFunctionName } from '../../functions/registry.js';
 import type { ApiCluster } from '../../shared/cluster/api-cluster.js';
+import type { Kind } from '../../shared/cluster/kinds.js';
+import { InputError } from '../../shared/core/errors.js';
 import { createReceiver, type Receiver } from '../../shared/runtime/answer.js';
 import { createContext } from '../../shared/runtime/context.js';
 import { deliver, sinkReceiver, wasAccepted } from '../../shared/runtime/deliver.js';
-import { runEventSource } from '../../shared/runtime/event-source.js';
+import { MAIN_KINDS, runEventSource } from '../../shared/runtime/event-source.js';
 import { createApp } from '../../shared/runtime/http-app.js';
 import { createJsonLog } from '../../shared/runtime/json-log.js';
 import { listen, parsePort, terminationSignal } from '../../shared/runtime/lifecycle.js';
 import { Metrics } from '../../shared/runtime/metrics.js';
+import { fixedSettings, type SettingsSource } from '../../shared/runtime/settings-source.js';
 import type { WireEvent } from '../../shared/runtime/wire.js';
 import { addCommonOptions, type CommonFlags, examples, parseSeconds } from '../options.js';
 import { openRecorder } from '../recording.js';
-import { settingsForWriting, withCluster } from '../session.js';
+import { ownSettings, settingsForWriting, withCluster } from '../session.js';
 
 interface Flags extends CommonFlags {
+  readonly function?: string;
   readonly sink?: string;
   readonly record?: string;
   readonly resync: number;
@@ -26,6 +30,7 @@ interface Flags extends CommonFlags {
 export function define(command: Command): void {
   command
     .description('run without Knative: turn watches into events for the functions')
+    .option('--function <name>', 'only one of scan, apply, cleanup, reserve (HEADROOM_FUNCTION)')
     .option('--sink <url>', 'send the events there, not to functions in this process')
     .option('--record <file>', 'append every event to this file, for replay')
     .option('--resync <seconds>', 'time between full resyncs', parseSeconds, 300)
@@ -51,10 +56,12 @@ async function watch(cluster: ApiCluster, flags: Flags, metrics: Metrics, sink: 
     flags.port === undefined
       ? undefined
       : { port: parsePort(flags.port), host: (flags.host ?? process.env.HEADROOM_HOST) || undefined };
-  const settings = await settingsForWriting(cluster, flags);
+  const name = parseFunctionName(flags.function ?? process.env.HEADROOM_FUNCTION);
+  if (name === 'admit') throw new InputError('admit takes no events; run "headroom serve --function admit"');
+  const settings = name === 'reserve' ? fixedSettings(ownSettings(flags)) : await settingsForWriting(cluster, flags);
   const log = createJsonLog();
   const record = flags.record === undefined ? undefined : openRecorder(flags.record, log);
-  const receive = sink ?? createReceiver(createHandler(createContext(cluster, settings, log)), log, metrics);
+  const receive = sink ?? createReceiver(createHandler(createContext(cluster, settings, log), name), log, metrics);
   const signal = terminationSignal();
   let isReady = false;
   const probes =
@@ -77,8 +84,7 @@ async function watch(cluster: ApiCluster, flags: Flags, metrics: Metrics, sink: 
       send,
       apiServer: await cluster.connect(),
       resyncSeconds: flags.resync,
-      readsHelmReleases: async () =>
-        (await settings.read().catch(() => settings.last)).helmReleaseSelector !== undefined,
+      kinds: () => (name === 'reserve' ? Promise.resolve(['HelmRelease']) : mainKinds(settings)),
       onReady() {
         isReady = true;
         log.info({}, 'watching');
@@ -87,4 +93,9 @@ async function watch(cluster: ApiCluster, flags: Flags, metrics: Metrics, sink: 
     signal,
   );
   await probes?.drain();
+}
+
+async function mainKinds(settings: SettingsSource): Promise<readonly Kind[]> {
+  const { helmReleaseSelector } = await settings.read().catch(() => settings.last);
+  return helmReleaseSelector === undefined ? MAIN_KINDS : [...MAIN_KINDS, 'HelmRelease'];
 }

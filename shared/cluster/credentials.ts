@@ -75,8 +75,8 @@ const tokenFilesSchema = z.object({
 
 /** The client does not know kubectl's `tokenFile`, but has a provider that does the same. */
 async function withTokenFiles(users: readonly User[], text: string, folder: string): Promise<User[]> {
-  const { parse } = await import('yaml');
-  const entries = tokenFilesSchema.parse(parse(text)).users;
+  const { parseDocuments } = await import('../files/read-files.js');
+  const entries = tokenFilesSchema.parse(parseDocuments(text, folder).documents[0]?.value).users;
   return users.map((user) => {
     const tokenFile = entries.find(({ name }) => name === user.name)?.user?.tokenFile;
     if (!tokenFile) return user;

@@ -21,15 +21,18 @@ export function mapOf<T>(schema: z.ZodType<T>): z.ZodType<Record<string, T>> {
     .transform((value) => value ?? {});
 }
 
-/** A quantity as the API server would store it: from a string or a number, null being zero. */
-export const quantitySchema: z.ZodType<Quantity> = z
+/** From a string or a number, null being zero. */
+export const exactQuantitySchema: z.ZodType<Quantity> = z
   .union([z.string(), z.number(), z.null()], { error: 'expected a quantity' })
   .transform((input, context) => {
     const value = parseQuantity(String(input ?? 0));
-    if (value !== undefined) return roundAsStored(value);
+    if (value !== undefined) return value;
     context.addIssue({ code: 'custom', message: `${quote(String(input))} is not a quantity`, input });
     return z.NEVER;
   });
+
+/** A quantity as the API server would store it. */
+export const quantitySchema: z.ZodType<Quantity> = exactQuantitySchema.transform(roundAsStored);
 
 export type ResourceList = Readonly<Record<string, Quantity>>;
 export const resourceListSchema: z.ZodType<ResourceList> = mapOf(quantitySchema);

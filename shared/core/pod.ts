@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { DEFAULTED_ANNOTATION } from './identity.js';
-import { listOf, optional, type ResourceList, resourceListSchema } from './objects.js';
-import { max, type Quantity } from './quantity.js';
+import { exactQuantitySchema, listOf, mapOf, optional, type ResourceList } from './objects.js';
+import { max, MILLI, type Quantity, roundAsStored } from './quantity.js';
 import type { Labels } from './selector.js';
 import type { Defaults } from './settings.js';
 
@@ -25,7 +25,9 @@ export interface PodSpec {
 
 export const NO_RESOURCES: Resources = { requests: {}, limits: {} };
 
-const resourcesSchema = optional(z.object({ requests: resourceListSchema, limits: resourceListSchema }));
+const resourcesSchema = optional(
+  z.object({ requests: mapOf(exactQuantitySchema), limits: mapOf(exactQuantitySchema) }),
+);
 const containerSchema = z.object({ name: z.string(), restartPolicy: optional(z.string()), resources: resourcesSchema });
 
 export const podSpecSchema: z.ZodType<PodSpec> = z
@@ -66,6 +68,21 @@ export function aggregate(
   return max(peak, running);
 }
 
+/** Every quantity rounded as the API server stores it. */
+export function asStored(pod: PodSpec): PodSpec {
+  const isWhole = (list: ResourceList): boolean => Object.values(list).every((amount) => amount % MILLI === 0n);
+  if ([pod.resources, ...pod.containers].every(({ requests, limits }) => isWhole(requests) && isWhole(limits)))
+    return pod;
+  const round = (list: ResourceList): ResourceList =>
+    Object.fromEntries(Object.entries(list).map(([name, amount]) => [name, roundAsStored(amount)]));
+  const rounded = <T extends Resources>(each: T): T => ({
+    ...each,
+    requests: round(each.requests),
+    limits: round(each.limits),
+  });
+  return { containers: pod.containers.map(rounded), resources: rounded(pod.resources) };
+}
+
 /** What the API server fills in before any admission step: requests from limits, and the pod-level requests. */
 export function withApiDefaults(pod: PodSpec): PodSpec {
   const containers = pod.containers.map((container) => ({
@@ -73,13 +90,14 @@ export function withApiDefaults(pod: PodSpec): PodSpec {
     requests: { ...container.limits, ...container.requests },
   }));
   const { limits, requests } = pod.resources;
-  if (Object.keys(limits).length === 0) return { containers, resources: pod.resources };
+  if (Object.keys(limits).length === 0) return asStored({ containers, resources: pod.resources });
   const derived: Record<string, Quantity> = {};
   for (const resource of ['cpu', 'memory']) {
     const request = aggregate(containers, 'requests', resource) ?? limits[resource];
     if (request !== undefined) derived[resource] = request;
   }
-  return { containers, resources: { limits, requests: { ...derived, ...requests } } };
+  // The server adds up first and rounds afterwards, so the parts can come to more than their sum.
+  return asStored({ containers, resources: { limits, requests: { ...derived, ...requests } } });
 }
 
 /** The pod as admission leaves it under our LimitRange. */

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { type Parsed, parseWith } from './json.js';
 import { controllerOf, listOf, metadataSchema, optional, type Owner } from './objects.js';
-import { type PodSpec, podSpecSchema, withoutAdmittedLimits } from './pod.js';
+import { asStored, type PodSpec, podSpecSchema, withoutAdmittedLimits } from './pod.js';
 
 export const WORKLOAD_KINDS = [
   'Deployment',
@@ -32,7 +32,7 @@ export interface Workload {
 }
 
 const metadata = metadataSchema.pick({ name: true, uid: true, ownerReferences: true, annotations: true });
-const templated = z.object({ template: z.object({ spec: podSpecSchema }) });
+const templated = z.object({ template: z.object({ spec: podSpecSchema.transform(asStored) }) });
 
 const podSchema = z
   .object({ metadata, spec: podSpecSchema, status: optional(z.object({ phase: optional(z.string()) })) })

@@ -15,15 +15,16 @@ export interface EventSourceOptions {
   readonly apiServer: string;
   readonly log: Log;
   readonly resyncSeconds: number;
-  /** Whether HelmReleases have a selector now. They are watched from the first resync at which they do. */
-  readsHelmReleases(): Promise<boolean>;
+  /** What to watch. Asked again at each resync, since the settings may have added a kind. */
+  kinds(): Promise<readonly Kind[]>;
   /** Must not throw. */
   send(event: WireEvent): Promise<void>;
   /** Called once, when every watch has started or failed to. */
   onReady(): void;
 }
 
-const ALWAYS_WATCHED: readonly Kind[] = [
+/** What wakes scan, apply and cleanup, HelmReleases aside. A change of the settings ConfigMap is sent as a resync. */
+export const MAIN_KINDS: readonly Kind[] = [
   'Namespace',
   'LimitRange',
   'ResourceQuota',
@@ -79,18 +80,18 @@ export async function runEventSource(options: EventSourceOptions, signal: AbortS
       followers.set(kind, following.then(() => Promise.all(inFlight)).finally(started));
     });
 
-  const watchReleasesIfRead = async (): Promise<void> => {
-    if (!followers.has('HelmRelease') && (await options.readsHelmReleases())) await watch('HelmRelease');
+  const watchNewKinds = async (): Promise<void> => {
+    await Promise.all((await options.kinds()).filter((kind) => !followers.has(kind)).map(watch));
   };
   const resync = (): void => {
     latestResync = resyncs.run('', async () => {
       if (signal.aborted) return;
-      await watchReleasesIfRead();
+      await watchNewKinds();
       await options.send(resyncEvent());
     });
   };
 
-  await Promise.all([...ALWAYS_WATCHED.map(watch), watchReleasesIfRead()]);
+  await watchNewKinds();
   isReady = true;
   options.onReady();
   resync();

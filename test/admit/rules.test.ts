@@ -1,10 +1,12 @@
 import { applyPatch } from 'rfc6902';
 import { describe, expect, it } from 'vitest';
 import { NO_RATIOS, parseOverrides } from '../../shared/core/admit/ratio-settings.js';
+import { tightestBounds } from '../../shared/core/admit/bounds.js';
+import { withCpuRatios, withMemoryRatio } from '../../shared/core/admit/ratios.js';
 import { patchForPod } from '../../shared/core/admit/review.js';
 import { limitRangeSchema } from '../../shared/core/limit-range.js';
 import { podSpecSchema } from '../../shared/core/pod.js';
-import { Mi } from '../../shared/core/quantity.js';
+import { Mi, parseQuantity } from '../../shared/core/quantity.js';
 import { container, limitRange, pod } from '../support/objects.js';
 import { hasReference, vectors } from '../support/reference.js';
 
@@ -124,12 +126,21 @@ describe('ratios', () => {
     const cases = vectors('override');
     expect(cases).toHaveLength(27);
     for (const { name, input, output } of cases) {
-      const annotations = input.originalCpuRequest && {
-        'headroom.dev/original-cpu-requests': JSON.stringify({ app: input.originalCpuRequest }),
+      const parse = (resources) => podSpecSchema.parse(one(resources)).containers[0];
+      const before = parse(input.resources);
+      const { items } = limitRangeSchema.parse(
+        limitRange('any', 'range', [{ type: 'Container', min: input.floor, max: input.ceiling }]),
+      );
+      const basis = {
+        ratios: { ...NO_RATIOS, ...input.config },
+        memoryLimit: before.limits.memory,
+        isDecimal: false,
+        originalCpuRequest: input.originalCpuRequest ? parseQuantity(input.originalCpuRequest) : before.requests.cpu,
       };
-      const items = [{ type: 'Container', min: input.floor, max: input.ceiling }];
-      const { spec } = admitted(one(input.resources), { ratios: input.config, items, annotations });
-      expect(podSpecSchema.parse(spec), name).toEqual(podSpecSchema.parse(one(output.resources)));
+      const withMemory = withMemoryRatio(before, basis, tightestBounds(items, 'Container', 'memory'));
+      expect(withCpuRatios(withMemory, basis, tightestBounds(items, 'Container', 'cpu')), name).toEqual(
+        parse(output.resources),
+      );
     }
   });
 });

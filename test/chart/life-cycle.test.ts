@@ -5,6 +5,7 @@ import { CHART, helm, helmPath, isHook, ofKind, render, runPod, tokenOf } from '
 import { runKnative } from '../support/knative.js';
 import {
   cozyPackage,
+  helmRelease,
   limitRange,
   memoryDefaults,
   namespace,
@@ -45,13 +46,16 @@ async function start(world, values) {
     onTestFinished(() => knative.stop());
     return knative;
   }
-  const pod = await runPod(world, ofKind(objects, 'Deployment')[0]);
-  const port = await pod.port();
-  await expect.poll(async () => (await fetch(`http://127.0.0.1:${port}/health/readiness`)).status).toBe(200);
+  const pods = await Promise.all(ofKind(objects, 'Deployment').map((deployment) => runPod(world, deployment)));
+  for (const pod of pods) {
+    await expect
+      .poll(async () => (await fetch(`http://127.0.0.1:${await pod.port()}/health/readiness`)).status)
+      .toBe(200);
+  }
   return {
     ping: () => undefined,
     get problems() {
-      return pod.output.match(/.*"level":"(error|warn)".*/g) ?? [];
+      return pods.flatMap(({ output }) => output.match(/.*"level":"(error|warn)".*/g) ?? []);
     },
   };
 }
@@ -103,6 +107,25 @@ describeOnServer(
     ])('protects, withholds, releases, repairs, retires and disables with %s', (_, values) =>
       liveThrough(world, values, { byPackage: true }),
     );
+
+    it.each(['knative', 'deployment'])("keeps reservations beside a tenant's release in mode %s", async (mode) => {
+      await start(world, { mode, reserve: { enabled: true } });
+      const name = await world.newNamespace({ prefix: 'tenant', labels: {} });
+      const values = (memory) => ({ values: { nodeGroups: { workers: { resources: { memory, cpu: 4 } } } } });
+      const result = async () =>
+        (await world.admin.send('GET', `/api/v1/namespaces/${name}/configmaps/nodes-kubelet-reservations`)).body;
+      for (const [memory, allocatable] of [
+        ['8Gi', '6800Mi'],
+        ['4Gi', '3297Mi'],
+      ]) {
+        await world.apply(
+          helmRelease(name, 'nodes', values(memory), { annotations: { 'headroom.dev/reserve': 'true' } }),
+        );
+        await expect.poll(async () => (await result()).data?.['workers.json']).toContain(allocatable);
+      }
+      await world.apply(helmRelease(name, 'nodes'));
+      await expect.poll(async () => (await result()).code).toBe(404);
+    });
 
     it('logs a dead letter, and accepts it', async () => {
       const objects = await install(world, { broker: { enabled: true } });

@@ -4,7 +4,7 @@ import type { Cluster } from '../../shared/cluster/cluster.js';
 import { parseSettings } from '../../shared/core/settings.js';
 import { createContext } from '../../shared/runtime/context.js';
 import { deliver, sinkReceiver } from '../../shared/runtime/deliver.js';
-import { runEventSource } from '../../shared/runtime/event-source.js';
+import { MAIN_KINDS, runEventSource } from '../../shared/runtime/event-source.js';
 import { createEventApp } from '../../shared/runtime/http-app.js';
 import { listen } from '../../shared/runtime/lifecycle.js';
 import { SILENT } from '../../shared/runtime/log.js';
@@ -32,7 +32,7 @@ export async function startFunctions(cluster: Cluster): Promise<RunningFunctions
       apiServer: 'https://kubernetes.default.svc',
       log: SILENT,
       resyncSeconds: 300,
-      readsHelmReleases: () => Promise.resolve(false),
+      kinds: () => Promise.resolve(MAIN_KINDS),
       onReady: () => undefined,
       async send(event) {
         sent++;
