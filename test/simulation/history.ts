@@ -1,0 +1,228 @@
+import { setImmediate as microtasksDone } from 'node:timers/promises';
+import { ApiError } from '../../shared/cluster/api-error.js';
+import { MemoryCluster } from '../../shared/cluster/memory-cluster.js';
+import { OVERSIZED, pod } from '../support/objects.js';
+import { Administrator, LIMITS, NAMESPACES } from './administrator.js';
+import { gibibytes } from './facts.js';
+import { BrokenPromise, insist, judgeSettled, Referee } from './promises.js';
+import { randomFrom } from './random.js';
+import { startReplica } from './replica.js';
+
+const STORMY_STEPS = 700;
+/** Far more than the backlog of any storm takes. */
+const CALM_STEPS = 20_000;
+const LAYOUTS = [
+  [['scan'], ['apply'], ['cleanup']],
+  [['scan'], ['apply'], ['cleanup']],
+  [['scan', 'apply', 'cleanup']],
+];
+const RESYNC = { type: 'dev.knative.sources.ping' };
+
+/** One seeded run: a storm of faults and changes, then calm, with the promises judged throughout. */
+class History {
+  calls = [];
+  trace = [];
+  #events = [];
+  #steps = 0;
+  #ids = 0;
+  #writes = 0;
+  #isStormy = true;
+  #isHeadroom = false;
+  #broken;
+
+  newId = () => `hold-${++this.#ids}`;
+  now = () => new Date(Date.UTC(2026, 0, 1) + this.#steps * 100);
+
+  constructor(seed, tally) {
+    this.tally = tally;
+    this.random = randomFrom(seed);
+    this.store = new MemoryCluster(this.now);
+    this.administrator = new Administrator(this.store, this.random, this.now);
+    this.services = this.random.pick(LAYOUTS);
+    this.faultPercent = this.random.pick([0, 1, 4]);
+    this.replicas = this.services.flatMap((serves) =>
+      Array.from({ length: 2 + this.random.below(2) }, () => this.#newReplica(serves)),
+    );
+    const referee = new Referee(this.store, tally);
+    this.store.subscribe((revision) => {
+      const { kind, after, before } = revision;
+      if (this.#isHeadroom)
+        this.trace.push(
+          () => `headroom: ${kind} ${JSON.stringify(after?.metadata ?? `${before.metadata.namespace} deleted`)}`,
+        );
+      try {
+        referee[this.#isHeadroom ? 'sawHeadroom' : 'sawAdministrator'](revision);
+      } catch (error) {
+        // Thrown from here it would pass for a failed write.
+        this.#broken ??= error;
+      }
+      this.#announce(kind, after ?? before);
+    });
+  }
+
+  async run() {
+    this.#broadcast(RESYNC);
+    while (this.#steps < STORMY_STEPS) await this.#step(() => this.#storm());
+
+    this.#isStormy = false;
+    const { administrator } = this;
+    administrator.publishSettings();
+    // Only the ConfigMap makes differing revisions agree, so without one the rollout has to end.
+    if (!administrator.hasConfigMap) for (const index of this.replicas.keys()) this.#crash(index);
+    await this.#untilQuiet();
+    this.#broadcast(RESYNC);
+    await this.#untilQuiet();
+    judgeSettled(this.store, gibibytes(administrator.limit));
+
+    this.#writes = 0;
+    this.#broadcast(RESYNC);
+    await this.#untilQuiet();
+    insist(this.#writes === 0, 'a settled cluster was written to');
+  }
+
+  async #step(action) {
+    this.#steps++;
+    await action();
+    await microtasksDone();
+    if (this.#broken) throw this.#broken;
+  }
+
+  #storm() {
+    const { random, calls } = this;
+    if (random.chance(calls.length + this.#events.length === 0 ? 100 : 2.5)) {
+      const what = this.administrator.act();
+      const { limit } = this.administrator;
+      return void this.trace.push(() => `administrator: ${what}; the limit is ${limit}`);
+    }
+    if (random.chance(0.3)) return this.#broadcast(random.chance(50) ? RESYNC : this.#forgery());
+    if (random.chance(this.faultPercent / 4)) return this.#crash(random.below(this.replicas.length));
+    return this.#advance();
+  }
+
+  #advance() {
+    const { random, calls } = this;
+    if (this.#events.length > 0 && (calls.length === 0 || random.chance(8))) return this.#deliver();
+    if (calls.length === 0) return undefined;
+    // Mostly the newest call, so that some passes overtake others which stall for long.
+    return this.#answer(random.chance(75) ? calls.pop() : random.take(calls));
+  }
+
+  async #untilQuiet() {
+    for (
+      const limit = this.#steps + CALM_STEPS;
+      this.calls.length + this.#events.length > 0;
+      await this.#step(() => this.#advance())
+    ) {
+      insist(this.#steps < limit, 'the events that our own writes cause did not die out');
+    }
+    insist(
+      this.replicas.every(({ unanswered }) => unanswered === 0),
+      'an event was never answered',
+    );
+  }
+
+  async #answer({ replica, verb, kind, perform, resolve, reject }) {
+    const isWrite = verb !== 'get' && verb !== 'list';
+    const fault =
+      this.#isStormy && this.random.chance(this.faultPercent * (isWrite ? 4 : 1))
+        ? this.random.pick(isWrite ? ['409', '429', '500', 'lost answer', 'crash'] : ['429', '500'])
+        : undefined;
+    this.tally.calls++;
+    if (isWrite) this.#writes++;
+    if (fault !== undefined) this.tally[fault]++;
+    const failure = (code) => new ApiError({ verb, kind }, code, 'simulated');
+    if (Number(fault) > 0) return replica.isAlive && reject(failure(Number(fault)));
+
+    this.#isHeadroom = true;
+    const result = Promise.resolve(perform());
+    this.#isHeadroom = false;
+    await result.catch(() => undefined);
+    if (fault === 'crash' && replica.isAlive) this.#crash(this.replicas.indexOf(replica));
+    if (!replica.isAlive) return undefined;
+    return fault === 'lost answer' ? reject(failure(0)) : result.then(resolve, reject);
+  }
+
+  /** What it had already sent may still arrive. */
+  #crash(index) {
+    const replica = this.replicas[index];
+    replica.isAlive = false;
+    this.replicas[index] = this.#newReplica(replica.serves);
+  }
+
+  #newReplica(serves) {
+    const isOtherRevision = this.#isStormy && this.random.chance(this.administrator.hasConfigMap ? 50 : 10);
+    return startReplica(this, serves, isOtherRevision ? this.random.pick(LIMITS) : this.administrator.limit);
+  }
+
+  #announce(kind, object) {
+    if (kind === 'ConfigMap') return;
+    const { name, namespace = '' } = object.metadata;
+    const isReference = this.random.chance(10);
+    this.#broadcast({
+      type: `dev.knative.apiserver.${isReference ? 'ref' : 'resource'}.update`,
+      kind,
+      name,
+      namespace,
+      data: isReference ? {} : object,
+    });
+  }
+
+  #forgery() {
+    this.tally.forged++;
+    const name = this.random.pick(NAMESPACES);
+    const annotations = {
+      'headroom.dev/ack': `hold-${this.#ids}:32Gi`,
+      'headroom.dev/scan': '{"version":1,"limit":"32Gi","request":"32Mi","blockers":[]}',
+    };
+    const data = this.random.pick([
+      pod(name, 'invented', OVERSIZED),
+      { kind: 'Namespace', metadata: { name, annotations } },
+      { all: true },
+    ]);
+    return { type: data.kind ? 'dev.knative.apiserver.resource.delete' : 'dev.headroom.cleanup.requested', data };
+  }
+
+  #broadcast(event) {
+    for (const serves of this.services) this.#events.push({ serves, event });
+  }
+
+  #deliver() {
+    const { random } = this;
+    const delivery = random.take(this.#events);
+    if (this.#isStormy && random.chance(15)) return void this.tally.lost++;
+    if (this.#isStormy && random.chance(10)) {
+      this.tally.repeated++;
+      this.#events.push(delivery);
+    }
+    random.pick(this.replicas.filter(({ serves }) => serves === delivery.serves)).receive(delivery.event);
+  }
+}
+
+/** Runs histories with consecutive seeds, up to the first that breaks a promise. */
+export async function simulate({ firstSeed, histories, onProgress }) {
+  const tally = {
+    calls: 0,
+    holds: 0,
+    releases: 0,
+    lost: 0,
+    repeated: 0,
+    forged: 0,
+    409: 0,
+    429: 0,
+    500: 0,
+    'lost answer': 0,
+    crash: 0,
+  };
+  for (let seed = firstSeed; seed < firstSeed + histories; seed++) {
+    const history = new History(seed, tally);
+    try {
+      await history.run();
+    } catch (error) {
+      const promise = error instanceof BrokenPromise ? error.message : error.stack;
+      const replay = `seed ${seed}: ${promise}. Replay it with: npm run simulate -- --seed ${seed} --histories 1`;
+      return { tally, failure: { promise, replay, trace: history.trace.map((line) => line()) } };
+    }
+    onProgress?.(seed - firstSeed + 1);
+  }
+  return { tally };
+}

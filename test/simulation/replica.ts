@@ -1,0 +1,44 @@
+import { Pipeline } from '../../functions/pipeline.js';
+import { MAIN_FUNCTIONS } from '../../functions/registry.js';
+import { parseSettings } from '../../shared/core/settings.js';
+import { createContext } from '../../shared/runtime/context.js';
+import { SILENT } from '../../shared/runtime/log.js';
+import { clusterSettings } from '../../shared/runtime/settings-source.js';
+
+/** One process running the real functions. Each of its API calls waits in `history.calls` until it is let through. */
+export function startReplica(history, serves, limit) {
+  const { store } = history;
+  const replica = { serves, isAlive: true, unanswered: 0 };
+  const gated = (verb, kind, perform) =>
+    new Promise((resolve, reject) => {
+      if (replica.isAlive) history.calls.push({ replica, verb, kind, perform, resolve, reject });
+    });
+  const cluster = {
+    async *list(kind, query) {
+      yield await gated('list', kind, () => ({
+        items: store.peek(kind, query),
+        first: true,
+        remaining: 0,
+        resourceVersion: '',
+      }));
+    },
+  };
+  for (const verb of ['get', 'create', 'replace', 'patch', 'delete']) {
+    cluster[verb] = (kind, ...rest) => gated(verb, kind, () => store[verb](kind, ...rest));
+  }
+  const context = {
+    ...createContext(cluster, clusterSettings(cluster, parseSettings({ limit })), SILENT),
+    newId: history.newId,
+    now: history.now,
+    backOff: () => Promise.resolve(),
+  };
+  const { handle } = new Pipeline(
+    context,
+    MAIN_FUNCTIONS.filter(({ name }) => serves.includes(name)),
+  );
+  replica.receive = (event) => {
+    replica.unanswered++;
+    void handle(event).then(() => replica.unanswered--);
+  };
+  return replica;
+}
