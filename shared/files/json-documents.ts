@@ -1,3 +1,4 @@
+import { messageOf, quote } from '../core/errors.js';
 import { type Document, lineFinder, MAX_DEPTH, type Path, type Reading, TOO_DEEP } from './document.js';
 
 /**
@@ -5,29 +6,47 @@ import { type Document, lineFinder, MAX_DEPTH, type Path, type Reading, TOO_DEEP
  * turns out not to be JSON, since flow-style YAML begins the same way.
  */
 export function readJsonDocuments(text: string, file: string): Reading | undefined {
+  if (!'{['.includes(text.charAt(skipBlanks(text, 0))) || /^---/m.test(text)) return undefined;
   const lineAt = lineFinder(text);
   const reading: Reading = { documents: [], problems: [] };
+  let isDamaged = false;
   for (let start = skipBlanks(text, 0); start < text.length;) {
-    if (!'{['.includes(text.charAt(start))) return undefined;
-    const { end, depth } = scanValue(text, start);
-    if (depth > MAX_DEPTH) {
-      reading.problems.push({ file, line: lineAt(start), message: TOO_DEEP });
-    } else {
-      try {
+    // After a fault brackets no longer tell where a value ends, but a line that begins with a brace does.
+    const { end, depth } = scanValue(text, start, isDamaged ? nextValueLine(text, start) : text.length);
+    let next = end;
+    try {
+      if (depth > MAX_DEPTH) reading.problems.push({ file, line: lineAt(start), message: TOO_DEEP });
+      else if (text[start] === '#') next = endOfLine(text, start);
+      else
         reading.documents.push({
           file,
           value: JSON.parse(text.slice(start, end)),
           lineOf: locator(text, start, lineAt),
         });
-      } catch {
-        const excerpt = text.slice(start, end).replace(/\s+/g, ' ').slice(0, 60);
-        reading.problems.push({ file, line: lineAt(start), message: `not valid JSON: ${excerpt}` });
-      }
+    } catch (error) {
+      isDamaged = true;
+      next = nextValueLine(text, start);
+      const position = start + Number(/at position (\d+)/.exec(messageOf(error))?.[1] ?? 0);
+      const fault = position < next ? position : start;
+      const excerpt = text.slice(Math.max(text.lastIndexOf('\n', fault - 1) + 1, fault - 60), endOfLine(text, fault));
+      reading.problems.push({ file, line: lineAt(fault), message: `not valid JSON, at ${quote(excerpt.trim())}` });
     }
-    start = skipBlanks(text, end);
+    start = skipBlanks(text, next);
   }
-  const isJson = reading.documents.length > 0 || reading.problems.every(({ message }) => message === TOO_DEEP);
-  return isJson ? reading : undefined;
+  return reading.documents.length > 0 || !isDamaged ? reading : undefined;
+}
+
+function endOfLine(text: string, from: number): number {
+  return indexOrEnd(text, '\n', from);
+}
+
+function nextValueLine(text: string, from: number): number {
+  return indexOrEnd(text, '\n{', from);
+}
+
+function indexOrEnd(text: string, wanted: string, from: number): number {
+  const at = text.indexOf(wanted, from);
+  return at < 0 ? text.length : at;
 }
 
 function skipBlanks(text: string, from: number, blanks = ' \t\r\n'): number {
@@ -43,7 +62,7 @@ function endOfString(text: string, start: number): number {
 }
 
 /** Where the value that begins at `start` ends, and how deep it goes. */
-function scanValue(text: string, start: number): { end: number; depth: number } {
+function scanValue(text: string, start: number, limit = text.length): { end: number; depth: number } {
   let [level, depth, at] = [0, 0, start];
   do {
     const character = text.charAt(at);
@@ -51,7 +70,7 @@ function scanValue(text: string, start: number): { end: number; depth: number } 
     if (character === '{' || character === '[') depth = Math.max(depth, ++level);
     else if (character === '}' || character === ']') level--;
     else if (level === 0 && character !== '"') while (at < text.length && !',}] \t\r\n'.includes(text.charAt(at))) at++;
-  } while (level > 0 && at < text.length);
+  } while (level > 0 && at < limit);
   return { end: at, depth };
 }
 
