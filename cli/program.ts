@@ -8,6 +8,7 @@ interface CommandModule {
 
 /** Only the command that is run gets loaded. */
 const COMMANDS = new Map<string, () => Promise<CommandModule>>([
+  ['audit', () => import('./commands/audit.js')],
   ['reconcile', () => import('./commands/reconcile.js')],
   ['status', () => import('./commands/status.js')],
   ['ack', () => import('./commands/ack.js')],
