@@ -1,65 +1,63 @@
+import pMap from 'p-map';
 import { type Cluster, type KubeObject, listAll, type Query } from '../../shared/cluster/cluster.js';
 import type { Kind } from '../../shared/cluster/kinds.js';
 import { gapIn } from '../../shared/core/audit/gaps.js';
 import { messageOf } from '../../shared/core/errors.js';
 import { formatSelector } from '../../shared/core/selector.js';
+import type { Settings } from '../../shared/core/settings.js';
 import { WORKLOAD_KINDS } from '../../shared/core/workload.js';
-import type { SettingFlags } from '../options.js';
-import { settingsForReading } from '../session.js';
+import { withProgress } from '../output/progress.js';
 import { type Scene, Snapshot } from './snapshot.js';
 
-const LISTED: readonly Kind[] = [
-  ...WORKLOAD_KINDS,
-  'Namespace',
-  'LimitRange',
-  'ResourceQuota',
-  'Package',
-  'PackageSource',
-  'Node',
-  'PodMetrics',
-  'VerticalPodAutoscaler',
-];
+/** A short list costs less than the TLS handshake of a connection of its own. */
+const PARALLEL_LISTS = 6;
 
-/** Lists each kind once, over all namespaces and all at the same time. */
-export async function sceneFromCluster(
-  cluster: Cluster,
-  flags: SettingFlags,
-  progress: (done: number, total: number) => void,
-): Promise<Scene> {
+/** The longest lists come first. */
+function listsFor({ helmReleaseSelector }: Settings): Map<Kind, Query> {
+  const whole: readonly Kind[] = [
+    'Pod',
+    'PodMetrics',
+    'ReplicaSet',
+    ...WORKLOAD_KINDS,
+    'Namespace',
+    'LimitRange',
+    'ResourceQuota',
+    'Package',
+    'PackageSource',
+    'Node',
+    'VerticalPodAutoscaler',
+  ];
+  const lists = new Map<Kind, Query>(whole.map((kind) => [kind, {}]));
+  lists.set('Event', { fields: { type: 'Warning' } });
+  if (helmReleaseSelector) lists.set('HelmRelease', { labelSelector: formatSelector(helmReleaseSelector) });
+  return lists;
+}
+
+/** Lists each kind once, over all namespaces. One that fails becomes a gap. */
+export async function sceneFromCluster(cluster: Cluster, settings: Settings): Promise<Scene> {
   const snapshot = new Snapshot();
-  const inhabited = new Set<string>();
-  let [begun, done] = [0, 0];
-  const copy = async (kind: Kind, query?: Query): Promise<void> => {
-    begun++;
+  const lists = listsFor(settings);
+  const copy = async (kind: Kind, query: Query): Promise<void> => {
     const objects = await listAll(cluster, kind, query).catch((error: unknown): KubeObject[] => {
       snapshot.failures.set(kind, error);
       return [];
     });
-    for (const object of objects) {
-      snapshot.load(kind, object);
-      if (object.metadata.namespace) inhabited.add(object.metadata.namespace);
-    }
-    progress(++done, begun);
+    for (const object of objects) snapshot.load(kind, object);
   };
-
-  // First, because it also tells whether the server answers and takes the credentials.
-  const settings = await settingsForReading(cluster, flags);
-  const { helmReleaseSelector } = settings;
-  await Promise.all([
-    ...LISTED.map((kind) => copy(kind)),
-    copy('Event', { fields: { type: 'Warning' } }),
-    helmReleaseSelector && copy('HelmRelease', { labelSelector: formatSelector(helmReleaseSelector) }),
-  ]);
+  let done = 0;
+  await withProgress('Reading', 'kinds', (progress) =>
+    pMap(lists, ([kind, query]) => copy(kind, query).then(() => progress(++done, lists.size)), {
+      concurrency: PARALLEL_LISTS,
+    }),
+  );
 
   const gaps = [...snapshot.failures].map(([kind, error]) => gapIn(kind, messageOf(error)));
-  if (snapshot.failures.has('Namespace')) {
-    // Their labels and holds are unknown, which is as much a doubt as an unread policy.
-    snapshot.failures.set(
-      'ResourceQuota',
-      snapshot.failures.get('ResourceQuota') ?? snapshot.failures.get('Namespace'),
-    );
-    snapshot.failures.delete('Namespace');
-    await snapshot.implyNamespaces(inhabited);
+  const { failures } = snapshot;
+  if (failures.has('Namespace')) {
+    // Names can be had from what lives there, but holds cannot. Unread Events make every scan partial, to the same effect.
+    failures.set('Event', failures.get('Event') ?? failures.get('Namespace'));
+    failures.delete('Namespace');
+    snapshot.implyNamespaces();
   }
   return { snapshot, settings, gaps };
 }

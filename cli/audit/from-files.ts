@@ -49,7 +49,6 @@ export async function sceneFromFiles(flags: FileFlags): Promise<Scene> {
 
   const snapshot = new Snapshot();
   const loaded = new Map<string, Manifest>();
-  const inhabited = new Set<string>();
   for (const manifest of manifests) {
     const kind = knownKind(manifest.kind, manifest.apiVersion);
     if (kind === undefined) continue;
@@ -61,9 +60,8 @@ export async function sceneFromFiles(flags: FileFlags): Promise<Scene> {
     }
     const { name = '', namespace = '' } = snapshot.load(kind, object.value).metadata;
     remember(loaded, { namespace, kind, name }, manifest);
-    if (namespace !== '') inhabited.add(namespace);
   }
-  await snapshot.implyNamespaces(inhabited);
+  snapshot.implyNamespaces();
 
   const originOf = (subject: Subject): Origin | undefined => {
     const manifest = loaded.get(subjectKey(subject.kind === 'Namespace' ? { ...subject, namespace: '' } : subject));

@@ -13,9 +13,8 @@ import { toWide } from '../audit/output/wide.js';
 import { describeGap } from '../audit/output/words.js';
 import type { Scene } from '../audit/snapshot.js';
 import { addCommonOptions, type CommonFlags, examples } from '../options.js';
-import { withProgress } from '../output/progress.js';
 import { print, printJson, tell } from '../output/terminal.js';
-import { withCluster } from '../session.js';
+import { settingsForReading, withCluster } from '../session.js';
 
 interface Flags extends CommonFlags {
   readonly filename?: readonly string[];
@@ -79,9 +78,7 @@ async function readScene(flags: Flags): Promise<Scene> {
     throw new InputError(
       `-n applies to files only; to target a namespace of a cluster, pass --namespaces ${namespace}`,
     );
-  return withCluster(flags, (cluster) =>
-    withProgress('Reading', 'kinds', (progress) => sceneFromCluster(cluster, flags, progress)),
-  );
+  return withCluster(flags, async (cluster) => sceneFromCluster(cluster, await settingsForReading(cluster, flags)));
 }
 
 function exitCodeFor({ findings, gaps }: AuditReport, failOn: Flags['failOn']): number {
