@@ -14,6 +14,7 @@ import { readDocuments } from '../../shared/files/read-files.js';
 import type { SettingFlags } from '../options.js';
 import { tell } from '../output/terminal.js';
 import { ownSettings, settingsForReading } from '../session.js';
+import { misspeltKind } from './misspelt-kind.js';
 import { objectionTo } from './schemas.js';
 import { type Scene, Snapshot } from './snapshot.js';
 import { targetedIn } from './targets.js';
@@ -51,7 +52,11 @@ export async function sceneFromFiles(flags: FileFlags): Promise<Scene> {
   const loaded = new Map<string, Manifest>();
   for (const manifest of manifests) {
     const kind = knownKind(manifest.kind, manifest.apiVersion);
-    if (kind === undefined) continue;
+    if (kind === undefined) {
+      const message = misspeltKind(manifest);
+      if (message !== undefined) problems.push({ file: manifest.file, line: manifest.lineOf(['kind']), message });
+      continue;
+    }
     const object = toObject(kind, manifest, flags.namespace ?? 'default');
     if (!object.ok) {
       const problem = problemIn(manifest, object.problem);

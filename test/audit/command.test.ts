@@ -65,6 +65,15 @@ describe('input', () => {
     expect(result.json().workloads.map(({ verdict }) => verdict)).toEqual(['on-restart', 'on-restart', 'protected']);
   });
 
+  it.each([
+    ['apps/v1', 'deployment'],
+    ['apps/v1', 'Deployment '],
+    ['extensions/v1beta1', 'Deployment'],
+  ])('does not take %s %j for an unknown kind', async (apiVersion, kind) => {
+    const result = await auditStdin(asStream([{ ...workload('Deployment', 'system', 'web'), apiVersion, kind }]));
+    expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining('write Deployment and apps/v1') });
+  });
+
   it('takes the settings from their ConfigMap among the files', async () => {
     const objects = [settingsConfigMap({ HEADROOM_MEMORY_LIMIT: '64Gi' }), pod('system', 'p', OVERSIZED)];
     expect((await auditStdin(asStream(objects), '-o', 'json')).json()).toMatchObject({

@@ -45,13 +45,13 @@ export function withdrawalFinding(namespace: string, settings: Settings): Findin
 }
 
 function blockerFinding(blocker: FoundBlocker, namespace: string, { limit }: Settings): Finding {
-  const request = blocker.reason === 'RequestAboveDefault' ? `: ${formatQuantity(blocker.request)}` : '';
+  const request = blocker.reason === 'RequestAboveDefault' ? ` It asks for ${formatQuantity(blocker.request)}.` : '';
   return finding(
     BLOCKER_RULES[blocker.reason],
     { ...blocker, namespace },
     {
       container: blocker.container,
-      message: `${describeBlocker(blocker)}${request}. The default of ${formatQuantity(limit)} is withheld from ${namespace}.`,
+      message: `${describeBlocker(blocker)}.${request} The default of ${formatQuantity(limit)} is withheld from ${namespace}.`,
       mend: sentence(mendForBlocker(blocker)),
     },
   );
