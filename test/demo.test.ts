@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { inCheckout } from '../tools/manifests.js';
 import { execute, scratchFolder } from './support/cli.js';
@@ -8,6 +9,7 @@ const demo = (...args) =>
 
 function expectTheWholeStory({ code, stdout, stderr }) {
   expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
+  expect(readFileSync(/Open (.*)/.exec(stdout)?.[1], 'utf8')).toContain('volume-controller');
   expect(stdout).toMatch(
     /storage +protected[^]*request 32Mi, limit 32Gi[^]*storage +held[^]*storage +protected[^]*LimitRanges left: 0/,
   );

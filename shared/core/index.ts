@@ -21,3 +21,4 @@ export type { Admission } from './admit/draft.js';
 export { NO_RATIOS, parseOverrides, type Ratios } from './admit/ratio-settings.js';
 export { patchForPod, type PatchOperation, type Surroundings } from './admit/review.js';
 export * from './reserve/index.js';
+export * from './audit/index.js';

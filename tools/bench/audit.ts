@@ -24,7 +24,7 @@ export async function audit({ plane, headroom }: Rig, { kubectl }: Binaries): Pr
     await plane.admin.apply(...(await readManifests(reference(`clusters/cozystack/${file}.yaml`))));
 
   const run = async (): Promise<string> => {
-    const running = headroom(['audit', '-o', 'json', '--fail-on', 'none']);
+    const running = headroom(['audit', '-o', 'json', '--fail-on', 'never']);
     if ((await running.ended) !== 0) throw new Error(running.output);
     return running.output;
   };

@@ -5,14 +5,15 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { ApiCluster } from '../../shared/cluster/api-cluster.js';
+import type { WatchEvent } from '../../shared/cluster/cluster.js';
 import { follow } from '../../shared/cluster/follow.js';
 import { inCheckout, readManifests } from '../manifests.js';
-import { namespace, pod, type Rig, SYSTEM } from './fixtures.js';
+import { namespace, pod, type Rig } from './fixtures.js';
 import { amountRow, interleave, percentile, ratioRow, type Row } from './measure.js';
 
-const ROUNDS = { rounds: 60, warmUps: 10 };
+const ROUNDS = { rounds: 40, warmUps: 5 };
 /** For the events that a round causes to die out before the next begins. */
-const CALM_MS = 250;
+const CALM_MS = 400;
 const OUR_NAME = 'headroom-system-defaults';
 
 interface Sent {
@@ -28,17 +29,15 @@ export async function withdrawal(rig: Rig): Promise<Row[]> {
   const cluster = new ApiCluster({ files: [kubeconfig], context: undefined });
   const stop = new AbortController();
   const awaited = new Map<string, () => void>();
-  const seen = (change: string): Promise<void> => new Promise((resolve) => awaited.set(change, resolve));
-  void follow(
-    cluster,
-    'LimitRange',
-    {
-      onSync: () => undefined,
-      onError: () => undefined,
-      onChange: ({ type, object }) => awaited.get(`${type} ${object.metadata.namespace}`)?.(),
-    },
-    stop.signal,
-  );
+  const seen = (change: string): Promise<void> =>
+    new Promise((resolve, reject) => {
+      awaited.set(change, resolve);
+      setTimeout(() => reject(new Error(`gave up waiting for a LimitRange to be ${change}`)), 20_000).unref();
+    });
+  await new Promise((onSync, onError) => {
+    const onChange = ({ type, object }: WatchEvent): void => awaited.get(`${type} ${object.metadata.namespace}`)?.();
+    void follow(cluster, 'LimitRange', { onSync, onError, onChange }, stop.signal);
+  });
 
   let count = 0;
   const timeWithdrawal = async (name: string, afterwards?: () => Promise<void>): Promise<number> => {
@@ -56,7 +55,11 @@ export async function withdrawal(rig: Rig): Promise<Row[]> {
   };
   const protectedNamespace = async (): Promise<string> => {
     const name = `system-${++count}`;
-    await Promise.all([seen(`ADDED ${name}`), admin.apply(namespace(name, SYSTEM))]);
+    // Through a Package, which is the costliest way to be targeted.
+    const cozystack = { apiVersion: 'cozystack.io/v1alpha1', metadata: { name } };
+    const variants = [{ name: 'default', components: [{ name, install: { namespace: name } }] }];
+    await admin.apply({ ...cozystack, kind: 'PackageSource', spec: { variants } }, { ...cozystack, kind: 'Package' });
+    await Promise.all([seen(`ADDED ${name}`), admin.apply(namespace(name))]);
     return name;
   };
 

@@ -1,4 +1,8 @@
+import { execFile } from 'node:child_process';
+import { writeFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
 import { writeToken } from '../../cli/acknowledge.js';
 import { statusTable } from '../../cli/output/status.js';
 import { print, printable, styled } from '../../cli/output/terminal.js';
@@ -13,6 +17,8 @@ import { fixedSettings } from '../../shared/runtime/settings-source.js';
 import { inCheckout, readManifests } from '../manifests.js';
 import { startFunctions } from './functions.js';
 import { openStage } from './stage.js';
+
+const REPORT = 'headroom-audit.html';
 
 const settings = parseSettings();
 const stage = await openStage(process.argv.includes('--in-memory'));
@@ -89,6 +95,16 @@ async function disable(): Promise<void> {
   say(`LimitRanges left: ${await defaults()}`);
 }
 
+async function writeReport(): Promise<void> {
+  heading('6. "headroom audit" tells beforehand who would die next, here from the example manifests');
+  const folders = ['examples/cluster', 'examples/audit'].flatMap((folder) => ['-f', folder]);
+  const args = [inCheckout('dist/headroom.js'), 'audit', ...folders, '-o', 'html', '--fail-on', 'never'];
+  // Without the variables, which may hold settings meant for another cluster.
+  const { stdout } = await promisify(execFile)(process.execPath, args, { cwd: inCheckout(''), env: {} });
+  await writeFile(REPORT, stdout);
+  say(`Open ${resolve(REPORT)}`);
+}
+
 try {
   print(`Running on ${stage.description}.`);
   await stage.add(...(await readManifests(inCheckout('examples/cluster'))));
@@ -99,8 +115,9 @@ try {
     await withholdAndRelease();
     await disable();
   } finally {
-    print('', `${await functions.stop()} events went over HTTP.`);
+    say(`Events sent over HTTP: ${await functions.stop()}`);
   }
+  await writeReport();
 } finally {
   await stage.close();
 }
