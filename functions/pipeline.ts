@@ -16,6 +16,10 @@ const MAX_ROUNDS = 6;
 /** One event's share is less than the whole, so that a blocker does not queue behind a resync. */
 const VISITS_PER_EVENT = 6;
 const VISITS_PER_PROCESS = 16;
+/** When this many events came in during one run, more are on their way, and the next run waits to take them too. */
+const BURST = 8;
+const PAUSE_PER_CALLER_MS = 25;
+const LONGEST_PAUSE_MS = 600;
 
 /** Takes events to whichever of scan, apply and cleanup this process serves, one run at a time for each namespace. */
 export class Pipeline {
@@ -23,6 +27,7 @@ export class Pipeline {
   private readonly runs = new Coalescer<Outcome>();
   /** What the next run of each namespace has been woken for. */
   private readonly wakes: Wakes = new Map();
+  private readonly callers = new Map<string, number>();
   private readonly limit = pLimit(VISITS_PER_PROCESS);
 
   constructor(
@@ -80,14 +85,22 @@ export class Pipeline {
     let done = 0;
     const visit = async ([namespace, names]: [string, Set<Name>]): Promise<Outcome> => {
       for (const name of names) wake(this.wakes, namespace, name);
-      const outcome = await this.runs.run(namespace, () => this.limit(() => this.run(namespace)));
+      this.callers.set(namespace, (this.callers.get(namespace) ?? 0) + 1);
+      const outcome = await this.runs.run(namespace, () => this.runWhenDue(namespace));
       progress?.(++done, wakes.size);
       return outcome;
     };
     return mergeOutcomes(await pMap(wakes, visit, { concurrency: VISITS_PER_EVENT }));
   }
 
+  private async runWhenDue(namespace: string): Promise<Outcome> {
+    const callers = this.callers.get(namespace) ?? 0;
+    if (callers >= BURST) await this.context.pause(Math.min(callers * PAUSE_PER_CALLER_MS, LONGEST_PAUSE_MS));
+    return this.limit(() => this.run(namespace));
+  }
+
   private async run(namespace: string): Promise<Outcome> {
+    this.callers.delete(namespace);
     const woken = this.wakes.get(namespace) ?? new Set();
     this.wakes.delete(namespace);
     const outcomes: Outcome[] = [];

@@ -17,6 +17,16 @@ const common = {
   logLevel: 'warning',
 };
 
+// The libraries' large tables cost less as a string to JSON.parse, if they are ever needed, than as source to compile.
+const jsonAsText = {
+  name: 'json-as-text',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /node_modules.*\.json$/ }, ({ path }) => {
+      const compact = JSON.stringify(JSON.parse(readFileSync(path, 'utf8')));
+      return { contents: `module.exports = JSON.parse(${JSON.stringify(compact)});`, loader: 'js' };
+    }),
+};
+
 // Split, so that a cold start loads neither the Kubernetes client nor a command that is not run.
 const { metafile } = await build({
   ...common,
@@ -26,6 +36,7 @@ const { metafile } = await build({
   minifyWhitespace: true,
   legalComments: 'none',
   metafile: true,
+  plugins: [jsonAsText],
   // whatwg-url is large and makes Node 22 and later print a deprecation warning; Node's own URL does its job.
   alias: { 'whatwg-url': 'node:url' },
   banner: {

@@ -20,7 +20,7 @@ import {
 } from '../../shared/core/reserve/results.js';
 import { announce } from '../../shared/runtime/announce.js';
 import { Coalescer } from '../../shared/runtime/coalescer.js';
-import type { Context } from '../../shared/runtime/context.js';
+import { backOff, type Context } from '../../shared/runtime/context.js';
 import { emptyOutcome, failedOutcome, mergeOutcomes, type Outcome } from '../../shared/runtime/outcome.js';
 import { deleteResults, subjectOf, writeResults } from './write.js';
 import { toYaml } from './yaml.js';
@@ -92,7 +92,7 @@ export class ResultsKeeper {
         return await this.carryOut(plan, namespace, name);
       } catch (error) {
         if (!isStaleWrite(error) || attempt >= ATTEMPTS) return failedOutcome(error, namespace);
-        await this.context.backOff(attempt);
+        await backOff(this.context, attempt);
       }
     }
   }

@@ -18,8 +18,8 @@ export interface Context {
   readInstalls(settings: Settings): Promise<Installs>;
   newId(): string;
   now(): Date;
-  /** Waits before another attempt, longer each time and with jitter. */
-  backOff(attempt: number): Promise<void>;
+  /** Waits between half of this time and all of it. The jitter keeps replicas from moving in step. */
+  pause(milliseconds: number): Promise<void>;
 }
 
 export function createContext(cluster: Cluster, settings: SettingsSource, log: Log): Context {
@@ -32,6 +32,11 @@ export function createContext(cluster: Cluster, settings: SettingsSource, log: L
       installs.run(formatSelector(helmReleaseSelector ?? []), () => readInstalls(cluster, helmReleaseSelector)),
     newId: randomUUID,
     now: () => new Date(),
-    backOff: (attempt) => sleep(Math.random() * 10 * 2 ** attempt),
+    pause: (milliseconds) => sleep((milliseconds * (1 + Math.random())) / 2),
   };
+}
+
+/** Waits before another attempt, longer each time. */
+export function backOff(context: Context, attempt: number): Promise<void> {
+  return context.pause(8 * 2 ** attempt);
 }

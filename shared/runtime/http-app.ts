@@ -38,10 +38,10 @@ export function createApp(options: AppOptions): Express {
   const { log, metrics, endpoint } = options;
   const app = express().disable('x-powered-by');
   if (endpoint !== undefined) {
-    // As text whatever the type: express.json() skips structured CloudEvents.
-    const readBody = express.text({ type: () => true, limit: endpoint.maxMebibytes * 2 ** 20 });
+    // Raw, whatever the type: express.json() skips structured CloudEvents, and JSON is always UTF-8.
+    const readBody = express.raw({ type: () => true, limit: endpoint.maxMebibytes * 2 ** 20 });
     app.post(endpoint.path, readBody, async (request, response) => {
-      const body = typeof request.body === 'string' ? request.body : '';
+      const body = Buffer.isBuffer(request.body) ? request.body.toString().replace(/^\ufeff/, '') : '';
       send(response, await endpoint.receive({ headers: request.headers, body }));
     });
   }

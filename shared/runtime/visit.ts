@@ -6,7 +6,7 @@ import type { Namespace } from '../core/objects.js';
 import type { Settings } from '../core/settings.js';
 import { type Targeting, targetingByRule, targetingOf } from '../core/targets.js';
 import { announce } from './announce.js';
-import type { Context } from './context.js';
+import { backOff, type Context } from './context.js';
 import { emptyOutcome, type Outcome } from './outcome.js';
 
 const ATTEMPTS = 8;
@@ -48,7 +48,7 @@ export async function visitNamespace(
         outcome.failures.push({ namespace: name, message: messageOf(error) });
         return outcome;
       }
-      await context.backOff(attempts);
+      await backOff(context, attempts);
     }
   }
 }

@@ -30,7 +30,7 @@ export function startReplica(history, serves, limit) {
     ...createContext(cluster, clusterSettings(cluster, parseSettings({ limit })), SILENT),
     newId: history.newId,
     now: history.now,
-    backOff: () => Promise.resolve(),
+    pause: () => Promise.resolve(),
   };
   const { handle } = new Pipeline(
     context,
