@@ -22,7 +22,8 @@ deploy:
     liveness: /health/liveness
     readiness: /health/readiness
   options:
-    scale: { min: 0, max: 1 }
+    # scan hears of its own pods, so scaling it to zero would only start it again.
+    scale: { min: 1, max: 1 }
     resources:
       requests: { cpu: 25m, memory: 96Mi }
       limits: { memory: 384Mi }

@@ -53,12 +53,16 @@ function cleanUp(flags: Flags): Promise<void> {
 }
 
 async function stageForRemovingAll(cluster: Cluster, flags: Flags): Promise<Stage> {
-  // The way out in an emergency must not depend on the settings being in order.
-  const stage = flags.force
-    ? { cluster, settings: fixedSettings(await settingsForReading(cluster, flags)) }
-    : await stageFor(cluster, flags);
-  const stored = flags.force ? undefined : await readStoredSettings(cluster);
-  if (stored !== undefined && isEnabled(stored.settings)) {
+  let isInOrder = true;
+  const stored = await readStoredSettings(cluster).catch((error: unknown) => {
+    // The way out in an emergency must not depend on the settings being in order.
+    if (!flags.force) throw error;
+    isInOrder = false;
+  });
+  const stage = isInOrder
+    ? await stageFor(cluster, flags)
+    : { cluster, settings: fixedSettings(await settingsForReading(cluster, flags)) };
+  if (stored !== undefined && isEnabled(stored.settings) && !flags.force) {
     throw new InputError(
       `the ${SETTINGS_CONFIG_MAP_TITLE} says enabled, so running functions would put every default back. ` +
         'Set the limit to 0 there (helm upgrade --set settings.limit=0), or pass --force.',

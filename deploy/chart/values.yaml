@@ -29,15 +29,17 @@ resources:
   requests: { cpu: 25m, memory: 96Mi }
   limits: { memory: 384Mi }
 
-# Turn a source off where its API is not installed, or its adapter will crash in a loop.
+# The adapter of a source whose API is not installed crashes in a loop. auto turns a source off where Helm can see
+# that; "helm template" sees no cluster, and leaves it on.
 sources:
-  cozystack: { enabled: true }
-  flux: { enabled: true }
+  cozystack: { enabled: auto }
+  flux: { enabled: auto }
 
 knative:
   # One Service for scan, apply and cleanup: fewer pods, but one account with the rights of all three.
   combined: false
   resyncSchedule: '*/5 * * * *'
+  # Whatever serves scan keeps at least one pod.
   minScale: 0
   # More replicas are safe, but only one process can coalesce the scans of a namespace.
   maxScale: 1

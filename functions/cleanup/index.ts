@@ -3,6 +3,7 @@ import { deleteLimitRange, patchNamespace } from '../../shared/cluster/write.js'
 import { decideCleanup } from '../../shared/core/cleanup.js';
 import type { Explanation } from '../../shared/core/explain.js';
 import { STATUS_LABEL } from '../../shared/core/identity.js';
+import type { Namespace } from '../../shared/core/objects.js';
 import { isEnabled } from '../../shared/core/settings.js';
 import { CLEANUP_REQUESTED, RESYNC } from '../../shared/runtime/event.js';
 import type { NamespaceFunction } from '../../shared/runtime/namespace-function.js';
@@ -68,13 +69,18 @@ function explain(reason: keyof typeof CAUSES, purge: boolean): Explanation {
 
 async function suspects(survey: Survey, { all, purge }: CleanupOptions): Promise<string[]> {
   const { settings } = survey;
-  const [namespaces, limitRanges] = await Promise.all([survey.namespaces(), survey.ourLimitRanges()]);
+  const unwanted = async (): Promise<Namespace[]> =>
+    all || !isEnabled(settings)
+      ? survey.bareNamespaces()
+      : (await survey.namespaces())
+          .filter(({ targeting }) => targeting === 'untargeted')
+          .map(({ namespace }) => namespace);
+  const [namespaces, limitRanges] = await Promise.all([unwanted(), survey.ourLimitRanges()]);
   for (const gap of limitRanges.gaps) survey.gaps.add(gap);
   return namespaces
-    .filter(({ namespace, targeting }) => {
-      if (!all && isEnabled(settings) && targeting !== 'untargeted') return false;
+    .filter((namespace) => {
       const ours = limitRanges.byNamespace.get(namespace.name);
       return decideCleanup({ namespace, identity: settings.identity, ours, purge, newHoldId: 'new' }) !== undefined;
     })
-    .map(({ namespace }) => namespace.name);
+    .map(({ name }) => name);
 }

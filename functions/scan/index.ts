@@ -2,10 +2,11 @@ import { gatherEvidence } from '../../shared/cluster/gather-evidence.js';
 import { readOurLimitRange } from '../../shared/cluster/read.js';
 import { patchNamespace } from '../../shared/cluster/write.js';
 import { messageOf } from '../../shared/core/errors.js';
+import type { Findings } from '../../shared/core/evidence.js';
 import { describeBlocker, type Explanation } from '../../shared/core/explain.js';
 import { SCAN_ANNOTATION, STATUS_LABEL } from '../../shared/core/identity.js';
 import { decideScan, defaultsToJudge, formatScan, type ScanRecord } from '../../shared/core/scan.js';
-import { isEnabled } from '../../shared/core/settings.js';
+import { type Defaults, isEnabled } from '../../shared/core/settings.js';
 import { RESYNC } from '../../shared/runtime/event.js';
 import type { NamespaceFunction } from '../../shared/runtime/namespace-function.js';
 import type { Survey, Targeted } from '../../shared/runtime/survey.js';
@@ -32,17 +33,20 @@ async function scanNamespace(visit: Visit): Promise<undefined> {
     settings,
     context: { cluster },
   } = visit;
-  if (!isEnabled(settings) || !isScanned({ namespace, targeting: await visit.targeting() })) return;
+  if (!isEnabled(settings)) return;
+  const targeting = await visit.targeting();
+  if (!isScanned({ namespace, targeting })) return;
 
   const unread: string[] = [];
   const ours = await readOurLimitRange(cluster, namespace.name, settings.identity).catch(
     (error: unknown) => void unread.push(messageOf(error)),
   );
-  const evidence = await gatherEvidence(
-    cluster,
-    new Map([[namespace.name, defaultsToJudge(namespace, settings, ours)]]),
-  );
-  const { blockers, gaps } = evidence.of(namespace.name).conclude(ours);
+  const judge = async (defaults: readonly Defaults[]): Promise<Findings> =>
+    (await gatherEvidence(cluster, new Map([[namespace.name, defaults]]))).of(namespace.name).conclude(ours);
+  const usual = defaultsToJudge(namespace, settings, ours, targeting === 'unknown');
+  const doubtful = defaultsToJudge(namespace, settings, ours, true);
+  let { blockers, gaps } = await judge(usual);
+  if (gaps.length > 0 && doubtful.length > usual.length) ({ blockers, gaps } = await judge(doubtful));
   const findings = { blockers, gaps: [...unread, ...gaps] };
   for (const gap of findings.gaps) visit.failed(`the scan is partial: ${gap}`);
 
@@ -70,12 +74,16 @@ async function suspects(survey: Survey): Promise<string[]> {
   const { settings, context } = survey;
   if (!isEnabled(settings)) return [];
   const [all, ours] = await Promise.all([survey.namespaces(), survey.ourLimitRanges()]);
-  const namespaces = all.filter(isScanned).map(({ namespace }) => namespace);
+  const scanned = all.filter(isScanned);
+  const namespaces = scanned.map(({ namespace }) => namespace);
   if (ours.gaps.length > 0) return namespaces.map(({ name }) => name);
 
-  const judged = namespaces.map(
-    (namespace) =>
-      [namespace.name, defaultsToJudge(namespace, settings, ours.byNamespace.get(namespace.name))] as const,
+  const judged = scanned.map(
+    ({ namespace, targeting }) =>
+      [
+        namespace.name,
+        defaultsToJudge(namespace, settings, ours.byNamespace.get(namespace.name), targeting === 'unknown'),
+      ] as const,
   );
   const evidence = await gatherEvidence(context.cluster, new Map(judged));
   return namespaces

@@ -180,7 +180,10 @@ function explainHeld(hold: Hold, { namespace, settings, scan }: Facts): Explanat
 }
 
 function toPlan(row: Row, facts: Facts): ApplyPlan | undefined {
-  const patch = changesOnly(facts.namespace, { labels: labelsFor(row), annotations: annotationsFor(row, facts) });
+  const patch = changesOnly(facts.namespace, {
+    labels: labelsFor(row, facts),
+    annotations: annotationsFor(row, facts),
+  });
   const limitRange = limitRangeWrite(row, facts);
   if (patch === undefined && limitRange === undefined) return undefined;
 
@@ -196,8 +199,10 @@ function toPlan(row: Row, facts: Facts): ApplyPlan | undefined {
   return { status, reason, message, patch, limitRange, notices };
 }
 
-function labelsFor({ status, perPodLimit }: Row): NamespacePatch['labels'] {
+function labelsFor({ status, perPodLimit }: Row, { inDoubt }: Facts): NamespacePatch['labels'] {
   if (status === undefined) return {};
+  // The label hands out per-pod defaults, so doubt may remove it but not write it.
+  if (inDoubt && perPodLimit !== undefined) return { [STATUS_LABEL]: status };
   return { [STATUS_LABEL]: status, [LIMIT_LABEL]: perPodLimit === undefined ? null : formatQuantity(perPodLimit) };
 }
 

@@ -48,10 +48,17 @@ export function formatScan({ limit, request, blockers, more, ack }: ScanRecord):
   });
 }
 
-/** Under an invalid state nothing brings our LimitRange up to date, so what it hands out is judged as well. */
-export function defaultsToJudge(namespace: Namespace, settings: Settings, ours: LimitRange | undefined): Defaults[] {
+/** In doubt, or under an invalid state, nothing brings our LimitRange up to date, so what it hands out is judged too. */
+export function defaultsToJudge(
+  namespace: Namespace,
+  settings: Settings,
+  ours: LimitRange | undefined,
+  inDoubt = false,
+): Defaults[] {
   const standing = defaultsOf(ours);
-  return standing === undefined || readState(namespace, settings.identity).ok ? [settings] : [settings, standing];
+  if (standing === undefined || (standing.limit === settings.limit && standing.request === settings.request))
+    return [settings];
+  return inDoubt || !readState(namespace, settings.identity).ok ? [settings, standing] : [settings];
 }
 
 export interface ScanInput {

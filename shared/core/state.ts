@@ -3,7 +3,7 @@ import { type Identity, otherIdentity } from './identity.js';
 import { type Parsed, parseJson } from './json.js';
 import { defaultsOf, type LimitRange } from './limit-range.js';
 import { type Namespace, quantitySchema } from './objects.js';
-import { formatQuantity, max, parseQuantity, type Quantity } from './quantity.js';
+import { formatQuantity, max, MAX_INT64, min, parseQuantity, type Quantity } from './quantity.js';
 
 /** The default stays withheld until an administrator acknowledges this. */
 export interface Hold {
@@ -26,7 +26,9 @@ const isPositive = (text: string): boolean => (parseQuantity(text) ?? 0n) > 0n;
 const stateSchema: z.ZodType<State> = z
   .looseObject({
     version: z.literal(1, { error: 'this release reads version 1 only' }),
-    lastLimit: quantitySchema.refine((value) => value > 0n, 'must be positive').optional(),
+    lastLimit: quantitySchema
+      .refine((value) => value > 0n && value <= MAX_INT64, 'must be positive, and fit in 63 bits')
+      .optional(),
     hold: z.string().min(1).optional(),
     target: z.string().refine(isPositive, 'must be a positive quantity').optional(),
     reason: z.string().optional(),
@@ -77,7 +79,8 @@ export function effectiveState(
 
 /** Raises `lastLimit` to the default that our LimitRange hands out; the same object when it is no higher. */
 export function withStandingLimit(state: State, ours: LimitRange | undefined): State {
-  const lastLimit = max(state.lastLimit ?? 0n, defaultsOf(ours)?.limit);
+  // Capped, because it goes into a label, and a refused label would keep the LimitRange from being withdrawn.
+  const lastLimit = min(max(state.lastLimit ?? 0n, defaultsOf(ours)?.limit), MAX_INT64);
   return lastLimit === (state.lastLimit ?? 0n) ? state : { ...state, lastLimit };
 }
 

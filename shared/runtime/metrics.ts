@@ -26,6 +26,7 @@ export class Metrics {
   private readonly admissions = this.counter('headroom_admissions_total', 'Admission reviews, by outcome.', [
     'outcome',
   ]);
+  private readonly resyncs = this.counter('headroom_resyncs_total', 'Resyncs, whatever their outcome.', []);
   private readonly resyncFailed = new Gauge({
     name: 'headroom_resync_failed',
     help: '1 when the latest resync of this process failed, else 0.',
@@ -38,6 +39,7 @@ export class Metrics {
   }
 
   countResync(failed: boolean): void {
+    this.resyncs.inc();
     this.resyncFailed.set(Number(failed));
   }
 

@@ -30,14 +30,20 @@ export class Survey {
     return (this.targeted ??= this.readNamespaces());
   }
 
+  /** Without asking whether they are targeted. */
+  async bareNamespaces(): Promise<Namespace[]> {
+    return (await listAll(this.context.cluster, 'Namespace')).map((object) =>
+      understand('Namespace', namespaceSchema, object),
+    );
+  }
+
   ourLimitRanges(): ReturnType<typeof readOurLimitRanges> {
     return (this.ours ??= readOurLimitRanges(this.context.cluster, this.settings.identity));
   }
 
   private async readNamespaces(): Promise<Targeted[]> {
     const { context, settings } = this;
-    const objects = await listAll(context.cluster, 'Namespace');
-    const namespaces = objects.map((object) => understand('Namespace', namespaceSchema, object));
+    const namespaces = await this.bareNamespaces();
     const needsInstalls =
       isEnabled(settings) && namespaces.some((namespace) => targetingByRule(namespace, settings) === undefined);
     const installs = needsInstalls ? await context.readInstalls(settings) : { namespaces: new Set<string>(), gaps: [] };

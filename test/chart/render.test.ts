@@ -93,6 +93,8 @@ describe.skipIf(!helmPath)('the chart', () => {
     [{ settings: { exclude: ['head*'] } }, "matches the release's own namespace"],
     [{ settings: { identity: 'other' } }, 'identity'],
     [{ setting: {} }, 'setting'],
+    [{ resources: { requests: { memory: '1Gi' } } }, 'the memory request in resources is above its limit'],
+    [{ knative: { queueProxy: { memoryRequest: '32MB' } } }, 'did you mean 32Mi?'],
     [{ resources: { limits: { memory: 0 } } }, 'is no limit'],
     [{ resources: { limits: { memory: null } } }, 'memory'],
     [{ mode: 'deployment', broker: { enabled: true } }, 'need mode=knative'],
@@ -153,6 +155,11 @@ describe.skipIf(!helmPath)('the chart', () => {
       'headroom-cleanup',
       'headroom-scan',
     ]);
+    expect(
+      ofKind(objects, 'Service').map(
+        ({ spec }) => spec.template.metadata.annotations['autoscaling.knative.dev/min-scale'],
+      ),
+    ).toEqual(['0', '0', '1']);
     expect(ofKind(objects, 'PingSource')).toHaveLength(3);
     const woken = {};
     for (const { spec } of ofKind(objects, 'ApiServerSource')) {
@@ -183,6 +190,17 @@ describeOnServer(
   'the chart, with the real CRDs',
   { crds: REAL_CRDS, apiServerFlags: POLICY_FLAGS, skip: !helmPath || !hasReference },
   (world) => {
+    it('leaves out the sources of APIs that the cluster lacks', async () => {
+      await world.installCrds(inCheckout('examples/crds/flux.yaml'));
+      const { stdout } = await helm(
+        ['template', 'headroom', CHART, '--dry-run=server'],
+        {},
+        { KUBECONFIG: world.plane.kubeconfig },
+      );
+      expect(stdout).toContain('headroom-scan-flux');
+      expect(stdout).not.toContain('headroom-scan-cozystack');
+    });
+
     it.each(MODES)('%s is accepted with strict validation', async (_, values) => {
       await world.apply(namespace('headroom'));
       // There is no copy of the Prometheus operator's CRDs to hold these against.

@@ -217,8 +217,15 @@ describeOnServer('the commands', {}, (world) => {
     ]);
     expectRefusal(await world.headroom(['cleanup', '--all', '--yes']), 2, /says enabled.*--force/);
     expectRefusal(await world.headroom(['cleanup', '--all', '--force']), 2, /pass --yes/);
+    expectRefusal(
+      await world.headroom(['cleanup', '--all', '--force', '--yes', '--identity', 'cozystack']),
+      2,
+      /differs from/,
+    );
     expect(world.tap.writes()).toEqual([]);
 
+    // It has no need to know the targets.
+    world.tap.fail(/cozystack\.io/, 403);
     expect((await world.headroom(['cleanup', '--all', '--force', '--yes'])).code).toBe(0);
     expect(await world.stored(name)).toMatchObject({
       default: undefined,

@@ -136,6 +136,7 @@ describeOnServer('apply', {}, (world) => {
     '{"version":2,"lastLimit":"32Gi"}',
     '{"version":1,"hold":"x"}',
     '{"version":1,"lastLimit":"0"}',
+    '{"version":1,"lastLimit":"1e100"}',
     '{"version":1,"hold":"x","target":"-1Gi"}',
   ])('never rewrites the state %j, nor changes the default; a blocker still withdraws it', async (state) => {
     const name = await protectedNamespace();
@@ -366,6 +367,37 @@ describeOnServer('apply', {}, (world) => {
       expect(fault.hits).toBeGreaterThan(1);
     },
   );
+
+  it('withdraws a default that is too large for any label', async () => {
+    const name = await protectedNamespace();
+    await setOurs(name, memoryDefaults('1e100'));
+    expect(await world.settle(name)).toMatchObject({
+      status: 'held',
+      default: undefined,
+      limit: '9223372036854775807',
+    });
+  });
+
+  it('in doubt, holds without switching per-pod defaults on', async () => {
+    const name = await world.newNamespace();
+    await world.apply(
+      workload('Deployment', name, 'big', OVERSIZED),
+      quota(name, 'q', { hard: { 'limits.memory': '8Gi' } }),
+    );
+    const fault = world.tap.fail(/resourcequotas/, 500);
+    await world.wake(undefined, name);
+    expect(fault.hits).toBeGreaterThan(0);
+    expect(await world.stored(name)).toMatchObject({ status: 'held', limit: undefined });
+  });
+
+  it('withdraws an old default that doubt keeps from being raised, where it blocks', async () => {
+    const name = await protectedNamespace();
+    await world.apply(workload('Deployment', name, 'big', OVERSIZED));
+    const fault = world.tap.fail(/cronjobs/, 500);
+    await world.wake(undefined, name, { limit: '64Gi' });
+    expect(fault.hits).toBeGreaterThan(0);
+    expect(await world.stored(name)).toMatchObject({ status: 'held', default: undefined });
+  });
 
   it('fails nothing when the Event cannot be written', async () => {
     const fault = world.tap.fail(/^POST .*events/, 403);

@@ -38,9 +38,14 @@
 {{- fail (printf "settings.request %s is above settings.limit %s; lower the request or raise the limit" $settings.HEADROOM_MEMORY_REQUEST $settings.HEADROOM_MEMORY_LIMIT) -}}
 {{- end -}}
 
-{{- range $name, $text := dict "resources.limits.memory" .Values.resources.limits.memory "knative.queueProxy.memoryLimit" .Values.knative.queueProxy.memoryLimit -}}
-{{- if eq (include "headroom.bytes" (list $name $text) | float64) 0.0 -}}
-{{- fail (printf "%s is 0, which is no limit and leaves Headroom's own pods to the OOM handler" $name) -}}
+{{- $proxy := .Values.knative.queueProxy -}}
+{{- range $name, $pair := dict "resources" (list ((.Values.resources.requests).memory | default 0) .Values.resources.limits.memory) "knative.queueProxy" (list $proxy.memoryRequest $proxy.memoryLimit) -}}
+{{- $request := include "headroom.bytes" (list (printf "the memory request in %s" $name) (first $pair)) | float64 -}}
+{{- $limit := include "headroom.bytes" (list (printf "the memory limit in %s" $name) (last $pair)) | float64 -}}
+{{- if eq $limit 0.0 -}}
+{{- fail (printf "the memory limit in %s is 0, which is no limit and leaves Headroom's own pods to the OOM handler" $name) -}}
+{{- else if gt $request $limit -}}
+{{- fail (printf "the memory request in %s is above its limit; lower the request or raise the limit" $name) -}}
 {{- end -}}
 {{- end -}}
 

@@ -1,10 +1,21 @@
+{{/* Takes (root, source, its API). */}}
+{{- define "headroom.hasSource" -}}
+{{- $root := first . -}}
+{{- $enabled := (get $root.Values.sources (index . 1)).enabled -}}
+{{- if eq (toString $enabled) "auto" -}}
+{{- $enabled = or ($root.Capabilities.APIVersions.Has (last .)) (not (lookup "v1" "Namespace" "" "kube-system")) -}}
+{{- end -}}
+{{- if $enabled }}true{{ end -}}
+{{- end -}}
+
 {{/*
 Takes (root, functions) and gives the kinds that wake them, by source. Cluster-scoped kinds sit apart from namespaced
 ones, because a source with a namespace selector restarts whenever its list of namespaces changes. Each optional API
 sits apart too, because one that is missing takes its whole source down.
 */}}
 {{- define "headroom.wakes" -}}
-{{- $values := (first .).Values -}}
+{{- $cozystack := include "headroom.hasSource" (list (first .) "cozystack" "cozystack.io/v1alpha1/Package") -}}
+{{- $flux := include "headroom.hasSource" (list (first .) "flux" "helm.toolkit.fluxcd.io/v2/HelmRelease") -}}
 {{- $functions := last . -}}
 {{- $scan := has "scan" $functions -}}
 {{- $apply := has "apply" $functions -}}
@@ -36,19 +47,19 @@ contents:
     - { apiVersion: v1, kind: ResourceQuota }
     {{- end }}
 {{- end }}
-{{- if and (or $scan $cleanup) $values.sources.cozystack.enabled }}
+{{- if and (or $scan $cleanup) $cozystack }}
 cozystack:
   kinds:
     - { apiVersion: cozystack.io/v1alpha1, kind: Package }
     - { apiVersion: cozystack.io/v1alpha1, kind: PackageSource }
 {{- end }}
-{{- if and (or $scan $cleanup) $values.sources.flux.enabled }}
+{{- if and (or $scan $cleanup) $flux }}
 flux:
   namespaceSelector: *ours
   kinds:
     - { apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease }
 {{- end }}
-{{- if and (has "reserve" $functions) $values.sources.flux.enabled }}
+{{- if and (has "reserve" $functions) $flux }}
 releases:
   # Node groups live in tenants' namespaces.
   namespaceSelector: {}

@@ -29,16 +29,17 @@ spec:
   broker: {{ include "headroom.nameOf" (list $ "broker") }}
   filters:
     - any:
+        {{- if has "reserve" $functions }}
+        - exact: { type: dev.headroom.reserve.requested }
+        {{- else }}
         - exact: { type: dev.knative.sources.ping }
         {{- if has "cleanup" $functions }}
         - exact: { type: dev.headroom.cleanup.requested }
         {{- end }}
-        {{- if has "reserve" $functions }}
-        - exact: { type: dev.headroom.reserve.requested }
-        {{- end }}
         {{- range include "headroom.wakes" (list $ $functions) | fromYaml }}
         {{- range .kinds }}
         - exact: { kind: {{ .kind }} }
+        {{- end }}
         {{- end }}
         {{- end }}
   subscriber:

@@ -41,6 +41,13 @@ spec:
           annotations:
             summary: Headroom's resync keeps failing
             description: The error lines in the log of Headroom's pods name the cause. "headroom reconcile --dry-run" shows it too.
+        - alert: HeadroomResyncMissing
+          expr: absent(sum(increase(headroom_resyncs_total[90m])) > 0)
+          for: 90m
+          labels: { severity: warning }
+          annotations:
+            summary: Headroom has run no resync for hours
+            description: Its pods are down or not scraped, or its PingSources are not ready.
         {{- range $status, $mend := dict "held" "Mend the blocker, then acknowledge the hold" "invalid" "Mend or remove its state annotation" }}
         - alert: HeadroomNamespace{{ title $status }}
           # From kube-state-metrics, since a function that is scaled to zero cannot be scraped.

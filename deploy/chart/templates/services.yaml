@@ -18,7 +18,8 @@ spec:
       labels:
         {{- include "headroom.selectorLabels" $of | nindent 8 }}
       annotations:
-        autoscaling.knative.dev/min-scale: {{ $.Values.knative.minScale | quote }}
+        {{- /* scan hears of its own pods, so scaling it to zero would only start it again. */}}
+        autoscaling.knative.dev/min-scale: {{ max $.Values.knative.minScale (has $component (list "scan" "functions") | ternary 1 0) | quote }}
         autoscaling.knative.dev/max-scale: {{ $.Values.knative.maxScale | quote }}
         # queue-proxy has no memory limit of its own, and one container without a limit exposes the whole pod.
         queue.sidecar.serving.knative.dev/memory-resource-request: {{ $.Values.knative.queueProxy.memoryRequest | quote }}

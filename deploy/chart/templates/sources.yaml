@@ -1,9 +1,8 @@
 {{- if eq .Values.mode "knative" }}
 {{- $receivers := include "headroom.components" . | fromYaml }}
 {{- if .Values.broker.enabled }}
-{{- $all := list }}
-{{- range $receivers }}{{ $all = concat $all . }}{{ end }}
-{{- $receivers = dict "broker" $all }}
+{{- /* reserve's sources stay direct: through the Broker, tenants' releases would reach the other functions too. */}}
+{{- $receivers = set (pick $receivers "reserve") "broker" (list "scan" "apply" "cleanup") }}
 {{- end }}
 {{- range $receiver, $functions := $receivers }}
 {{- $sink := include "headroom.serviceRef" (list $ $receiver) }}
