@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { CommanderError } from 'commander';
 import { InputError, messageOf } from '../shared/core/errors.js';
 import { tell } from './output/terminal.js';

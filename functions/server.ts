@@ -1,4 +1,4 @@
-// The entry of `npm start` and of the image: configured by variables alone.
+// The entry of `npm start` and of a bare `headroom serve`: configured by variables alone.
 import { InputError, messageOf } from '../shared/core/errors.js';
 import { parseSettings, valuesFromVariables } from '../shared/core/settings.js';
 import { serve } from './serve.js';

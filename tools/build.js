@@ -17,31 +17,43 @@ const common = {
   logLevel: 'warning',
 };
 
-// The libraries' large tables cost less as a string to JSON.parse, if they are ever needed, than as source to compile.
-const jsonAsText = {
-  name: 'json-as-text',
+// The libraries' large tables stay files, to be read if they are ever needed rather than compiled at every start.
+const tablesAsFiles = {
+  name: 'tables-as-files',
   setup: ({ onLoad }) =>
-    onLoad({ filter: /node_modules.*\.json$/ }, ({ path }) => {
-      const compact = JSON.stringify(JSON.parse(readFileSync(path, 'utf8')));
-      return { contents: `module.exports = JSON.parse(${JSON.stringify(compact)});`, loader: 'js' };
-    }),
+    onLoad({ filter: /node_modules.(iconv-lite|mime-db).*\.json$/ }, ({ path }) => ({
+      contents: JSON.stringify(JSON.parse(readFileSync(path, 'utf8'))),
+      loader: 'copy',
+    })),
 };
 
-// Split, so that a cold start loads neither the Kubernetes client nor a command that is not run.
-const { metafile } = await build({
+const program = {
   ...common,
-  entryPoints: { headroom: 'cli/main.ts', server: 'functions/server.ts' },
+  // So that a start loads neither the Kubernetes client nor a command that is not run.
   splitting: true,
   chunkNames: 'chunks/[name]-[hash]',
-  minifyWhitespace: true,
+  assetNames: 'chunks/[name]-[hash]',
+  minify: true,
   legalComments: 'none',
   metafile: true,
-  plugins: [jsonAsText],
   // whatwg-url is large and makes Node 22 and later print a deprecation warning; Node's own URL does its job.
   alias: { 'whatwg-url': 'node:url' },
   banner: {
     js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
   },
+};
+
+// The server is built apart. Sharing code with every command would cut it into dozens of chunks, each slow to load.
+const serverApart = {
+  name: 'server-apart',
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /functions\/server\.js$/ }, () => ({ path: './server.js', external: true })),
+};
+await build({ ...program, entryPoints: { server: 'functions/server.ts' }, plugins: [tablesAsFiles] });
+const { metafile } = await build({
+  ...program,
+  entryPoints: { headroom: 'cli/bin.ts' },
+  plugins: [tablesAsFiles, serverApart],
 });
 await build({ ...common, entryPoints: { core: 'shared/core/index.ts' }, external: ['zod'] });
 

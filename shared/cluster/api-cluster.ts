@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import * as z from 'zod';
 import { parseJson } from '../core/json.js';
 import { listOf, optional } from '../core/objects.js';
@@ -18,6 +19,8 @@ import type { KubeconfigSource } from './kubeconfig.js';
 import { Transport, type TransportOptions } from './transport.js';
 
 const PAGE_SIZE = 500;
+/** Only a guess at the token, which counts once the parsed page agrees. */
+const CONTINUE_TOKEN = /"continue":"([\w-]+)"/;
 const LIST_RESTARTS = 3;
 /** The server ends each watch after this long, so a longer silence means the connection is dead. */
 const WATCH_SECONDS = 120;
@@ -68,19 +71,27 @@ export class ApiCluster implements Cluster {
   async *list(kind: Kind, query: Query = {}): AsyncGenerator<Page, void, undefined> {
     const call: Call = { verb: 'list', kind, namespace: query.namespace };
     const { apiVersion, optional } = KINDS[kind];
+    const fetchPage = (token: string | undefined): Promise<string> => {
+      const limit = (token === undefined && query.firstPageSize) || PAGE_SIZE;
+      return this.transport.text({ call, path: pathOf(call) + searchOf(query, { limit, continue: token }) });
+    };
     let token: string | undefined;
+    let ahead: { token: string; text: Promise<string> } | undefined;
     for (let restarts = 0; ;) {
       const first = token === undefined;
-      const path =
-        pathOf(call) + searchOf(query, { limit: (first && query.firstPageSize) || PAGE_SIZE, continue: token });
       let page: z.infer<typeof listSchema>;
       try {
-        page = parseAnswer(call, listSchema, await this.transport.text({ call, path }));
+        const text = await (ahead !== undefined && ahead.token === token ? ahead.text : fetchPage(token));
+        // The server builds the next page while this one is parsed. Not after the first, which may be all that is wanted.
+        const next = first ? undefined : CONTINUE_TOKEN.exec(text.slice(0, 2048))?.[1];
+        ahead = next === undefined ? undefined : { token: next, text: fetchPage(next) };
+        if (ahead !== undefined) await Promise.race([ahead.text.catch(() => undefined), setImmediate()]);
+        page = parseAnswer(call, listSchema, text);
       } catch (error) {
         if (first && optional && hasCode(error, 404))
           return yield { items: [], first, remaining: 0, resourceVersion: undefined };
         if (first || !hasCode(error, 410) || ++restarts > LIST_RESTARTS) throw error;
-        token = undefined;
+        token = ahead = undefined;
         continue;
       }
       token = page.metadata.continue || undefined;

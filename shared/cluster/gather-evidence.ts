@@ -12,6 +12,7 @@ const PROBE_SIZE = 50;
 const PARALLEL_NAMESPACES = 8;
 /** In a sweep each list holds a page in memory. */
 const PARALLEL_SWEEP_KINDS = 3;
+const LONGEST_FIRST = EVIDENCE_KINDS.toSorted((a, b) => Number(b === 'Pod') - Number(a === 'Pod'));
 
 /** Reads the workloads, pods and Warning Events of each namespace, to be judged against its defaults. */
 export async function gatherEvidence(
@@ -21,7 +22,7 @@ export async function gatherEvidence(
   const evidence = new Map([...defaultsByNamespace].map(([name, defaults]) => [name, new Evidence(defaults)]));
   const isSweep = evidence.size > FEW_NAMESPACES;
   await pMap(
-    EVIDENCE_KINDS,
+    LONGEST_FIRST,
     async (kind) => {
       if (isSweep && (await readClusterWide(cluster, kind, evidence))) return;
       await pMap(evidence, ([name, sink]) => readOneNamespace(cluster, kind, name, sink), {
