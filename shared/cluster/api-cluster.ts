@@ -71,8 +71,9 @@ export class ApiCluster implements Cluster {
   async *list(kind: Kind, query: Query = {}): AsyncGenerator<Page, void, undefined> {
     const call: Call = { verb: 'list', kind, namespace: query.namespace };
     const { apiVersion, optional } = KINDS[kind];
+    const firstPageSize = Math.min(query.firstPageSize ?? PAGE_SIZE, PAGE_SIZE);
     const fetchPage = (token: string | undefined): Promise<string> => {
-      const limit = (token === undefined && query.firstPageSize) || PAGE_SIZE;
+      const limit = token === undefined ? firstPageSize : PAGE_SIZE;
       return this.transport.text({ call, path: pathOf(call) + searchOf(query, { limit, continue: token }) });
     };
     let token: string | undefined;
@@ -82,8 +83,8 @@ export class ApiCluster implements Cluster {
       let page: z.infer<typeof listSchema>;
       try {
         const text = await (ahead !== undefined && ahead.token === token ? ahead.text : fetchPage(token));
-        // The server builds the next page while this one is parsed. Not after the first, which may be all that is wanted.
-        const next = first ? undefined : CONTINUE_TOKEN.exec(text.slice(0, 2048))?.[1];
+        // The server builds the next page while this one is parsed. Not after a short one, which may be all that is wanted.
+        const next = first && firstPageSize < PAGE_SIZE ? undefined : CONTINUE_TOKEN.exec(text.slice(0, 2048))?.[1];
         ahead = next === undefined ? undefined : { token: next, text: fetchPage(next) };
         if (ahead !== undefined) await Promise.race([ahead.text.catch(() => undefined), setImmediate()]);
         page = parseAnswer(call, listSchema, text);

@@ -40,7 +40,7 @@ export interface Query {
   readonly labelSelector?: string | undefined;
   /** Fields that must have these values, such as `{ type: 'Warning' }`. */
   readonly fields?: Readonly<Record<string, string>> | undefined;
-  /** A small first page tells cheaply how long the list is. */
+  /** At most this many on the first page, which tells cheaply how long the list is. */
   readonly firstPageSize?: number | undefined;
 }
 

@@ -8,7 +8,6 @@ import type { Cluster, KubeObject, Query } from './cluster.js';
 const FEW_NAMESPACES = 4;
 /** One more request costs about as much as reading this many more objects. */
 const OBJECTS_PER_REQUEST = 40;
-const PROBE_SIZE = 50;
 const PARALLEL_NAMESPACES = 8;
 /** In a sweep each list holds a page in memory. */
 const PARALLEL_SWEEP_KINDS = 3;
@@ -53,7 +52,7 @@ async function readClusterWide(
   let budget = evidence.size * OBJECTS_PER_REQUEST;
   const sinkFor = ({ metadata }: KubeObject): Evidence | undefined => evidence.get(metadata.namespace ?? '');
   try {
-    for await (const { items, remaining } of cluster.list(kind, { ...queryFor(kind), firstPageSize: PROBE_SIZE })) {
+    for await (const { items, remaining } of cluster.list(kind, { ...queryFor(kind), firstPageSize: budget })) {
       budget -= items.length;
       if (remaining !== 0 && (remaining ?? 0) > budget) return false;
       for (const object of items) sinkFor(object)?.add(kind, object);

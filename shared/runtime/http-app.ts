@@ -1,3 +1,4 @@
+import type { ServerResponse } from 'node:http';
 import express, { type Express, type NextFunction, type Request, type Response } from 'express';
 import * as z from 'zod';
 import { messageOf } from '../core/errors.js';
@@ -22,8 +23,11 @@ export interface AppOptions {
 
 const clientErrorSchema = z.object({ status: z.int().min(400).max(499) });
 
-function send(response: Response, { status, headers, body }: Answer): void {
-  response.writeHead(status, headers).end(body);
+export function send(response: ServerResponse, { status, headers, body }: Answer): void {
+  // With its length the answer goes out whole, not in chunks.
+  response
+    .writeHead(status, body === '' ? headers : { ...headers, 'content-length': Buffer.byteLength(body) })
+    .end(body);
 }
 
 /** Takes CloudEvents on `POST /`. */

@@ -2,7 +2,7 @@ import { listAll } from '../cluster/cluster.js';
 import { readOurLimitRanges, understand } from '../cluster/read.js';
 import { type Namespace, namespaceSchema } from '../core/objects.js';
 import { isEnabled, type Settings } from '../core/settings.js';
-import { type Targeting, targetingByRule, targetingOf } from '../core/targets.js';
+import { type Targeting, targetingOf } from '../core/targets.js';
 import type { Context } from './context.js';
 import { unknownTarget } from './visit.js';
 
@@ -43,15 +43,12 @@ export class Survey {
 
   private async readNamespaces(): Promise<Targeted[]> {
     const { context, settings } = this;
-    const namespaces = await this.bareNamespaces();
-    const needsInstalls =
-      isEnabled(settings) && namespaces.some((namespace) => targetingByRule(namespace, settings) === undefined);
-    const installs = needsInstalls ? await context.readInstalls(settings) : { namespaces: new Set<string>(), gaps: [] };
+    const [namespaces, installs] = await Promise.all([this.bareNamespaces(), context.readInstalls(settings)]);
     const targeted = namespaces.map((namespace) => ({
       namespace,
       targeting: targetingOf(namespace, settings, installs),
     }));
-    if (targeted.some(({ targeting }) => targeting === 'unknown'))
+    if (isEnabled(settings) && targeted.some(({ targeting }) => targeting === 'unknown'))
       for (const gap of installs.gaps) this.gaps.add(unknownTarget(gap));
     return targeted;
   }

@@ -15,8 +15,6 @@ const server = createServer({ cert: readFileSync(certificate), key: readFileSync
       request: { uid, object },
     } = JSON.parse(body);
     const answer = { uid, allowed: true, ...(!object.spec.containers[0].resources.limits && change) };
-    response
-      .writeHead(200, { 'content-type': 'application/json' })
-      .end(JSON.stringify({ apiVersion, kind, response: answer }));
+    response.setHeader('content-type', 'application/json').end(JSON.stringify({ apiVersion, kind, response: answer }));
   });
 }).listen(0, '127.0.0.1', () => console.log(JSON.stringify({ port: server.address().port })));
