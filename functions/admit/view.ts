@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import type { Cluster, KubeObject, Query } from '../../shared/cluster/cluster.js';
 import { follow } from '../../shared/cluster/follow.js';
 import type { Kind } from '../../shared/cluster/kinds.js';
@@ -71,7 +70,6 @@ export class ClusterView {
 
   /** Until the signal. */
   async follow(cluster: Cluster, log: Log, signal: AbortSignal): Promise<void> {
-    setMaxListeners(0, signal);
     const keep = (kind: Kind, shelf: Shelf<unknown>, query?: Query): Promise<void> =>
       follow(
         cluster,

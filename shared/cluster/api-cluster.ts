@@ -11,7 +11,6 @@ import {
   type Preconditions,
   type Query,
   type Ref,
-  refOf,
   type WatchEvent,
 } from './cluster.js';
 import { type Kind, KINDS } from './kinds.js';
@@ -134,10 +133,6 @@ export class ApiCluster implements Cluster {
 
   create(kind: Kind, object: KubeObject): Promise<KubeObject> {
     return this.exchange({ verb: 'create', kind, namespace: object.metadata.namespace }, typed(kind, object));
-  }
-
-  replace(kind: Kind, object: KubeObject): Promise<KubeObject> {
-    return this.exchange({ verb: 'update', kind, ...refOf(object) }, typed(kind, object));
   }
 
   patch(kind: Kind, ref: Ref, patch: KubeObject): Promise<KubeObject> {

@@ -1,7 +1,7 @@
 import { type Kind, resourceOf } from './kinds.js';
 
 export interface Call {
-  readonly verb: 'get' | 'list' | 'watch' | 'create' | 'update' | 'patch' | 'delete';
+  readonly verb: 'get' | 'list' | 'watch' | 'create' | 'patch' | 'delete';
   readonly kind: Kind;
   readonly namespace?: string | undefined;
   readonly name?: string | undefined;

@@ -71,8 +71,6 @@ export interface Cluster {
   /** Changes after a version, until the stream ends or is aborted. `follow` keeps one going for good. */
   watch(kind: Kind, query: Query, resourceVersion: string, signal: AbortSignal): AsyncIterable<WatchEvent>;
   create(kind: Kind, object: KubeObject): Promise<KubeObject>;
-  /** Conditional on the object's `metadata.resourceVersion`. */
-  replace(kind: Kind, object: KubeObject): Promise<KubeObject>;
   /** A JSON merge patch, conditional on its `metadata.resourceVersion`. */
   patch(kind: Kind, ref: Ref, patch: KubeObject): Promise<KubeObject>;
   delete(kind: Kind, ref: Ref, preconditions: Preconditions): Promise<void>;

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasCode } from './api-error.js';
 import type { Cluster, KubeObject, Query, WatchEvent } from './cluster.js';
@@ -23,6 +24,8 @@ const HEALTHY_STREAM_MS = 5000;
 export async function follow(cluster: Cluster, kind: Kind, follower: Follower, signal: AbortSignal): Promise<void> {
   let version: string | undefined;
   let knownAbsent = false;
+  // One signal usually ends many watches.
+  setMaxListeners(0, signal);
   for (let setbacks = 0; !signal.aborted; setbacks++) {
     const started = Date.now();
     try {

@@ -114,12 +114,6 @@ export class MemoryCluster implements Cluster {
     });
   }
 
-  replace(kind: Kind, object: KubeObject): Promise<KubeObject> {
-    return settle(() =>
-      this.update(kind, this.current({ verb: 'update', kind, ...refOf(object) }, object.metadata), object),
-    );
-  }
-
   patch(kind: Kind, ref: Ref, patch: KubeObject): Promise<KubeObject> {
     return settle(() => {
       const call: Call = { verb: 'patch', kind, ...ref };
@@ -239,7 +233,7 @@ function matcherFor({ namespace, labelSelector, fields = {} }: Query): (object: 
 }
 
 /** An object that starts or stops matching is added or deleted, as far as that watch can tell. */
-export function toWatchEvent(
+function toWatchEvent(
   { before, after, version }: Revision,
   matches: (object: KubeObject) => boolean,
 ): WatchEvent | undefined {

@@ -14,7 +14,6 @@ export async function rehearsalOf(real: Cluster): Promise<Cluster> {
     list: (kind, query) => sourceOf(kind).list(kind, query),
     watch: (kind, ...rest) => sourceOf(kind).watch(kind, ...rest),
     create: (...call) => copy.create(...call),
-    replace: (...call) => copy.replace(...call),
     patch: (...call) => copy.patch(...call),
     delete: (...call) => copy.delete(...call),
   };

@@ -28,7 +28,6 @@ const METHODS = {
   list: 'GET',
   watch: 'GET',
   create: 'POST',
-  update: 'PUT',
   patch: 'PATCH',
   delete: 'DELETE',
 };

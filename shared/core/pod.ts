@@ -23,7 +23,7 @@ export interface PodSpec {
   readonly resources: Resources;
 }
 
-export const NO_RESOURCES: Resources = { requests: {}, limits: {} };
+const NO_RESOURCES: Resources = { requests: {}, limits: {} };
 
 const resourcesSchema = optional(
   z.object({ requests: mapOf(exactQuantitySchema), limits: mapOf(exactQuantitySchema) }),

@@ -46,7 +46,7 @@ export function readState(namespace: Namespace, identity: Identity): Parsed<Stat
   return text === undefined ? { ok: true, value: {} } : parseJson(stateSchema, text);
 }
 
-export function formatState({ lastLimit, hold, extra }: State): string {
+function formatState({ lastLimit, hold, extra }: State): string {
   return JSON.stringify({
     version: 1,
     lastLimit: lastLimit === undefined ? undefined : formatQuantity(lastLimit),

@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import type { Cluster, Query } from '../cluster/cluster.js';
 import { follow } from '../cluster/follow.js';
 import type { Kind } from '../cluster/kinds.js';
@@ -44,7 +43,6 @@ const IN_FLIGHT_PER_KIND = 32;
 /** Stands in for the ApiServerSources and the PingSource until the signal, then waits for what it has sent. */
 export async function runEventSource(options: EventSourceOptions, signal: AbortSignal): Promise<void> {
   const { cluster, apiServer, log } = options;
-  setMaxListeners(0, signal);
   const followers = new Map<Kind, Promise<unknown>>();
   const resyncs = new Coalescer<void>();
   let latestResync = Promise.resolve();

@@ -63,19 +63,18 @@ function contract(getCluster) {
     expect(await names('Package')).toEqual([]);
   });
 
-  it('patches and replaces only the version that was read; a no-op keeps the version', async () => {
+  it('patches only the version that was read; a no-op keeps the version', async () => {
     const { cluster, range, ref } = await scene();
     const stale = range.metadata.resourceVersion;
     const patched = await cluster.patch('LimitRange', ref, annotate('one', stale));
     expect(patched.metadata.annotations).toEqual({ note: 'one' });
     expect(await codeOf(cluster.patch('LimitRange', ref, annotate('one', stale)))).toBe(409);
-    expect(await codeOf(cluster.replace('LimitRange', range))).toBe(409);
     const fresh = patched.metadata.resourceVersion;
     expect((await cluster.patch('LimitRange', ref, annotate('one', fresh))).metadata.resourceVersion).toBe(fresh);
     const cleared = await cluster.patch('LimitRange', ref, annotate(null, fresh));
     expect(cleared.metadata.annotations?.note).toBeUndefined();
     expect(
-      (await cluster.replace('LimitRange', { ...cleared, spec: { limits: memoryDefaults('1Gi') } })).spec.limits,
+      (await cluster.patch('LimitRange', ref, { metadata: {}, spec: { limits: memoryDefaults('1Gi') } })).spec.limits,
     ).toEqual(memoryDefaults('1Gi'));
   });
 

@@ -1,7 +1,6 @@
 // What the promises are judged by. It reads the stored objects itself, and shares no rule with the core.
 
 export const OUR_NAME = 'headroom-system-defaults';
-export const OUR_LABELS = { 'app.kubernetes.io/managed-by': 'headroom' };
 export const [STATE, ACK] = ['headroom.dev/state', 'headroom.dev/ack'];
 
 /** Histories use whole Gi only. */

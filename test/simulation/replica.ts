@@ -23,7 +23,7 @@ export function startReplica(history, serves, limit) {
       }));
     },
   };
-  for (const verb of ['get', 'create', 'replace', 'patch', 'delete']) {
+  for (const verb of ['get', 'create', 'patch', 'delete']) {
     cluster[verb] = (kind, ...rest) => gated(verb, kind, () => store[verb](kind, ...rest));
   }
   const context = {

@@ -30,7 +30,7 @@ export const headroom = (args, { env, ...options } = {}) =>
   execute(process.execPath, [BIN, ...args], { env: cleanEnvironment(env), ...options });
 
 /** Starts it in the background, until the test ends. */
-export function startHeadroom(args, env) {
+function startHeadroom(args, env) {
   const running = new Background(process.execPath, [BIN, ...args], { env: cleanEnvironment(env) });
   onTestFinished(() => running.stop());
   return running;

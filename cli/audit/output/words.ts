@@ -64,7 +64,7 @@ export function victimUse({ memoryBytes, estimated }: Victim): string {
   return `${estimated ? '~' : ''}${formatBytes(memoryBytes)}`;
 }
 
-export function describeVictim(victim: Victim | undefined): string {
+function describeVictim(victim: Victim | undefined): string {
   if (victim === undefined) return '';
   return `${victimName(victim)} (${victimUse(victim)}, ${victim.qosClass}${victim.static ? ', static' : ''})`;
 }

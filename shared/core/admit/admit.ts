@@ -12,7 +12,7 @@ import { type Admission, Draft } from './draft.js';
 import type { Ratios } from './ratio-settings.js';
 import { type RatioBasis, withCpuRatios, withMemoryRatio } from './ratios.js';
 
-export const ORIGINAL_CPU_ANNOTATION = 'headroom.dev/original-cpu-requests';
+const ORIGINAL_CPU_ANNOTATION = 'headroom.dev/original-cpu-requests';
 const OPT_IN_LABELS = ['headroom.dev/overrides', 'clusterresourceoverrides.admission.autoscaling.openshift.io/enabled'];
 const MIRROR_ANNOTATION = 'kubernetes.io/config.mirror';
 

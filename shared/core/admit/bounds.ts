@@ -25,7 +25,7 @@ export function tightestBounds(
 }
 
 /** LimitRanger's own check. */
-export function isWithin(bounds: Bounds, request: Quantity | undefined, limit: Quantity | undefined): boolean {
+function isWithin(bounds: Bounds, request: Quantity | undefined, limit: Quantity | undefined): boolean {
   if (bounds.min !== undefined && (request === undefined || min(request, limit) < bounds.min)) return false;
   if (bounds.max !== undefined && (limit === undefined || max(limit, request) > bounds.max)) return false;
   return bounds.maxRatio === undefined || (!!request && !!limit && isWithinRatio(request, limit, bounds.maxRatio));
