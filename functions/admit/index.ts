@@ -1,7 +1,6 @@
-import type { IncomingMessage } from 'node:http';
 import { createServer, type Server } from 'node:https';
 import type { Context } from '../../shared/runtime/context.js';
-import { createApp, send } from '../../shared/runtime/http-app.js';
+import { createApp } from '../../shared/runtime/http-app.js';
 import type { Metrics } from '../../shared/runtime/metrics.js';
 import { followCertificate, readCertificate } from './certificate.js';
 import type { AdmitOptions } from './options.js';
@@ -32,19 +31,8 @@ export function createAdmitServer(
       onUnreadable: () => metrics.countAdmission('malformed'),
     },
   });
-  // Every pod waits for this, and express would take longer than the decision. It still gets whatever is unusual.
-  const server = createServer(certificate, (request, response) => {
-    if (!isPlainReview(request)) return void app(request, response);
-    const chunks: Buffer[] = [];
-    request.on('data', (chunk: Buffer) => chunks.push(chunk));
-    request.on('end', () => send(response, review(Buffer.concat(chunks).toString(), reviewer)));
-  });
+  const server = createServer(certificate, app);
   followCertificate(server, options, certificate, log);
   void view.follow(cluster, log, signal);
   return server;
-}
-
-function isPlainReview({ method, url = '', headers }: IncomingMessage): boolean {
-  const fits = Number(headers['content-length']) <= MAX_REVIEW_MEBIBYTES * 2 ** 20;
-  return method === 'POST' && url.split('?', 1)[0] === '/admit' && fits && headers['content-encoding'] === undefined;
 }

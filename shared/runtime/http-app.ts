@@ -1,4 +1,4 @@
-import type { ServerResponse } from 'node:http';
+import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
 import express, { type Express, type NextFunction, type Request, type Response } from 'express';
 import * as z from 'zod';
 import { messageOf } from '../core/errors.js';
@@ -23,7 +23,7 @@ export interface AppOptions {
 
 const clientErrorSchema = z.object({ status: z.int().min(400).max(499) });
 
-export function send(response: ServerResponse, { status, headers, body }: Answer): void {
+function send(response: ServerResponse, { status, headers, body }: Answer): void {
   // With its length the answer goes out whole, not in chunks.
   response
     .writeHead(status, body === '' ? headers : { ...headers, 'content-length': Buffer.byteLength(body) })
@@ -31,23 +31,58 @@ export function send(response: ServerResponse, { status, headers, body }: Answer
 }
 
 /** Takes CloudEvents on `POST /`. */
-export function createEventApp(handler: Handler, log: Log, metrics: Metrics): Express {
+export function createEventApp(handler: Handler, log: Log, metrics: Metrics): RequestListener {
   const receive = createReceiver(handler, log, metrics);
   const onUnreadable = (): void => metrics.countEvent('malformed', 0);
   return createApp({ log, metrics, endpoint: { path: '/', receive, maxMebibytes: 4, onUnreadable } });
 }
 
 /** The routes that every Headroom process serves. */
-export function createApp(options: AppOptions): Express {
+export function createApp(options: AppOptions): RequestListener {
+  const app = createRoutes(options);
+  // Routing and reading through express takes longer than judging a harmless event or a pod, so the usual post skips it.
+  return (request, response) => {
+    if (!isPlainPost(request, options)) return void app(request, response);
+    const chunks: Buffer[] = [];
+    request.on('data', (chunk: Buffer) => chunks.push(chunk));
+    request.on('end', () => void answerPost(request, response, Buffer.concat(chunks), options));
+  };
+}
+
+/** To the endpoint, uncompressed, and of a known size that fits. */
+function isPlainPost({ method, url = '', headers }: IncomingMessage, { endpoint }: AppOptions): boolean {
+  if (endpoint === undefined || method !== 'POST' || url.split('?', 1)[0] !== endpoint.path) return false;
+  return (
+    Number(headers['content-length']) <= endpoint.maxMebibytes * 2 ** 20 && headers['content-encoding'] === undefined
+  );
+}
+
+async function answerPost(
+  { headers }: IncomingMessage,
+  response: ServerResponse,
+  bytes: unknown,
+  { endpoint, log }: AppOptions,
+): Promise<void> {
+  const body = Buffer.isBuffer(bytes) ? bytes.toString().replace(/^\ufeff/, '') : '';
+  try {
+    if (endpoint !== undefined) send(response, await endpoint.receive({ headers, body }));
+  } catch (error) {
+    sendInternalError(response, error, log);
+  }
+}
+
+function sendInternalError(response: ServerResponse, error: unknown, log: Log): void {
+  log.error({}, messageOf(error));
+  if (!response.headersSent) send(response, textAnswer(500, 'internal error; see the log'));
+}
+
+function createRoutes(options: AppOptions): Express {
   const { log, metrics, endpoint } = options;
   const app = express().disable('x-powered-by');
   if (endpoint !== undefined) {
     // Raw, whatever the type: express.json() skips structured CloudEvents, and JSON is always UTF-8.
     const readBody = express.raw({ type: () => true, limit: endpoint.maxMebibytes * 2 ** 20 });
-    app.post(endpoint.path, readBody, async (request, response) => {
-      const body = Buffer.isBuffer(request.body) ? request.body.toString().replace(/^\ufeff/, '') : '';
-      send(response, await endpoint.receive({ headers: request.headers, body }));
-    });
+    app.post(endpoint.path, readBody, (request, response) => answerPost(request, response, request.body, options));
   }
   app.get('/health/liveness', (_request, response) => send(response, textAnswer(200, 'alive')));
   app.get('/health/readiness', (_request, response) =>
@@ -72,10 +107,7 @@ export function createApp(options: AppOptions): Express {
   app.use((error: unknown, _request: Request, response: Response, next: NextFunction) => {
     if (response.headersSent) return next(error);
     const status = clientErrorSchema.safeParse(error).data?.status;
-    if (status === undefined) {
-      log.error({}, messageOf(error));
-      return send(response, textAnswer(500, 'internal error; see the log'));
-    }
+    if (status === undefined) return sendInternalError(response, error, log);
     const cause =
       status === 413
         ? `the body is too large: the limit is ${endpoint?.maxMebibytes} MiB`

@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { gzipSync } from 'node:zlib';
 import { CloudEvent, HTTP } from 'cloudevents';
 import { expect, it } from 'vitest';
 import { startServer } from '../support/cli.js';
@@ -33,6 +34,16 @@ describeOnServer('the HTTP interface', {}, (world) => {
     expect((await world.stored(name)).default).toBe('32Gi');
     const again = await post(server, encode(changed(namespace(name))));
     expect([again.status, await again.text(), again.headers.get('ce-id')]).toEqual([204, '', null]);
+  });
+
+  it('takes a compressed event too', async () => {
+    const server = await startServer([], world.env);
+    const name = await world.newNamespace();
+    const { headers, body } = HTTP.structured(changed(namespace(name)));
+    expect(
+      (await post(server, { headers: { ...headers, 'content-encoding': 'gzip' }, body: gzipSync(body) })).status,
+    ).toBe(200);
+    expect((await world.stored(name)).default).toBe('32Gi');
   });
 
   it('serves one function to a process', async () => {
