@@ -23,6 +23,8 @@ export function scopeOf(hint: Hint, context: Context): Scope | Promise<Scope> {
     names.filter((name) => isNamespaceName(name) && !isExcluded(name, settings));
 
   if (kind === 'Namespace') return worthScanning([namespace]);
+  // Blockers stay on record, and refusals count, only while our LimitRange exists.
+  if (kind === 'LimitRange') return hint.name === settings.identity.limitRange ? worthScanning([namespace]) : [];
   if (kind === 'Package' || kind === 'PackageSource')
     return namespacesOfPackage(hint.name, context).then(worthScanning);
   if (kind === 'HelmRelease') return namespacesOfRelease(hint, context).then(worthScanning);

@@ -175,7 +175,7 @@ describe.skipIf(!helmPath)('the chart', () => {
       'headroom-apply': 'LimitRange Namespace ResourceQuota',
       'headroom-cleanup': 'HelmRelease LimitRange Namespace Package PackageSource',
       'headroom-scan':
-        'CronJob DaemonSet Deployment Event HelmRelease Job Namespace Package PackageSource Pod ReplicaSet ReplicationController StatefulSet',
+        'CronJob DaemonSet Deployment Event HelmRelease Job LimitRange Namespace Package PackageSource Pod ReplicaSet ReplicationController StatefulSet',
     });
   });
 });

@@ -197,6 +197,16 @@ describeOnServer('scan', { crds: [inCheckout('examples/crds')] }, (world) => {
     );
   });
 
+  it('lets a refusal go as soon as our LimitRange is deleted, without waiting for a resync', async () => {
+    const name = await world.newNamespace();
+    const { limitRange } = await world.settle(name);
+    await world.apply(warning(name, 'refusal', ABOVE_LIMIT));
+    expect(await blockersIn(name)).toHaveLength(1);
+    await world.wake(['apply'], name);
+    await world.pipeline(['scan']).handle(event({ ...limitRange, apiVersion: 'v1', kind: 'LimitRange' }));
+    expect(await world.stored(name)).toMatchObject({ status: 'held', scan: { blockers: [] } });
+  });
+
   it('counts no refusal while our LimitRange does not exist', async () => {
     const name = await world.newNamespace();
     await world.apply(warning(name, 'refusal', ABOVE_LIMIT));

@@ -40,9 +40,7 @@ contents:
     - { apiVersion: batch/v1, kind: Job }
     - { apiVersion: batch/v1, kind: CronJob }
     {{- end }}
-    {{- if or $apply $cleanup }}
     - { apiVersion: v1, kind: LimitRange }
-    {{- end }}
     {{- if $apply }}
     - { apiVersion: v1, kind: ResourceQuota }
     {{- end }}
