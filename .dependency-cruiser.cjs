@@ -4,7 +4,7 @@ module.exports = {
   forbidden: [
     forbid('no-cycles', {}, { circular: true }),
     forbid('core-is-pure', { path: '^shared/core/' }, { pathNot: '^(shared/core/|node_modules/zod/)' }),
-    forbid('cluster-knows-no-runtime', { path: '^shared/cluster/' }, { path: '^shared/runtime/' }),
+    forbid('cluster-knows-no-caller', { path: '^shared/cluster/' }, { path: '^shared/(reconcile|events|http)/' }),
     forbid('shared-imports-down', { path: '^shared/' }, { path: '^(functions|cli)/' }),
     forbid('functions-import-down', { path: '^functions/' }, { path: '^cli/' }),
     forbid(

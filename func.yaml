@@ -9,6 +9,9 @@ build:
   buildEnvs:
     - name: BP_NODE_RUN_SCRIPTS
       value: build
+    # Paketo would pick the newest Node, which its run image cannot start.
+    - name: BP_NODE_VERSION
+      value: 24.*
 deploy:
   namespace: headroom
   serviceAccountName: headroom-functions
@@ -22,7 +25,7 @@ deploy:
     liveness: /health/liveness
     readiness: /health/readiness
   options:
-    # scan hears of its own pods, so scaling it to zero would only start it again.
+    # An ApiServerSource sends the Events about this Service's own pods, which would start it again from zero.
     scale: { min: 1, max: 1 }
     resources:
       requests: { cpu: 25m, memory: 96Mi }

@@ -3,7 +3,12 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
+    exclude: [
+      ...(process.env.SLOW_TESTS ? [] : ['**/*.slow.test.ts']),
+      ...(process.env.NODE_TESTS ? [] : ['test/node/**']),
+    ],
     globalSetup: 'test/support/global-setup.ts',
+    setupFiles: 'test/support/seed.ts',
     // Most files run a control plane of their own.
     maxWorkers: 2,
     testTimeout: 120_000,

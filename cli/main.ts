@@ -1,20 +1,18 @@
+import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from 'commander';
-import { InputError, messageOf } from '../shared/core/errors.js';
+import { runProgram } from '../shared/telemetry/process.js';
 import { tell } from './output/terminal.js';
 import { run } from './program.js';
 
-// A reader such as `head` may leave early; that must not stop a pass half-way.
-process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  if (error.code !== 'EPIPE') throw error;
-});
+// Some of zod's objects are kept, from which V8 concludes that all will be. It then puts the garbage of every later
+// parse straight into its old generation, which doubles the peak of a large audit.
+setFlagsFromString('--no-allocation-site-pretenuring');
 
-try {
-  await run(process.argv.slice(2));
-} catch (error) {
-  if (error instanceof CommanderError) {
+await runProgram(async () => {
+  try {
+    await run(process.argv.slice(2));
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
     process.exitCode = error.exitCode === 0 ? 0 : 2;
-  } else {
-    tell(`headroom: ${messageOf(error)}`);
-    process.exitCode = error instanceof InputError ? 2 : 1;
   }
-}
+}, tell);

@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
-import { examples } from './options.js';
+import { examples } from './common/options.js';
 
 interface CommandModule {
   define(command: Command): void;
@@ -8,19 +8,20 @@ interface CommandModule {
 
 /** Only the command that is run gets loaded. */
 const COMMANDS = new Map<string, () => Promise<CommandModule>>([
-  ['audit', () => import('./commands/audit.js')],
-  ['reconcile', () => import('./commands/reconcile.js')],
-  ['status', () => import('./commands/status.js')],
-  ['ack', () => import('./commands/ack.js')],
-  ['cleanup', () => import('./commands/cleanup.js')],
-  ['serve', () => import('./commands/serve.js')],
-  ['watch', () => import('./commands/watch.js')],
-  ['replay', () => import('./commands/replay.js')],
-  ['reserve', () => import('./commands/reserve.js')],
+  ['audit', () => import('./audit/command.js')],
+  ['kills', () => import('./kills/command.js')],
+  ['reconcile', () => import('./reconcile.js')],
+  ['status', () => import('./status.js')],
+  ['ack', () => import('./ack/command.js')],
+  ['rollout', () => import('./rollout/command.js')],
+  ['cleanup', () => import('./cleanup.js')],
+  ['serve', () => import('./serve.js')],
+  ['watch', () => import('./watch.js')],
+  ['replay', () => import('./replay.js')],
+  ['reserve', () => import('./reserve/command.js')],
 ]);
 
-export async function run(given: readonly string[]): Promise<void> {
-  const args = withCommandFirst(given);
+export async function run(args: readonly string[]): Promise<void> {
   const program = new Command('headroom')
     .description("Keeps a cluster's system pods from being OOM-killed for a tenant's load.")
     .version(manifest.version)
@@ -38,14 +39,19 @@ export async function run(given: readonly string[]): Promise<void> {
   for (const [name, load] of COMMANDS) {
     if (name === args[0] || !COMMANDS.has(args[0] ?? '')) (await load()).define(program.command(name));
   }
-  await program.parseAsync(args, { from: 'user' });
+  await program.parseAsync(withCommandFirst(args, program), { from: 'user' });
 }
 
-/** kubectl's users put flags before the command as often as after it. */
-function withCommandFirst(args: readonly string[]): readonly string[] {
-  if (!args[0]?.startsWith('-')) return args;
-  const at = args.findIndex(
-    (arg, index) => COMMANDS.has(arg) && !['--context', '--kubeconfig'].includes(args[index - 1] ?? ''),
-  );
-  return at < 0 ? args : [...args.slice(at, at + 1), ...args.toSpliced(at, 1)];
+/** kubectl's users put flags before the command as often as after it. A flag's value is never the command. */
+function withCommandFirst(args: readonly string[], program: Command): readonly string[] {
+  const withValue = program.commands
+    .flatMap(({ options }) => options)
+    .flatMap(({ required, short, long }) => (required ? [short, long] : []));
+  const takesNext = (flag: string): boolean =>
+    flag.startsWith('--')
+      ? withValue.includes(flag)
+      : [...flag.slice(1)].findIndex((letter) => withValue.includes(`-${letter}`)) === flag.length - 2;
+  let at = 0;
+  for (let flag = args[0]; flag?.startsWith('-'); flag = args[at]) at += takesNext(flag) ? 2 : 1;
+  return COMMANDS.has(args[at] ?? '') ? [...args.slice(at, at + 1), ...args.toSpliced(at, 1)] : args;
 }

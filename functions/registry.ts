@@ -1,18 +1,27 @@
 import { InputError, quote } from '../shared/core/errors.js';
-import type { Context } from '../shared/runtime/context.js';
-import type { Handler } from '../shared/runtime/event.js';
-import type { NamespaceFunction } from '../shared/runtime/namespace-function.js';
+import type { EventHandler } from '../shared/events/event.js';
+import type { Context } from '../shared/reconcile/context.js';
+import { type Declaration, FUNCTION_NAMES, type FunctionName } from '../shared/reconcile/declaration.js';
+import { Pipeline } from '../shared/reconcile/pipeline.js';
+import type { Reconciler } from '../shared/reconcile/reconciler.js';
+import { ADMIT } from './admit/declaration.js';
 import { apply } from './apply/index.js';
 import { cleanup } from './cleanup/index.js';
-import { createDeadLetterHandler } from './dead-letter/index.js';
-import { Pipeline } from './pipeline.js';
+import { createDeadLetterHandler, DEAD_LETTER } from './dead-letter/index.js';
+import { RESERVE } from './reserve/declaration.js';
 import { scan } from './scan/index.js';
 
 /** What one process serves when no function is picked. */
-export const MAIN_FUNCTIONS: readonly NamespaceFunction[] = [scan, apply, cleanup];
+export const MAIN_FUNCTIONS: readonly Reconciler[] = [scan, apply, cleanup];
 
-export const FUNCTION_NAMES = ['scan', 'apply', 'cleanup', 'admit', 'reserve', 'dead-letter'] as const;
-export type FunctionName = (typeof FUNCTION_NAMES)[number];
+export const DECLARATIONS: Readonly<Record<FunctionName, Declaration>> = {
+  scan,
+  apply,
+  cleanup,
+  admit: ADMIT,
+  reserve: RESERVE,
+  'dead-letter': DEAD_LETTER,
+};
 
 export function parseFunctionName(text: string | undefined): FunctionName | undefined {
   const name = FUNCTION_NAMES.find((known) => known === text?.trim());
@@ -22,12 +31,10 @@ export function parseFunctionName(text: string | undefined): FunctionName | unde
   );
 }
 
-export function createHandler(context: Context, name?: FunctionName): Handler {
+export async function createHandler(context: Context, name?: FunctionName): Promise<EventHandler> {
   if (name === 'dead-letter') return createDeadLetterHandler(context.log);
-  if (name === 'reserve') {
-    const loading = import('./reserve/index.js').then(({ createReserveHandler }) => createReserveHandler(context));
-    return async (event) => (await loading)(event);
-  }
+  // Loaded on demand, since it brings a YAML library that the others can start without.
+  if (name === 'reserve') return (await import('./reserve/index.js')).createReserveHandler(context);
   return new Pipeline(
     context,
     MAIN_FUNCTIONS.filter((each) => name === undefined || each.name === name),

@@ -1,13 +1,14 @@
 import { createServer, type Server } from 'node:http';
 import { ApiCluster } from '../shared/cluster/api-cluster.js';
-import { type ClusterFlags, locateKubeconfig } from '../shared/cluster/kubeconfig.js';
+import { type ClusterFlags, locateKubeconfig } from '../shared/cluster/credentials/kubeconfig.js';
 import type { Settings } from '../shared/core/settings.js';
-import { createContext } from '../shared/runtime/context.js';
-import { createEventApp } from '../shared/runtime/http-app.js';
-import { createJsonLog } from '../shared/runtime/json-log.js';
-import { aborted, listen, parsePort, terminationSignal } from '../shared/runtime/lifecycle.js';
-import { Metrics } from '../shared/runtime/metrics.js';
-import { clusterSettings } from '../shared/runtime/settings-source.js';
+import { createContext } from '../shared/reconcile/context.js';
+import { createEventApp } from '../shared/http/app.js';
+import { createJsonLog } from '../shared/telemetry/json-log.js';
+import { aborted, listen, parsePort, terminationSignal } from '../shared/http/lifecycle.js';
+import { Metrics } from '../shared/telemetry/metrics.js';
+import { clusterSettings } from '../shared/reconcile/settings-source.js';
+import { observeRequests } from '../shared/telemetry/requests.js';
 import { readAdmitOptions } from './admit/options.js';
 import { createHandler, parseFunctionName } from './registry.js';
 
@@ -25,15 +26,17 @@ export async function serve(settings: Settings, flags: ServeFlags, env: NodeJS.P
   const address = { port: parsePort(lookup('port') ?? '8080'), host: lookup('host') };
   const admitOptions = name === 'admit' ? await readAdmitOptions(lookup) : undefined;
   const metrics = new Metrics();
-  const cluster = new ApiCluster(locateKubeconfig(flags, env), { observe: metrics.countRequest });
-  const log = createJsonLog();
+  const log = createJsonLog(lookup('log-level'));
+  const cluster = new ApiCluster(locateKubeconfig(flags, env), observeRequests(log, metrics));
   const context = createContext(cluster, clusterSettings(cluster, settings), log);
   const watches = new AbortController();
   try {
     if (flags.context || admitOptions) await cluster.connect();
     const server: Server = admitOptions
       ? (await import('./admit/index.js')).createAdmitServer(context, admitOptions, metrics, watches.signal)
-      : createServer(createEventApp(createHandler(context, name), log, metrics));
+      : createServer(
+          createEventApp(await createHandler({ ...context, onResync: metrics.onResync }, name), log, metrics),
+        );
     const signal = terminationSignal();
     const listener = await listen(server, address, log);
     await aborted(signal);

@@ -18,6 +18,7 @@ function expectTheWholeStory({ code, stdout, stderr }) {
 it.skipIf(!binaries)('tells its story on a real control plane', async () => {
   const result = await demo();
   expect(result.stdout).toContain('a real etcd');
+  expect(result.stdout).toMatch(/running pods have a memory limit[^]*before, (\d+) of \1 pods now/);
   expectTheWholeStory(result);
 });
 

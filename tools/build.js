@@ -1,9 +1,10 @@
 // Plain JavaScript, since `prepare` runs it before anything is compiled.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
-import { build } from 'esbuild';
+import { build, transform } from 'esbuild';
+import { bundledPackages, licenseTexts, sbom } from './bundled-packages.js';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 rmSync('dist', { recursive: true, force: true });
@@ -27,6 +28,15 @@ const tablesAsFiles = {
     })),
 };
 
+// On Node 20 a spread gives the parser's state a new hidden class at every call, which makes it nearly three times as slow.
+const yamlWithoutSpread = {
+  name: 'yaml-without-spread',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /js-yaml\.mjs$/ }, async ({ path }) => ({
+      contents: (await transform(readFileSync(path, 'utf8'), { supported: { 'object-rest-spread': false } })).code,
+    })),
+};
+
 const program = {
   ...common,
   // So that a start loads neither the Kubernetes client nor a command that is not run.
@@ -34,10 +44,15 @@ const program = {
   chunkNames: 'chunks/[name]-[hash]',
   assetNames: 'chunks/[name]-[hash]',
   minify: true,
+  // For the stack of a programming error; nothing reads the maps before there is one.
+  sourcemap: 'external',
+  sourcesContent: false,
   legalComments: 'none',
   metafile: true,
   // whatwg-url is large and makes Node 22 and later print a deprecation warning; Node's own URL does its job.
   alias: { 'whatwg-url': 'node:url' },
+  // debug takes it only if it happens to be installed, which would put a development tool's package in the bundle.
+  external: ['supports-color'],
   banner: {
     js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
   },
@@ -49,35 +64,22 @@ const serverApart = {
   setup: ({ onResolve }) =>
     onResolve({ filter: /functions\/server\.js$/ }, () => ({ path: './server.js', external: true })),
 };
-await build({ ...program, entryPoints: { server: 'functions/server.ts' }, plugins: [tablesAsFiles] });
-const { metafile } = await build({
+const server = await build({ ...program, entryPoints: { server: 'functions/server.ts' }, plugins: [tablesAsFiles] });
+const commands = await build({
   ...program,
   entryPoints: { headroom: 'cli/bin.ts' },
-  plugins: [tablesAsFiles, serverApart],
+  plugins: [tablesAsFiles, yamlWithoutSpread, serverApart],
 });
 await build({ ...common, entryPoints: { core: 'shared/core/index.ts' }, external: ['zod'] });
 
 // With this the folder runs by itself, wherever it is copied.
 writeFileSync('dist/package.json', '{ "type": "module" }\n');
 chmodSync('dist/headroom.js', 0o755);
-writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licensesOf(Object.keys(metafile.inputs)));
+const packages = bundledPackages([server, commands].flatMap(({ metafile }) => Object.keys(metafile.inputs)));
+writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licenseTexts(packages));
+writeFileSync('dist/sbom.cdx.json', `${JSON.stringify(sbom(packages), null, 2)}\n`);
 
 if (!process.argv.includes('--no-types')) {
   const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
   execFileSync(process.execPath, [tsc, '-p', 'tsconfig.types.json'], { stdio: 'inherit' });
-}
-
-function licensesOf(inputs) {
-  const folders = new Set(inputs.flatMap((input) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []));
-  return [...folders]
-    .sort()
-    .map((folder) => {
-      const { name, version, license } = JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));
-      const texts = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
-      return [
-        `${name} ${version} (${license})`,
-        ...texts.map((file) => readFileSync(`${folder}/${file}`, 'utf8')),
-      ].join('\n\n');
-    })
-    .join(`\n${'-'.repeat(80)}\n`);
 }

@@ -1,13 +1,18 @@
 import pMap from 'p-map';
-import { type Cluster, type KubeObject, listAll, type Query } from '../../shared/cluster/cluster.js';
-import type { Kind } from '../../shared/cluster/kinds.js';
+import { type Cluster, type Query } from '../../shared/cluster/cluster.js';
+import { canDoWithout, servedKinds } from '../../shared/cluster/read-evidence.js';
+import { CUSTOM, isCustom, type Kind } from '../../shared/core/kube/kinds.js';
+import { isExtraKind, type Unchecked, unchecked } from '../../shared/core/protect/extra-evidence.js';
 import { gapIn } from '../../shared/core/audit/gaps.js';
+import { ApiError } from '../../shared/cluster/api-error.js';
+import { describeSubject } from '../../shared/core/audit/subject.js';
 import { messageOf } from '../../shared/core/errors.js';
-import { formatSelector } from '../../shared/core/selector.js';
+import { formatSelector } from '../../shared/core/kube/selector.js';
 import type { Settings } from '../../shared/core/settings.js';
-import { WORKLOAD_KINDS } from '../../shared/core/workload.js';
+import { WORKLOAD_KINDS } from '../../shared/core/kube/workload.js';
 import { withProgress } from '../output/progress.js';
-import { type Scene, Snapshot } from './snapshot.js';
+import { readOptionalEvidence } from './optional-evidence.js';
+import { type AuditSource, Snapshot } from './snapshot.js';
 
 /** A short list costs less than the TLS handshake of a connection of its own. */
 const PARALLEL_LISTS = 6;
@@ -26,6 +31,7 @@ function listsFor({ helmReleaseSelector }: Settings): Map<Kind, Query> {
     'PackageSource',
     'Node',
     'VerticalPodAutoscaler',
+    'HorizontalPodAutoscaler',
   ];
   const lists = new Map<Kind, Query>(whole.map((kind) => [kind, {}]));
   lists.set('Event', { fields: { type: 'Warning' } });
@@ -34,30 +40,58 @@ function listsFor({ helmReleaseSelector }: Settings): Map<Kind, Query> {
 }
 
 /** Lists each kind once, over all namespaces. One that fails becomes a gap. */
-export async function sceneFromCluster(cluster: Cluster, settings: Settings): Promise<Scene> {
-  const snapshot = new Snapshot();
+export async function readCluster(cluster: Cluster, settings: Settings): Promise<AuditSource> {
+  const snapshot = new Snapshot(cluster);
   const lists = listsFor(settings);
   const copy = async (kind: Kind, query: Query): Promise<void> => {
-    const objects = await listAll(cluster, kind, query).catch((error: unknown): KubeObject[] => {
-      snapshot.failures.set(kind, error);
-      return [];
-    });
-    for (const object of objects) snapshot.load(kind, object);
+    try {
+      for await (const { items } of cluster.list(kind, query)) {
+        for (const object of items) {
+          const problem = snapshot.add(kind, object);
+          if (problem === undefined) continue;
+          const { name = '', namespace = '' } = object.metadata;
+          const message = `${describeSubject({ namespace, kind, name })} cannot be understood (${problem})`;
+          snapshot.unreadable.push({ kind, namespace, message });
+        }
+      }
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      if (isExtraKind(kind) && kind !== 'PodMetrics' && canDoWithout(kind, error))
+        snapshot.unchecked.push(unchecked(kind, error.message));
+      else snapshot.failures.set(kind, error);
+    }
   };
-  let done = 0;
+  const skip = (each: Unchecked): void => void snapshot.unchecked.push(each);
+  const served = servedKinds(cluster, ['PodMetrics', ...CUSTOM.keys()], skip).catch((error: unknown) => {
+    if (!(error instanceof ApiError)) throw error;
+    // A scan would be partial, as it is when any list of extra evidence fails.
+    snapshot.failures.set('HorizontalPodAutoscaler', error);
+    return [];
+  });
+  let [done, total] = [0, lists.size];
+  async function* all(): AsyncGenerator<readonly [Kind, Query]> {
+    yield* [...lists];
+    const custom = (await served).filter(isCustom);
+    total += custom.length;
+    for (const kind of custom) yield [kind, {}];
+  }
   await withProgress('Reading', 'kinds', (progress) =>
-    pMap(lists, ([kind, query]) => copy(kind, query).then(() => progress(++done, lists.size)), {
+    pMap(all(), ([kind, query]) => copy(kind, query).then(() => progress(++done, total)), {
       concurrency: PARALLEL_LISTS,
     }),
   );
 
-  const gaps = [...snapshot.failures].map(([kind, error]) => gapIn(kind, messageOf(error)));
+  const gaps = [
+    ...[...snapshot.failures].map(([kind, error]) => gapIn(kind, messageOf(error))),
+    ...snapshot.unreadable.map(({ kind, message }) => gapIn(kind, message)),
+  ];
   const { failures } = snapshot;
   if (failures.has('Namespace')) {
     // Names can be had from what lives there, but holds cannot. Unread Events make every scan partial, to the same effect.
     failures.set('Event', failures.get('Event') ?? failures.get('Namespace'));
     failures.delete('Namespace');
     snapshot.implyNamespaces();
+    snapshot.knowsNamespaces = false;
   }
-  return { snapshot, settings, gaps };
+  return { snapshot, settings, gaps, stats: [], optional: await readOptionalEvidence(cluster, snapshot, settings) };
 }

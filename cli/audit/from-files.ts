@@ -1,26 +1,33 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import type { KubeObject } from '../../shared/cluster/cluster.js';
-import { type Kind, KINDS, knownKind } from '../../shared/cluster/kinds.js';
+import { describedPods } from '../../shared/core/kube/custom-resource.js';
+import { CUSTOM, groupOf, infoOf, isCustom, type Kind, knownKind, nameOf } from '../../shared/core/kube/kinds.js';
 import type { Gap, Origin, Subject } from '../../shared/core/audit/index.js';
 import { describeSubject, subjectKey } from '../../shared/core/audit/subject.js';
+import type { Unrendered } from '../../shared/core/audit/unrendered.js';
+import { declared, isArgoApplication, isFluxKustomization } from '../../shared/core/audit/written.js';
 import { InputError } from '../../shared/core/errors.js';
 import { type Parsed, parseWith } from '../../shared/core/json.js';
-import { optional } from '../../shared/core/objects.js';
+import { isKubeletStats, kubeletStatsSchema } from '../../shared/core/kube/kubelet-stats.js';
+import { optional } from '../../shared/core/kube/objects.js';
 import { formatSettings, parseSettings, type Settings } from '../../shared/core/settings.js';
-import { describeProblem, type FileProblem } from '../../shared/files/document.js';
+import { describeProblem, type Document, type FileProblem } from '../../shared/files/document.js';
 import { type Manifest, manifestsOf, problemIn } from '../../shared/files/manifests.js';
-import { readDocuments } from '../../shared/files/read-files.js';
-import type { SettingFlags } from '../options.js';
+import type { SettingFlags } from '../common/options.js';
 import { tell } from '../output/terminal.js';
-import { ownSettings, settingsForReading } from '../session.js';
+import { checkSpelling, settingsForReading } from '../common/session.js';
 import { misspeltKind } from './misspelt-kind.js';
-import { objectionTo } from './schemas.js';
-import { type Scene, Snapshot } from './snapshot.js';
-import { targetedIn } from './targets.js';
+import { readOptionalEvidence } from './optional-evidence.js';
+import { type AuditSource, Snapshot } from './snapshot.js';
+import { type Placed, Repository } from './repository.js';
+import { encryptedFile, isEncrypted, reasonToSkip, withVariable } from './set-aside.js';
+import { contextFor } from './rehearse.js';
+import { Gatherer } from '../../shared/cluster/gatherer.js';
 
 export interface FileFlags extends SettingFlags {
-  readonly filename: readonly string[];
+  readonly filename?: readonly string[] | undefined;
+  readonly kustomize?: readonly string[] | undefined;
   readonly namespace?: string;
 }
 
@@ -38,58 +45,107 @@ const namedSchema = z.object({
 });
 
 /** A bad document becomes a gap, and the rest is still read. */
-export async function sceneFromFiles(flags: FileFlags): Promise<Scene> {
-  ownSettings(flags);
-  const reading = await readDocuments(flags.filename);
-  const { manifests, problems, skipped } = manifestsOf(reading);
+export async function readFiles(flags: FileFlags): Promise<AuditSource> {
+  checkSpelling(flags);
+  const { filename = [], kustomize = [] } = flags;
+  const repository = await Repository.read(filename, kustomize);
+  const { reading } = repository;
+  const documents = reading.documents.filter(({ value }) => !isKubeletStats(value));
+  const { problems, skipped, ...found } = manifestsOf({ ...reading, documents });
+  const isEmpty = reading.documents.length === skipped.length && problems.length === 0;
+  const kept = found.manifests.filter((manifest) => {
+    const message = reasonToSkip(manifest);
+    if (message !== undefined) skipped.push({ file: manifest.file, line: manifest.lineOf(), message });
+    return message === undefined;
+  });
   for (const notice of skipped) tell(`notice: ${describeProblem(notice)}`);
-  if (reading.documents.length === skipped.length && problems.length === 0) {
-    const named = flags.filename.map((path) => (path === '-' ? 'stdin' : path)).join(', ');
+  const manifests = repository.place(kept);
+  const unrendered = await repository.unrendered(manifests);
+  if (isEmpty && unrendered.length === 0) {
+    const named = [...filename, ...kustomize].map((path) => (path === '-' ? 'stdin' : path)).join(', ');
     throw new InputError(`found no manifest in ${named}; name YAML or JSON files, or a folder of them`);
   }
 
+  const stats = reading.documents
+    .filter(({ value }) => isKubeletStats(value))
+    .flatMap((each) => statsIn(each, problems));
   const snapshot = new Snapshot();
-  const loaded = new Map<string, Manifest>();
-  for (const manifest of manifests) {
-    const kind = knownKind(manifest.kind, manifest.apiVersion);
-    if (kind === undefined) {
-      const message = misspeltKind(manifest);
-      if (message !== undefined) problems.push({ file: manifest.file, line: manifest.lineOf(['kind']), message });
-      continue;
-    }
-    const object = toObject(kind, manifest, flags.namespace ?? 'default');
-    if (!object.ok) {
-      const problem = problemIn(manifest, object.problem);
-      problems.push({ ...problem, message: `${kind}: ${problem.message}` });
-      continue;
-    }
-    const { name = '', namespace = '' } = snapshot.load(kind, object.value).metadata;
-    remember(loaded, { namespace, kind, name }, manifest);
-  }
-  snapshot.implyNamespaces();
+  const { loaded, hidden } = load(manifests, snapshot, flags.namespace ?? 'default', problems);
+  unrendered.push(...hidden);
+  snapshot.implyNamespaces(unrendered.flatMap(({ target }) => target ?? []));
 
   const originOf = (subject: Subject): Origin | undefined => {
     const manifest = loaded.get(subjectKey(subject.kind === 'Namespace' ? { ...subject, namespace: '' } : subject));
     return manifest && { file: manifest.file, line: manifest.lineOf() };
   };
   const settings = await withSomeTarget(await settingsForReading(snapshot, flags), snapshot);
-  return { snapshot, settings, gaps: problems.map(toGap), originOf };
+  const evidence = await readOptionalEvidence(snapshot, snapshot, settings);
+  return { snapshot, settings, gaps: problems.map(toGap), originOf, stats, optional: evidence, unrendered };
+}
+
+function statsIn(document: Document, problems: FileProblem[]): AuditSource['stats'] {
+  const parsed = parseWith(kubeletStatsSchema, document.value);
+  if (!parsed.ok) problems.push(problemIn(document, parsed.problem));
+  return parsed.ok ? parsed.value : [];
+}
+
+/** Puts each manifest into the snapshot, or adds its problem. `hidden` is what SOPS or Flux has yet to fill in. */
+function load(
+  manifests: readonly Placed[],
+  snapshot: Snapshot,
+  defaultNamespace: string,
+  problems: FileProblem[],
+): { loaded: Map<string, Manifest>; hidden: Unrendered[] } {
+  const substitutes = manifests.some((each) => isFluxKustomization(each) && declared(each).spec.postBuild);
+  const unfilled: Unrendered[] = [];
+  const [loaded, encrypted] = [new Map<string, Manifest>(), new Map<string, Manifest>()];
+  for (const manifest of manifests) {
+    if (manifest.kind.startsWith('ENC[')) encrypted.set(manifest.file, manifest);
+    const kind = knownKind(manifest.kind, manifest.apiVersion) ?? kindDescribingPods(manifest);
+    if (kind === undefined) {
+      const message = misspeltKind(manifest);
+      if (message !== undefined) problems.push({ file: manifest.file, line: manifest.lineOf(['kind']), message });
+      continue;
+    }
+    const object = toObject(kind, manifest, manifest.namespace ?? defaultNamespace);
+    const objection = object.ok ? snapshot.addChecked(kind, object.value) : object.problem;
+    const { name = '', namespace = '' } = object.ok ? object.value.metadata : {};
+    const subject = { namespace, kind: nameOf(kind), name };
+    const problem = objection === undefined ? undefined : problemIn(manifest, objection);
+    if (problem === undefined) remember(loaded, subject, manifest);
+    else if (isEncrypted(manifest)) encrypted.set(manifest.file, manifest);
+    else if (substitutes && problem.message.includes('${')) unfilled.push(withVariable(subject, problem));
+    else problems.push({ ...problem, message: `${nameOf(kind)}: ${problem.message}` });
+  }
+  const stillUnfilled = unfilled.filter((each) => !loaded.has(subjectKey(each)));
+  return { loaded, hidden: [...[...encrypted.values()].map(encryptedFile), ...stillUnfilled] };
+}
+
+/** For a custom resource outside the table, where its spec holds a pod template or a memory request. */
+function kindDescribingPods(manifest: Manifest): Kind | undefined {
+  const group = groupOf(manifest.apiVersion);
+  if (!group.includes('.') || isArgoApplication(manifest) || misspeltKind(manifest) !== undefined) return undefined;
+  const pods = describedPods(manifest.kind, manifest.value, undefined);
+  return pods.ok && pods.value.length > 0 ? `${manifest.kind}.${group}` : undefined;
+}
+
+/** Of a kind outside the table only the name can tell. */
+function isNamespaced(kind: Kind): boolean {
+  return isCustom(kind) && !CUSTOM.has(kind) ? !/^Cluster[A-Z]/.test(kind) : infoOf(kind).namespaced;
 }
 
 /** As the API server would name and place it. */
-function toObject(kind: Kind, manifest: Manifest, fallbackNamespace: string): Parsed<KubeObject> {
+function toObject(kind: Kind, manifest: Manifest, namespace: string): Parsed<KubeObject> {
   const named = parseWith(namedSchema, manifest.value);
   if (!named.ok) return named;
-  const { name, generateName, namespace, ...rest } = named.value.metadata;
+  const { name, generateName, ...rest } = named.value.metadata;
   const metadata = {
     ...rest,
     name: name || `${generateName}(line ${manifest.lineOf()})`,
-    namespace: KINDS[kind].namespaced ? namespace || fallbackNamespace : undefined,
+    namespace: isNamespaced(kind) ? namespace : undefined,
     resourceVersion: undefined,
   };
-  const value = { ...manifest.value, metadata };
-  const problem = objectionTo(kind, value);
-  return problem === undefined ? { ok: true, value } : { ok: false, problem };
+  return { ok: true, value: { ...manifest.value, metadata } };
 }
 
 /** As with kubectl apply, the last of two namesakes counts. */
@@ -107,9 +163,8 @@ async function withSomeTarget(settings: Settings, snapshot: Snapshot): Promise<S
   const selects = (['namespaces', 'namespaceSelector', 'helmReleaseSelector'] as const).some(
     (name) => given[name] !== standard[name],
   );
-  return selects || (await targetedIn(snapshot, settings)).namespaces.length > 0
-    ? settings
-    : { ...settings, namespaces: ['*'] };
+  const scopes = await new Gatherer(contextFor(snapshot, settings), settings).scopes();
+  return selects || scopes.some(({ isInScope }) => isInScope) ? settings : { ...settings, namespaces: ['*'] };
 }
 
 function toGap({ file, line, message }: FileProblem): Gap {

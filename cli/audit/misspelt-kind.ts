@@ -1,4 +1,4 @@
-import { groupOf, KINDS } from '../../shared/cluster/kinds.js';
+import { groupOf, KINDS } from '../../shared/core/kube/kinds.js';
 import { quote } from '../../shared/core/errors.js';
 import type { Manifest } from '../../shared/files/manifests.js';
 

@@ -1,35 +1,127 @@
-import type { KubeObject, Page, Query } from '../../shared/cluster/cluster.js';
-import type { Kind } from '../../shared/cluster/kinds.js';
+import type * as z from 'zod';
+import { probe } from '../../shared/cluster/probe.js';
+import { type EvidenceReading, outageIn } from '../../shared/cluster/read-evidence.js';
+import type { Unchecked } from '../../shared/core/protect/extra-evidence.js';
+import type { Sighting } from '../../shared/core/protect/sightings.js';
+import type { Cluster, KubeObject, Page, Query } from '../../shared/cluster/cluster.js';
+import { type Failure, failureOf } from '../../shared/cluster/failure.js';
 import { MemoryCluster } from '../../shared/cluster/memory-cluster.js';
-import type { AuditInput, Gap } from '../../shared/core/audit/index.js';
-import type { Settings } from '../../shared/core/settings.js';
+import type { AuditInput } from '../../shared/core/audit/audit.js';
+import type { OptionalEvidence } from '../../shared/core/audit/optional-evidence.js';
+import type { Gap } from '../../shared/core/audit/report.js';
+import { isRecord, parseWith } from '../../shared/core/json.js';
+import type { Kind } from '../../shared/core/kube/kinds.js';
+import { limitRangeSchema } from '../../shared/core/kube/limit-range.js';
+import type { PodUsage } from '../../shared/core/kube/pod-metrics.js';
+import { namespaceSchema } from '../../shared/core/kube/objects.js';
+import { type Evidence, isEvidenceKind } from '../../shared/core/protect/evidence.js';
+import { resourceQuotaSchema } from '../../shared/core/protect/foreign.js';
+import { helmReleaseSchema, packageSchema, packageSourceSchema } from '../../shared/core/protect/targets.js';
+import type { Defaults, Settings } from '../../shared/core/settings.js';
+import { Inventory } from './inventory.js';
+
+/** The kinds that the functions read for themselves. */
+const SCHEMAS: Partial<Record<Kind, z.ZodType>> = {
+  Namespace: namespaceSchema,
+  LimitRange: limitRangeSchema,
+  ResourceQuota: resourceQuotaSchema,
+  Package: packageSchema,
+  PackageSource: packageSourceSchema,
+  HelmRelease: helmReleaseSchema,
+};
 
 /** A copy of what was read. A list that failed fails here again, so the functions doubt what they would doubt. */
 export class Snapshot extends MemoryCluster {
+  readonly inventory = new Inventory();
   readonly failures = new Map<Kind, unknown>();
+  /** A cluster's objects that the inventory could not take. */
+  readonly unreadable: (Failure & { readonly kind: Kind })[] = [];
+  readonly unchecked: Unchecked[] = [];
+  /** False where a cluster's Namespaces could not be listed. */
+  knowsNamespaces = true;
   private readonly inhabited = new Set<string>();
+  private readonly probed = new Map<string, Promise<Sighting[]>>();
+  private minor: Promise<number | undefined> | undefined;
+
+  /** `live` is the cluster that it is a copy of, for the questions that only a server can answer. */
+  constructor(readonly live?: Cluster) {
+    super();
+  }
 
   override async *list(kind: Kind, query?: Query): AsyncGenerator<Page> {
     if (this.failures.has(kind)) throw this.failures.get(kind);
     yield* super.list(kind, query);
   }
 
-  override load(kind: Kind, object: KubeObject): KubeObject {
-    if (object.metadata.namespace) this.inhabited.add(object.metadata.namespace);
-    return super.load(kind, object);
+  /** Takes an object of a file, which no API server has checked. Gives the objection to one that it leaves out. */
+  addChecked(kind: Kind, object: KubeObject): string | undefined {
+    const schema = SCHEMAS[kind];
+    const parsed = schema && parseWith(schema, object);
+    return parsed?.ok === false ? parsed.problem : this.add(kind, object);
   }
 
-  /** Adds a bare Namespace wherever an object lives in one that is not known. */
-  implyNamespaces(): void {
-    const known = new Set(this.peek('Namespace').map(({ metadata }) => metadata.name));
-    for (const name of this.inhabited) if (!known.has(name)) this.load('Namespace', { metadata: { name } });
+  add(kind: Kind, object: KubeObject): string | undefined {
+    const read = this.inventory.readerOf(kind);
+    const problem = read?.(object);
+    if (read === undefined) this.load(kind, kind === 'HelmRelease' ? withoutValues(object) : object);
+    if (object.metadata.namespace && problem === undefined) this.inhabited.add(object.metadata.namespace);
+    return problem;
   }
+
+  /** Adds a bare Namespace wherever an object lives in one that is not known, and for each of `more`. */
+  implyNamespaces(more: readonly string[] = []): void {
+    const known = new Set(this.peek('Namespace').map(({ metadata }) => metadata.name));
+    for (const name of new Set([...this.inhabited, ...more]))
+      if (!known.has(name)) this.load('Namespace', { metadata: { name } });
+  }
+
+  /** What `readEvidence` does on a cluster, from the inventory. */
+  readonly readEvidence = async (evidence: ReadonlyMap<string, Evidence>): Promise<EvidenceReading> => {
+    const { sources, warnings, usage, memoryTargets, custom } = this.inventory;
+    const failed = [...this.failures].filter(([kind]) => isNeeded(kind));
+    const failures = [...evidence].flatMap(([namespace, sink]) => {
+      // These come first, since they say which pods are worth keeping.
+      for (const warning of warnings.in(namespace)) sink.addWarning(warning);
+      for (const each of usage.in(namespace)) sink.addUsage(each);
+      for (const each of memoryTargets.in(namespace)) sink.addMemoryTargets(each);
+      for (const source of sources.in(namespace)) sink.addWorkload(source);
+      for (const { certain } of custom.in(namespace)) for (const workload of certain) sink.addWorkload(workload);
+      return [
+        ...failed.map(([, error]) => failureOf(error, namespace)),
+        ...this.unreadable.filter((each) => each.namespace === namespace && isNeeded(each.kind)),
+      ];
+    });
+    for (const sink of evidence.values())
+      if (sink.dependsOnVersion) sink.minor = await (this.minor ??= this.live?.minorVersion?.());
+    return { failures, unchecked: [], metricsOutage: outageIn(this.failures.get('PodMetrics')) };
+  };
+
+  /** Asked once for each namespace, however often the rehearsal scans it. */
+  readonly probe = (namespace: string, defaults: Defaults): Promise<Sighting[]> => {
+    const found =
+      this.probed.get(namespace) ?? (this.live ? probe(this.live, namespace, defaults) : Promise.resolve([]));
+    this.probed.set(namespace, found);
+    return found;
+  };
+}
+
+function isNeeded(kind: Kind): boolean {
+  return isEvidenceKind(kind) && kind !== 'PodMetrics';
+}
+
+function withoutValues({ metadata, spec }: KubeObject): KubeObject {
+  return {
+    metadata: { ...metadata, annotations: undefined },
+    spec: isRecord(spec) ? { ...spec, values: undefined } : spec,
+  };
 }
 
 /** What an audit starts from, whether it was a cluster or files. */
-export interface Scene extends Pick<AuditInput, 'originOf'> {
+export interface AuditSource extends Pick<AuditInput, 'originOf' | 'unrendered'> {
   readonly snapshot: Snapshot;
   readonly settings: Settings;
-  /** Those that the snapshot's own lists do not show. */
   readonly gaps: readonly Gap[];
+  readonly optional: OptionalEvidence;
+  /** From kubelets. The functions never see them, so they sharpen the report and change no status. */
+  readonly stats: readonly PodUsage[];
 }

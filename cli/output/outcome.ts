@@ -1,8 +1,10 @@
-import type { Change, Failure, Outcome } from '../../shared/runtime/outcome.js';
+import type { Failure } from '../../shared/cluster/failure.js';
+import type { Action, Change, Outcome } from '../../shared/reconcile/outcome.js';
+import { compareText } from '../../shared/core/text.js';
 import { table } from './table.js';
 import { count, print, printable, type Style, tell } from './terminal.js';
 
-export const STATUS_STYLES: Readonly<Record<string, Style>> = {
+export const STATUS_STYLES: Readonly<Partial<Record<Action | 'disabled', Style>>> = {
   protected: 'green',
   held: 'yellow',
   foreign: 'yellow',
@@ -14,7 +16,7 @@ const NAMED_NAMESPACES = 3;
 const FAILURES_SHOWN = 12;
 
 export function sortedChanges({ changes }: Outcome): Change[] {
-  return changes.toSorted((a, b) => Number(a.namespace > b.namespace) - Number(a.namespace < b.namespace));
+  return changes.toSorted((a, b) => compareText(a.namespace, b.namespace));
 }
 
 /** What was written and why. Scans are steps on the way, and show only in JSON. */
@@ -27,18 +29,19 @@ export function printChanges(outcome: Outcome): void {
     reason,
   ]);
   print(...table(['NAMESPACE', 'ACTION', 'REASON'], rows), '');
-  for (const { namespace, action, message } of changes) {
-    if (action !== 'protected' && action in STATUS_STYLES) print(printable(`${namespace}: ${message}`), '');
+  for (const { namespace, action, reason, message } of changes) {
+    if (reason === 'WriteRefused' || action === 'withdrawn' || (action !== 'protected' && action in STATUS_STYLES))
+      print(printable(`${namespace}: ${message}`), '');
   }
 }
 
 /** Tells each cause once, however many namespaces it hit, and sets the exit code. */
 export function reportFailures(failures: readonly Failure[]): void {
   const causes = new Map<string, { message: string; namespaces: string[] }>();
-  for (const { namespace, message } of failures) {
+  for (const { namespace, stack, message } of failures) {
     const key =
       namespace === undefined ? message : message.replaceAll(` in ${namespace}:`, ':').replaceAll(`"${namespace}"`, '');
-    const cause = causes.get(key) ?? { message, namespaces: [] };
+    const cause = causes.get(key) ?? { message: stack ?? message, namespaces: [] };
     if (namespace !== undefined) cause.namespaces.push(namespace);
     causes.set(key, cause);
   }

@@ -1,5 +1,5 @@
 import yoctoSpinner from 'yocto-spinner';
-import type { Progress } from '../../functions/pipeline.js';
+import type { Progress } from '../../shared/reconcile/pipeline.js';
 import { tell } from './terminal.js';
 
 const PLAIN_INTERVAL_MS = 3000;
@@ -10,7 +10,9 @@ export async function withProgress<T>(
   unit: string,
   work: (progress: Progress) => Promise<T>,
 ): Promise<T> {
-  const spinner = process.stderr.isTTY ? yoctoSpinner({ text: title }).start() : undefined;
+  // The spinner would exit on Ctrl-C, even where the command wants to finish a step first.
+  const handleSignals = process.listenerCount('SIGINT') === 0;
+  const spinner = process.stderr.isTTY ? yoctoSpinner({ text: title, handleSignals }).start() : undefined;
   let toldAt = Date.now();
   try {
     return await work((done, total) => {

@@ -1,31 +1,71 @@
-import { describeBlocker } from '../../shared/core/explain.js';
-import type { NamespaceStatus } from '../../shared/core/status.js';
+import { UPGRADE } from '../../shared/core/audit/talos.js';
+import { groupBy } from '../../shared/core/group-by.js';
+import type { Node } from '../../shared/core/kube/node.js';
+import { describeBlocker } from '../../shared/core/protect/explain.js';
+import type { NamespaceStatus } from '../../shared/core/protect/status.js';
 import { STATUS_STYLES } from './outcome.js';
 import { table } from './table.js';
 
 const SHOWN = 5;
 
 export function statusTable(namespaces: readonly NamespaceStatus[]): string[] {
-  const rows = namespaces.map(({ name, status, limit, reason, mend, before }) => [
+  const hasOwnLimits = namespaces.some(({ configured }) => configured?.source !== '--limit');
+  const hasCoverage = namespaces.some(({ coverage }) => coverage?.pods);
+  const rows = namespaces.map(({ name, coverage, status, standing, configured, reason, ifEnforced, mend, before }) => [
     name,
     { text: status, style: STATUS_STYLES[status] },
-    limit ?? '-',
-    reason ?? '',
+    standing ?? '-',
+    ...(hasCoverage ? [coverage === undefined ? '?' : `${coverage.covered}/${coverage.pods}`] : []),
+    ...(hasOwnLimits
+      ? [configured?.source === '--limit' ? `--limit ${configured.limit}` : (configured?.source ?? '')]
+      : []),
+    ifEnforced === undefined ? (reason ?? '') : `would be ${ifEnforced}`,
     mend === undefined ? '' : `${before === undefined ? '' : 'fix the blocker, then: '}${mend}`,
   ]);
-  return table(['NAMESPACE', 'STATUS', 'LIMIT', 'REASON', 'MEND'], rows);
+  return table(
+    [
+      'NAMESPACE',
+      'STATUS',
+      'LIMIT',
+      ...(hasCoverage ? ['COVERED'] : []),
+      ...(hasOwnLimits ? ['SETTING'] : []),
+      'REASON',
+      'MEND',
+    ],
+    rows,
+  );
 }
 
 /** What does not fit in a row. Not yet printable. */
-export function statusDetails({ name, reason, message, blockers, before }: NamespaceStatus): string[] {
-  if (reason === undefined || reason === 'AwaitingScan') return [];
+export function statusDetails(namespace: NamespaceStatus): string[] {
+  const { name, reason, message, blockers, before, ifEnforced, acknowledge } = namespace;
+  if (reason === undefined || reason === 'AwaitingScan' || ifEnforced === 'protected') return [];
   const lines = blockers.map(
     (blocker) =>
       `${describeBlocker(blocker)}${blocker.pods?.length ? `; pods: ${firstFew(blocker.pods).join(', ')}` : ''}`,
   );
   const causes =
-    before === undefined ? [message ?? '', ...firstFew(lines)] : [...firstFew(lines), `To mend it, ${before}.`];
-  return [`${name}:`, ...causes.map((line) => `  ${line}`), ''];
+    before === undefined
+      ? [message ?? '', ...firstFew(lines.filter((_, index) => index > 0 || ifEnforced !== 'held'))]
+      : [...firstFew(lines), `To mend it, ${before}.`];
+  const commit = acknowledge && [
+    'To acknowledge it in git, add this line under settings.acknowledge:',
+    `  - ${JSON.stringify(acknowledge)}`,
+  ];
+  return [`${name}:`, ...[...causes, ...(commit || [])].map((line) => `  ${line}`), ''];
+}
+
+/** Not yet printable. */
+export function nodesAtRiskLines(nodes: readonly Pick<Node, 'name' | 'osImage'>[]): string[] {
+  if (nodes.length === 0) return [];
+  return [
+    'Once every pod there has a limit, Talos kills any cgroup on these nodes, the kubelet and etcd included:',
+    ...[...groupBy(nodes, ({ osImage }) => osImage)].map(
+      ([osImage, alike]) => `  ${osImage}: ${alike.map(({ name }) => name).join(', ')}`,
+    ),
+    `  ${UPGRADE}.`,
+    '',
+  ];
 }
 
 function firstFew(items: readonly string[]): string[] {

@@ -2,11 +2,11 @@ import { readList } from '../../shared/cluster/read.js';
 import { InputError, messageOf, quote } from '../../shared/core/errors.js';
 import { checkNode, liveNodeSchema, type NodeCheck, type ResourceCheck } from '../../shared/core/reserve/check.js';
 import { overrideProblems } from '../../shared/core/reserve/overrides.js';
-import { formatSelector, parseSelector } from '../../shared/core/selector.js';
+import { formatSelector, parseSelector } from '../../shared/core/kube/selector.js';
 import { reportFailures } from '../output/outcome.js';
 import { type Cell, table } from '../output/table.js';
 import { count, print, printable, printJson, tell } from '../output/terminal.js';
-import { withCluster } from '../session.js';
+import { withCluster } from '../common/session.js';
 import { overrideFlags, type ReserveFlags } from './flags.js';
 import { refusal } from './results.js';
 
@@ -20,7 +20,7 @@ export async function checkNodes(flags: ReserveFlags): Promise<void> {
   const { items, gaps } = await withCluster(flags, (cluster) =>
     readList(cluster, 'Node', liveNodeSchema, { labelSelector }),
   );
-  reportFailures(gaps.map((message) => ({ message })));
+  reportFailures(gaps);
   if (gaps.length > 0 && items.length === 0) return;
 
   const checks = items.map((node) => checkNode(node, kubelet));

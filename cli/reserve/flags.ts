@@ -1,4 +1,5 @@
-import type { ClusterFlags } from '../../shared/cluster/kubeconfig.js';
+import type { ClusterFlags } from '../../shared/cluster/credentials/kubeconfig.js';
+import type { TalosVersion } from '../../shared/core/audit/talos.js';
 import { isUnset, type Override, OVERRIDES, type Problem } from '../../shared/core/reserve/input.js';
 import type { ManifestFormat } from '../../shared/core/reserve/outputs.js';
 
@@ -11,6 +12,9 @@ export interface ReserveFlags extends ClusterFlags, Readonly<Partial<Record<Over
   readonly filename?: readonly string[];
   readonly group?: string;
   readonly kernelOverhead?: string;
+  readonly disk?: string;
+  readonly node?: string;
+  readonly talosVersion?: TalosVersion;
   readonly compare?: boolean;
   readonly maxPods?: number;
   readonly check?: boolean;
@@ -29,8 +33,8 @@ export function overrideFlags(flags: ReserveFlags): Readonly<Record<string, unkn
 /** Names the flag in place of the field, where that is where the value came from. */
 export function blameFlag(problem: Problem, flags: ReserveFlags): Problem {
   const name = problem.field.replace(/^kubelet\./, '');
-  const { memory, cpu, instanceType, kernelOverhead } = flags;
-  const given = new Map(Object.entries({ memory, cpu, instanceType, kernelOverhead }));
+  const { memory, cpu, instanceType, kernelOverhead, disk } = flags;
+  const given = new Map(Object.entries({ memory, cpu, instanceType, kernelOverhead, disk }));
   const isFlag = name === problem.field ? !isUnset(given.get(name)) : Object.hasOwn(overrideFlags(flags), name);
   return isFlag ? { ...problem, field: flagOf(name) } : problem;
 }

@@ -5,7 +5,7 @@ import { parseWith } from '../../shared/core/json.js';
 import { scalarSchema } from '../../shared/core/reserve/input.js';
 import { type InstanceSize, type InstanceTypes, instanceTypeSchema } from '../../shared/core/reserve/instance-types.js';
 import { describeProblem, type Document } from '../../shared/files/document.js';
-import { withCluster } from '../session.js';
+import { withCluster } from '../common/session.js';
 import { kindOf, readItems } from './documents.js';
 import type { ReserveFlags } from './flags.js';
 

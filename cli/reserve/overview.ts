@@ -1,4 +1,4 @@
-import { Mi } from '../../shared/core/quantity.js';
+import { Mi } from '../../shared/core/kube/quantity.js';
 import { inMebibytes, inMillicores } from '../../shared/core/reserve/amounts.js';
 import type { Budget, Reservation } from '../../shared/core/reserve/calculate.js';
 import type { Comparison } from '../../shared/core/reserve/compare.js';

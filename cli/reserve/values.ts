@@ -2,8 +2,16 @@ import { InputError, quote } from '../../shared/core/errors.js';
 import { isRecord, parseWith } from '../../shared/core/json.js';
 import { describeReserveProblem } from '../../shared/core/reserve/input.js';
 import { type NodeGroup, readNodeGroups } from '../../shared/core/reserve/node-groups.js';
-import { KERNEL_OVERHEAD_ANNOTATION, releaseSchema } from '../../shared/core/reserve/release.js';
+import { groupIn, isPoolValues } from '../../shared/core/reserve/pool.js';
+import {
+  describeMove,
+  KERNEL_OVERHEAD_ANNOTATION,
+  movedGroups,
+  type Release,
+  releaseSchema,
+} from '../../shared/core/reserve/release.js';
 import { describeProblem, type Document } from '../../shared/files/document.js';
+import { tell } from '../output/terminal.js';
 import { kindOf } from './documents.js';
 import { overrideFlags, type ReserveFlags } from './flags.js';
 
@@ -22,20 +30,21 @@ interface Source {
 
 /** The node groups of `-f`, with the flags laid over them. Several releases put their names before their groups'. */
 export function groupsIn(documents: readonly Document[], flags: ReserveFlags): FileGroup[] {
-  const sources = [...valuesSource(documents), ...documents.flatMap(releaseSource)];
+  const sources = [...valuesSource(documents), ...releaseSources(documents)];
   const groups = sources.flatMap((source) => {
     const read = readNodeGroups(source.nodeGroups, flags.kernelOverhead ?? source.kernelOverhead);
     if (!read.ok) throw new InputError(`${source.locate([])}: ${describeReserveProblem(read.problem)}`);
     return read.groups.map((group): FileGroup => ({
       ...group,
       name: sources.length > 1 ? `${source.title}/${group.name}` : group.name,
-      input: { ...group.input, kubelet: withFlags(group.input.kubelet, flags) },
+      input: { ...group.input, kubelet: withFlags(group.input.kubelet, flags), disk: flags.disk ?? group.input.disk },
+      diskField: flags.disk === undefined ? group.diskField : 'disk',
       locate: (field) => source.locate([group.name, ...field.split('.')]),
     }));
   });
   if (groups.length === 0) {
     throw new InputError(
-      `no node groups in ${flags.filename?.join(', ')}; give Helm values with nodeGroups, or a HelmRelease with spec.values.nodeGroups`,
+      `no node groups in ${flags.filename?.join(', ')}; give Helm values or a HelmRelease with nodeGroups, or those of a kubernetes-nodes pool`,
     );
   }
   return pick(groups, flags.group);
@@ -63,33 +72,46 @@ function pick(groups: FileGroup[], wanted: string | undefined): FileGroup[] {
   return picked;
 }
 
-function releaseSource(document: Document): Source[] {
-  if (kindOf(document) !== 'HelmRelease') return [];
-  const { file } = document;
-  const parsed = parseWith(releaseSchema, document.value);
-  if (!parsed.ok)
-    throw new InputError(
-      describeProblem({ file, line: document.lineOf(), message: `not a valid HelmRelease: ${parsed.problem}` }),
-    );
-  const { metadata, nodeGroups } = parsed.value;
-  if (nodeGroups === undefined) return [];
-  return [
-    {
+function releaseSources(documents: readonly Document[]): Source[] {
+  const found = documents
+    .filter((each) => kindOf(each) === 'HelmRelease')
+    .map((document) => ({ document, release: parseRelease(document) }));
+  const pools = found.map(({ release }) => release).filter(({ pool }) => pool);
+  return found.flatMap(({ document, release }) => {
+    const { metadata, nodeGroups, pool } = release;
+    const locate: Source['locate'] = (path) =>
+      `${document.file}:${document.lineOf(['spec', 'values', ...(pool ? path.slice(1) : ['nodeGroups', ...path])])}`;
+    const moved = movedGroups(release, pools);
+    for (const [group, name] of moved) tell(`notice: ${locate([group])}: ${describeMove(group, name)}`);
+    const own = isRecord(nodeGroups) ? Object.entries(nodeGroups).filter(([group]) => !moved.has(group)) : undefined;
+    if (nodeGroups === undefined || own?.length === 0) return [];
+    return {
       title: [metadata.namespace, metadata.name].filter(Boolean).join('/'),
-      nodeGroups,
+      nodeGroups: own ? Object.fromEntries(own) : nodeGroups,
       kernelOverhead: metadata.annotations[KERNEL_OVERHEAD_ANNOTATION],
-      locate: (path) => `${file}:${document.lineOf(['spec', 'values', 'nodeGroups', ...path])}`,
-    },
-  ];
+      locate,
+    };
+  });
 }
 
+function parseRelease(document: Document): Release {
+  const parsed = parseWith(releaseSchema, document.value);
+  if (parsed.ok) return parsed.value;
+  const message = `not a valid HelmRelease: ${parsed.problem}`;
+  throw new InputError(describeProblem({ file: document.file, line: document.lineOf(), message }));
+}
+
+/** Values with `nodeGroups`, or else those of one pool, which have no name for it. */
 function valuesSource(documents: readonly Document[]): Source[] {
-  const layers = documents.filter(({ value }) => valueAt(value, ['nodeGroups']) !== undefined);
-  const nodeGroups = layers.map(({ value }) => valueAt(value, ['nodeGroups'])).reduce(merge, undefined);
-  const [first] = layers;
-  if (first === undefined || nodeGroups === null) return [];
+  const grouped = documents.filter(({ value }) => valueAt(value, ['nodeGroups']) !== undefined);
+  const isPool = grouped.length === 0;
+  const layers = isPool ? documents.filter(({ value }) => isPoolValues(value)) : grouped;
+  const nodeGroups = layers
+    .map(({ value }) => (isPool ? { pool: groupIn(value) } : valueAt(value, ['nodeGroups'])))
+    .reduce(merge, undefined);
+  if (layers.length === 0 || nodeGroups === null) return [];
   const locate = (inGroups: readonly string[]): string => {
-    const path = ['nodeGroups', ...inGroups];
+    const path = isPool ? inGroups.slice(1) : ['nodeGroups', ...inGroups];
     const layer = layers.findLast(({ value }) => valueAt(value, path) !== undefined);
     return layer ? `${layer.file}:${layer.lineOf(path)}` : locate(inGroups.slice(0, -1));
   };

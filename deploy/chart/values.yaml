@@ -1,6 +1,7 @@
 # knative: a Knative Service for each function, fed by sources.
 # deployment: one plain Deployment that runs "headroom watch", for clusters without Knative.
-mode: knative
+# auto: deployment where Helm can see that Knative is missing, and otherwise knative.
+mode: auto
 
 # Build it from the Dockerfile and push it to a registry of your own.
 image:
@@ -23,23 +24,42 @@ settings:
   helmReleaseSelector: ''
   exclude: ['tenant-*']
   identity: headroom
+  # Asks the API server, by dry-run pod creates, before a default is created or a hold is released.
+  probe: false
+  # Other defaults for some namespaces; the first match wins. For example:
+  #   - { namespaces: [rook-ceph, 'cozy-*'], limit: 128Gi, request: 64Mi }
+  namespaceLimits: []
+  # Names or globs. A target that is not here is only observed; with [] all are.
+  enforce: ['*']
+  # Tokens of holds, and lowerings such as '32Gi:16Gi'. They can stay here once they have done their work.
+  acknowledge: []
 
 # For every container of Headroom's. A memory limit is required: it is what keeps the OOM handler away.
 resources:
   requests: { cpu: 25m, memory: 96Mi }
   limits: { memory: 384Mi }
 
-# The adapter of a source whose API is not installed crashes in a loop. auto turns a source off where Helm can see
-# that; "helm template" sees no cluster, and leaves it on.
+# For knative.source=apiserver. The adapter of a source whose API is not installed crashes in a loop. auto turns a source
+# off where Helm can see that; a bare "helm template" sees no cluster, and leaves it on.
 sources:
   cozystack: { enabled: auto }
   flux: { enabled: auto }
+  # One more source for each operator that Helm sees, of those whose custom resources a scan reads.
+  custom: { enabled: true }
 
 knative:
+  # apiserver: Knative's ApiServerSources and PingSources.
+  # watch: one ContainerSource that sends only what matters. Prefer it for more than a few namespaces.
+  source: apiserver
+  # For source=apiserver. Knative's check of the sources' rights delays the watch of a new namespace by a minute or more.
+  checkPermissions: false
+  # For source=apiserver. A Job that reconciles once after an install or a change, so that nothing waits for a ping.
+  reconcileJob: true
   # One Service for scan, apply and cleanup: fewer pods, but one account with the rights of all three.
   combined: false
+  # source=watch takes only a fixed period: every N minutes or hours, @hourly or @daily.
   resyncSchedule: '*/5 * * * *'
-  # Whatever serves scan keeps at least one pod.
+  # Whatever serves scan keeps at least one pod, except with source=watch and no monitoring.
   minScale: 0
   # More replicas are safe, but only one process can coalesce the scans of a namespace.
   maxScale: 1
@@ -54,7 +74,7 @@ broker:
   # A Knative Destination. When empty, a Service that logs what could not be delivered.
   deadLetterSink: {}
 
-# For the plain Deployments and the uninstall Job. Knative refuses these fields.
+# For the plain Deployments, the Jobs and the ContainerSource. Knative refuses these fields on its Services.
 scheduling:
   priorityClassName: ''
   nodeSelector: {}
@@ -73,7 +93,11 @@ monitoring:
   alerts: false
   # How long a namespace may be held or invalid before it alerts.
   unprotectedFor: 1h
-  # Added to both objects, for the operator's selectors.
+  # How long a namespace may have pods without a memory limit before it alerts.
+  uncoveredFor: 24h
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard: false
+  # Added to all three objects, for the selectors of the operator and the sidecar.
   labels: {}
 
 # Per-pod defaults and overcommit ratios. See docs/admission.md.

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { createSecureContext, type Server } from 'node:tls';
 import { InputError, messageOf } from '../../shared/core/errors.js';
-import type { Log } from '../../shared/runtime/log.js';
+import type { Log } from '../../shared/telemetry/log.js';
 import type { AdmitOptions } from './options.js';
 
 /** Polled, because a mounted Secret changes by swapping a symbolic link, which file watches miss. */
@@ -26,7 +26,7 @@ export function readCertificate({ certificateFile, keyFile }: AdmitOptions): Pai
 }
 
 /** Takes up a rotated certificate. While the files do not make a pair, as in mid-rotation, the old one stays. */
-export function followCertificate(server: Server, options: AdmitOptions, first: Pair, log: Log): void {
+export function watchCertificate(server: Server, options: AdmitOptions, first: Pair, log: Log): void {
   let current = first;
   let complaint = '';
   setInterval(() => {

@@ -1,8 +1,8 @@
 import { createServer, type Server } from 'node:https';
-import type { Context } from '../../shared/runtime/context.js';
-import { createApp } from '../../shared/runtime/http-app.js';
-import type { Metrics } from '../../shared/runtime/metrics.js';
-import { followCertificate, readCertificate } from './certificate.js';
+import type { Context } from '../../shared/reconcile/context.js';
+import { createApp } from '../../shared/http/app.js';
+import type { Metrics } from '../../shared/telemetry/metrics.js';
+import { watchCertificate, readCertificate } from './certificate.js';
 import type { AdmitOptions } from './options.js';
 import { review } from './review.js';
 import { ClusterView } from './view.js';
@@ -32,7 +32,7 @@ export function createAdmitServer(
     },
   });
   const server = createServer(certificate, app);
-  followCertificate(server, options, certificate, log);
-  void view.follow(cluster, log, signal);
+  watchCertificate(server, options, certificate, log);
+  void view.watch(cluster, { log, metrics }, signal);
   return server;
 }

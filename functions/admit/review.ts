@@ -3,10 +3,12 @@ import type { Ratios } from '../../shared/core/admit/ratio-settings.js';
 import { patchForPod, type PatchOperation } from '../../shared/core/admit/review.js';
 import { messageOf } from '../../shared/core/errors.js';
 import { parseJson } from '../../shared/core/json.js';
-import { optional } from '../../shared/core/objects.js';
-import { type Answer, textAnswer } from '../../shared/runtime/answer.js';
-import type { Log } from '../../shared/runtime/log.js';
-import type { Metrics } from '../../shared/runtime/metrics.js';
+import { optional } from '../../shared/core/kube/objects.js';
+import { settingsIn } from '../../shared/core/settings.js';
+import { type Answer, textAnswer } from '../../shared/http/message.js';
+import type { Log } from '../../shared/telemetry/log.js';
+import type { Metrics } from '../../shared/telemetry/metrics.js';
+import { stackOfBug } from '../../shared/telemetry/stack.js';
 import type { ClusterView } from './view.js';
 
 const text = optional(z.string());
@@ -47,7 +49,10 @@ export function review(body: string, reviewer: Reviewer): Answer {
     metrics.countAdmission(patch.length > 0 ? 'patched' : 'unchanged');
   } catch (error) {
     metrics.countAdmission('error');
-    log.error({ namespace: request.namespace, pod: request.name }, `the pod is allowed unchanged: ${messageOf(error)}`);
+    log.error(
+      { namespace: request.namespace, pod: request.name, stack: stackOfBug(error) },
+      `the pod is allowed unchanged: ${messageOf(error)}`,
+    );
   }
   const change = patch.length > 0 && {
     patchType: 'JSONPatch',
@@ -73,6 +78,7 @@ function patchFor(request: Request, { view, ratios }: Reviewer): PatchOperation[
     namespaceLabels,
     ratios,
     limitRanges: view.limitRangesIn(namespace),
-    defaultRequest: view.settings().request,
+    quotas: view.quotasIn(namespace),
+    defaultRequest: settingsIn(view.settings(), namespace).request,
   });
 }

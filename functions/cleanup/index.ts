@@ -1,15 +1,15 @@
+import { isKeptOut, isStaleWrite } from '../../shared/cluster/api-error.js';
 import { readOurLimitRange } from '../../shared/cluster/read.js';
-import { deleteLimitRange, patchNamespace } from '../../shared/cluster/write.js';
-import { decideCleanup } from '../../shared/core/cleanup.js';
-import type { Explanation } from '../../shared/core/explain.js';
 import { STATUS_LABEL } from '../../shared/core/identity.js';
-import type { Namespace } from '../../shared/core/objects.js';
-import { isEnabled } from '../../shared/core/settings.js';
-import { CLEANUP_REQUESTED, RESYNC } from '../../shared/runtime/event.js';
-import type { NamespaceFunction } from '../../shared/runtime/namespace-function.js';
-import type { Survey } from '../../shared/runtime/survey.js';
-import { type Visit, visitNamespace } from '../../shared/runtime/visit.js';
-import { scopeOf } from './scope.js';
+import type { Namespace } from '../../shared/core/kube/objects.js';
+import { decideCleanup } from '../../shared/core/protect/cleanup.js';
+import type { Explanation } from '../../shared/core/protect/reasons.js';
+import { isDisabled } from '../../shared/core/settings.js';
+import type { Gatherer } from '../../shared/cluster/gatherer.js';
+import type { Reconciler, Survey } from '../../shared/reconcile/reconciler.js';
+import { type Visit, visitNamespace } from '../../shared/reconcile/visit.js';
+import { CLEANUP } from './declaration.js';
+import { keysFor } from './filter.js';
 
 /** What only a person at the command line may ask for. No event can. */
 export interface CleanupOptions {
@@ -19,12 +19,11 @@ export interface CleanupOptions {
   readonly purge: boolean;
 }
 
-export function createCleanup(options: CleanupOptions): NamespaceFunction {
+export function createCleanup(options: CleanupOptions): Reconciler {
   return {
-    name: 'cleanup',
-    sweepsOn: [RESYNC, CLEANUP_REQUESTED],
-    scopeOf,
-    suspects: (survey) => suspects(survey, options),
+    ...CLEANUP,
+    keysFor,
+    findOutOfDate: (survey) => findOutOfDate(survey, options),
     visit: (context, name) => visitNamespace(context, name, (visit) => retire(visit, options)),
   };
 }
@@ -37,23 +36,32 @@ async function retire(visit: Visit, { all, purge }: CleanupOptions): Promise<und
   const ours = await readOurLimitRange(context.cluster, namespace.name, settings.identity);
   const plan = decideCleanup({ namespace, identity: settings.identity, ours, purge, newHoldId: context.newId() });
   if (plan === undefined) return;
-  const cause = all ? 'Requested' : !isEnabled(settings) ? 'Disabled' : 'NotTargeted';
-  if (cause === 'NotTargeted' && (await visit.targeting()) !== 'untargeted') return;
+  if ((await unwanted(visit.gatherer, all)).length === 0) return;
 
-  const explanation = explain(cause, purge);
-  if (plan.patch !== undefined) {
-    await patchNamespace(context.cluster, namespace, plan.patch);
-    visit.changed('retired', explanation);
-  }
+  const explanation = explain(all ? 'Requested' : isDisabled(settings) ? 'Disabled' : 'NotTargeted', purge);
+  const doomed = plan.deletesLimitRange ? ours : undefined;
+  if (doomed === undefined && (await visit.mustWait(plan.patch))) return;
   try {
-    if (ours === undefined || !plan.deletesLimitRange) return;
-    await deleteLimitRange(context.cluster, ours);
+    if (plan.patch !== undefined) await visit.patch(plan.patch);
+  } catch (error) {
+    // The way out in an emergency waits for nothing, not even for a failure that may pass.
+    if (doomed === undefined || !(isKeptOut(error) || (all && !isStaleWrite(error)))) throw error;
+    return void (await visit.withdrawUnrecorded(doomed, explanation, error));
+  }
+  if (plan.patch !== undefined) visit.changed('retired', explanation);
+  try {
+    if (doomed !== undefined) await visit.withdraw(doomed);
     if (plan.patch === undefined) visit.changed('retired', explanation);
   } finally {
-    // A terminating namespace takes no new Events.
-    if (STATUS_LABEL in namespace.labels && !namespace.deletionTimestamp)
-      await visit.announce({ type: 'Normal', ...explanation });
+    if (STATUS_LABEL in namespace.labels) await visit.recordEvent({ type: 'Normal', ...explanation });
   }
+}
+
+/** The targets are read only where they matter. */
+async function unwanted(gatherer: Gatherer, all: boolean): Promise<readonly Namespace[]> {
+  if (all || isDisabled(gatherer.settings)) return gatherer.namespaces();
+  const targets = await gatherer.targets();
+  return targets.filter(({ targeting }) => targeting === 'untargeted').map(({ namespace }) => namespace);
 }
 
 const CAUSES = {
@@ -67,20 +75,13 @@ function explain(reason: keyof typeof CAUSES, purge: boolean): Explanation {
   return { reason, message: `The default is removed: ${CAUSES[reason]}. ${state}` };
 }
 
-async function suspects(survey: Survey, { all, purge }: CleanupOptions): Promise<string[]> {
-  const { settings } = survey;
-  const unwanted = async (): Promise<Namespace[]> =>
-    all || !isEnabled(settings)
-      ? survey.bareNamespaces()
-      : (await survey.namespaces())
-          .filter(({ targeting }) => targeting === 'untargeted')
-          .map(({ namespace }) => namespace);
-  const [namespaces, limitRanges] = await Promise.all([unwanted(), survey.ourLimitRanges()]);
-  for (const gap of limitRanges.gaps) survey.gaps.add(gap);
+async function findOutOfDate(survey: Survey, { all, purge }: CleanupOptions): Promise<string[]> {
+  const gatherer = await survey.gatherer();
+  const { identity } = gatherer.settings;
+  const [namespaces, oursIn] = await Promise.all([unwanted(gatherer, all), gatherer.ours()]);
   return namespaces
-    .filter((namespace) => {
-      const ours = limitRanges.byNamespace.get(namespace.name);
-      return decideCleanup({ namespace, identity: settings.identity, ours, purge, newHoldId: 'new' }) !== undefined;
-    })
+    .filter((namespace) =>
+      decideCleanup({ namespace, identity, ours: oursIn(namespace.name), purge, newHoldId: 'new' }),
+    )
     .map(({ name }) => name);
 }

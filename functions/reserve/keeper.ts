@@ -1,12 +1,15 @@
-import pMap from 'p-map';
 import { isStaleWrite } from '../../shared/cluster/api-error.js';
-import { readList, understand } from '../../shared/cluster/read.js';
+import { listAll } from '../../shared/cluster/cluster.js';
+import { failureOf } from '../../shared/cluster/failure.js';
+import { parseObject, readList } from '../../shared/cluster/read.js';
 import type { InstanceTypes } from '../../shared/core/reserve/instance-types.js';
 import { needInstanceTypes } from '../../shared/core/reserve/node-groups.js';
+import { mayHavePools } from '../../shared/core/reserve/pool.js';
 import {
   asksForReservations,
   groupsOfRelease,
   type Release,
+  releaseNameOf,
   releaseSchema,
   RESERVE_ANNOTATION,
   resultsNameOf,
@@ -18,38 +21,45 @@ import {
   RESULT_LABELS,
   type ResultsPlan,
 } from '../../shared/core/reserve/results.js';
-import { announce } from '../../shared/runtime/announce.js';
-import { Coalescer } from '../../shared/runtime/coalescer.js';
-import { backOff, type Context } from '../../shared/runtime/context.js';
-import { emptyOutcome, failedOutcome, mergeOutcomes, type Outcome } from '../../shared/runtime/outcome.js';
-import { deleteResults, subjectOf, writeResults } from './write.js';
+import { recordEvent } from '../../shared/reconcile/record-event.js';
+import type { Reconciler, Survey } from '../../shared/reconcile/reconciler.js';
+import { RESERVE } from './declaration.js';
+import { backOff, type Context } from '../../shared/reconcile/context.js';
+import { type Change, emptyOutcome, failedOutcome, type Outcome } from '../../shared/reconcile/outcome.js';
+import { deleteResults, involvedObjectOf, writeResults } from './write.js';
 import { toYaml } from './yaml.js';
 
 type ReadTypes = () => Promise<InstanceTypes>;
 
 const ATTEMPTS = 5;
-const VISITS_AT_ONCE = 6;
 const WARNINGS_AT_ONCE = 20;
 
-/** Keeps the ConfigMap of each annotated HelmRelease, one run at a time for each release. Never throws. */
-export class ResultsKeeper {
-  private readonly runs = new Coalescer<Outcome>();
+/** Keeps the ConfigMap of each annotated HelmRelease. */
+export function createKeeper(context: Context, readTypes: ReadTypes): Reconciler {
+  const keeper = new ResultsKeeper(context, readTypes);
+  return {
+    ...RESERVE,
+    keysFor({ kind, namespace, name }) {
+      if (kind === 'VirtualMachineClusterInstancetype') return 'cluster';
+      const release = kind === 'HelmRelease' ? name : releaseNameOf(name);
+      return release === undefined || resultsNameOf(release) === undefined ? [] : [`${namespace}/${release}`];
+    },
+    findOutOfDate: (survey) => keeper.findOutOfDate(survey),
+    visit(_context, key) {
+      const [namespace = '', release = ''] = key.split('/');
+      return keeper.converge(namespace, release);
+    },
+  };
+}
 
+class ResultsKeeper {
   constructor(
     private readonly context: Context,
     private readonly readTypes: ReadTypes,
   ) {}
 
-  visit(namespace: string, release: string): Promise<Outcome> {
-    return this.runs.run(`${namespace}/${release}`, () => this.converge(namespace, release));
-  }
-
-  sweep(): Promise<Outcome> {
-    return this.runs.run('', () => this.visitUnsettled());
-  }
-
   /** The lists only say where to look, so a settled cluster costs three requests however many releases it has. */
-  private async visitUnsettled(): Promise<Outcome> {
+  async findOutOfDate({ failures }: Survey): Promise<string[]> {
     const { cluster } = this.context;
     const labelSelector = Object.entries(RESULT_LABELS)
       .map((label) => label.join('='))
@@ -58,24 +68,25 @@ export class ResultsKeeper {
       readList(cluster, 'HelmRelease', releaseSchema),
       readList(cluster, 'ConfigMap', configMapSchema, { labelSelector }),
     ]);
+    failures.push(...releases.gaps, ...configMaps.gaps);
     const byName = new Map(configMaps.items.map((each) => [`${each.metadata.namespace}/${each.metadata.name}`, each]));
     let types: Promise<InstanceTypes> | undefined;
 
-    const visitIfUnsettled = async (release: Release): Promise<Outcome> => {
+    const keys: string[] = [];
+    for (const release of releases.items) {
       const { name, namespace = '' } = release.metadata;
       try {
         const existing = byName.get(`${namespace}/${resultsNameOf(name)}`);
-        const plan = await planFor(release, existing, () => (types ??= this.readTypes()));
-        return plan.kind === 'keep' ? emptyOutcome() : await this.visit(namespace, name);
+        const plan = await planFor(release, existing, releases.items, () => (types ??= this.readTypes()));
+        if (plan.kind !== 'keep') keys.push(`${namespace}/${name}`);
       } catch (error) {
-        return failedOutcome(error, namespace);
+        failures.push(failureOf(error, namespace));
       }
-    };
-    const outcomes = await pMap(releases.items, visitIfUnsettled, { concurrency: VISITS_AT_ONCE });
-    return mergeOutcomes([...[...releases.gaps, ...configMaps.gaps].map((gap) => failedOutcome(gap)), ...outcomes]);
+    }
+    return keys;
   }
 
-  private async converge(namespace: string, release: string): Promise<Outcome> {
+  async converge(namespace: string, release: string): Promise<Outcome> {
     const { cluster } = this.context;
     const name = resultsNameOf(release);
     if (name === undefined) return emptyOutcome();
@@ -84,9 +95,13 @@ export class ResultsKeeper {
         // The ConfigMap first: a write with its version then cannot overtake one based on a later release.
         const existing = await cluster.get('ConfigMap', { namespace, name });
         const object = await cluster.get('HelmRelease', { namespace, name: release });
+        const parsed = object && parseObject('HelmRelease', releaseSchema, object);
+        const hasPools = parsed && asksForReservations(parsed) && !parsed.pool && mayHavePools(release);
+        const others = hasPools ? await listAll(cluster, 'HelmRelease', { namespace }) : [];
         const plan = await planFor(
-          object && understand('HelmRelease', releaseSchema, object),
-          existing && understand('ConfigMap', configMapSchema, existing),
+          parsed,
+          existing && parseObject('ConfigMap', configMapSchema, existing),
+          others.flatMap((each) => releaseSchema.safeParse(each).data ?? []),
           this.readTypes,
         );
         return await this.carryOut(plan, namespace, name);
@@ -99,7 +114,7 @@ export class ResultsKeeper {
 
   private async carryOut(plan: ResultsPlan, namespace: string, name: string): Promise<Outcome> {
     const { cluster, log } = this.context;
-    const changed = (action: string, reason: string, message: string): Outcome => {
+    const changed = (action: Change['action'], reason: Change['reason'], message: string): Outcome => {
       log.info({ namespace, action, reason }, message);
       return { changes: [{ namespace, action, reason, message }], failures: [] };
     };
@@ -123,7 +138,7 @@ export class ResultsKeeper {
       case 'write':
         await writeResults(cluster, name, plan);
         for (const message of plan.warnings.slice(0, WARNINGS_AT_ONCE))
-          await announce(this.context, subjectOf(plan.release), {
+          await recordEvent(this.context, involvedObjectOf(plan.release), {
             type: 'Warning',
             reason: 'InvalidNodeGroup',
             message,
@@ -140,9 +155,10 @@ export class ResultsKeeper {
 async function planFor(
   release: Release | undefined,
   existing: ConfigMap | undefined,
+  releases: readonly Release[],
   readTypes: ReadTypes,
 ): Promise<ResultsPlan> {
   const read = release !== undefined && asksForReservations(release) ? groupsOfRelease(release) : undefined;
   const instanceTypes = read?.ok && needInstanceTypes(read.groups) ? await readTypes() : undefined;
-  return decideResults({ release, existing, instanceTypes, toYaml });
+  return decideResults({ release, existing, releases, instanceTypes, toYaml });
 }

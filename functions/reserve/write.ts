@@ -1,10 +1,10 @@
 import type { Cluster } from '../../shared/cluster/cluster.js';
-import { KINDS } from '../../shared/cluster/kinds.js';
+import { KINDS } from '../../shared/core/kube/kinds.js';
 import type { Release } from '../../shared/core/reserve/release.js';
 import { type ConfigMap, RESULT_LABELS, type ResultsPlan } from '../../shared/core/reserve/results.js';
-import type { Subject } from '../../shared/runtime/announce.js';
+import type { InvolvedObject } from '../../shared/reconcile/record-event.js';
 
-export function subjectOf({ metadata: { name, namespace = '', uid } }: Release): Subject {
+export function involvedObjectOf({ metadata: { name, namespace = '', uid } }: Release): InvolvedObject {
   return { apiVersion: KINDS.HelmRelease.apiVersion, kind: 'HelmRelease', name, namespace, uid };
 }
 
@@ -14,7 +14,7 @@ export async function writeResults(
   name: string,
   { release, existing, data }: Extract<ResultsPlan, { kind: 'write' }>,
 ): Promise<void> {
-  const { namespace, ...owner } = subjectOf(release);
+  const { namespace, ...owner } = involvedObjectOf(release);
   // No blockOwnerDeletion, which would take a right on the release's finalizers.
   const marks = { labels: RESULT_LABELS, ownerReferences: [{ ...owner, controller: true }] };
   if (existing === undefined) {

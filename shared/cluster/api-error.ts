@@ -1,10 +1,23 @@
-import { type Kind, resourceOf } from './kinds.js';
+import { type Kind, resourceOf } from '../core/kube/kinds.js';
+
+type ServerPath = '/apis' | '/version';
+
+export function isPath(kind: Call['kind']): kind is ServerPath {
+  return kind.startsWith('/');
+}
+
+/** What a call is about, as RBAC names it. */
+export function targetOf(kind: Call['kind']): string {
+  return isPath(kind) ? kind : resourceOf(kind);
+}
 
 export interface Call {
   readonly verb: 'get' | 'list' | 'watch' | 'create' | 'patch' | 'delete';
-  readonly kind: Kind;
+  /** A path where the call asks about the server itself. */
+  readonly kind: Kind | ServerPath;
   readonly namespace?: string | undefined;
   readonly name?: string | undefined;
+  readonly subresource?: string;
 }
 
 /** A failed call. The message names the verb, the resource, the cause and, where there is one, the mend. */
@@ -21,14 +34,14 @@ export class ApiError extends Error {
   }
 }
 
-function describeCall({ verb, kind, namespace, name }: Call): string {
-  return `${verb} ${resourceOf(kind)}${name ? ` ${name}` : ''}${namespace ? ` in ${namespace}` : ''}`;
+function describeCall({ verb, kind, namespace, name, subresource }: Call): string {
+  return `${verb} ${targetOf(kind)}${subresource ? `/${subresource}` : ''}${name ? ` ${name}` : ''}${namespace ? ` in ${namespace}` : ''}`;
 }
 
-function mendFor({ verb, kind }: Call, code: number, detail: string): string {
+function mendFor({ verb, kind, subresource }: Call, code: number, detail: string): string {
   if (code === 401) return '; the credentials were refused, so log in again or check the kubeconfig';
   if (code === 403 && detail.includes(`cannot ${verb} resource`))
-    return `; grant "${verb}" on ${resourceOf(kind)} to this account`;
+    return `; grant "${verb}" on ${targetOf(kind)}${subresource ? `/${subresource}` : ''} to this account`;
   return '';
 }
 
@@ -36,8 +49,24 @@ export function hasCode(error: unknown, code: number): boolean {
   return error instanceof ApiError && error.code === code;
 }
 
+/** A policy or a webhook chooses the code of its denial, so only the server's own words tell one. */
+export function isDenial({ detail }: ApiError): boolean {
+  return /admission webhook ".*" denied the request|ValidatingAdmissionPolicy '.*' (.* )?denied request/.test(detail);
+}
+
 /** Whether a write failed because what it was based on has changed, so that reading again is the cure. */
 export function isStaleWrite(error: unknown): boolean {
-  if (!(error instanceof ApiError) || ['get', 'list', 'watch'].includes(error.call.verb)) return false;
+  if (!(error instanceof ApiError) || ['get', 'list', 'watch'].includes(error.call.verb) || isDenial(error))
+    return false;
   return error.code === 409 || error.code === 404 || (error.code === 403 && error.detail.includes('being terminated'));
+}
+
+/** Whether the server said no, and would say it again. */
+export function isRefusal(error: unknown): error is ApiError {
+  return error instanceof ApiError && (isDenial(error) || (error.code === 403 && !isStaleWrite(error)));
+}
+
+/** A refusal, or a webhook that cannot be reached, which keeps a write out just as long. */
+export function isKeptOut(error: unknown): error is ApiError {
+  return isRefusal(error) || (error instanceof ApiError && error.detail.includes('failed calling webhook'));
 }

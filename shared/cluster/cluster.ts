@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { isRecord } from '../core/json.js';
-import type { Kind } from './kinds.js';
+import type { Kind } from '../core/kube/kinds.js';
 
 /** An object as the API sends it. The core's schemas give it meaning. */
 export interface KubeObject {
@@ -40,17 +40,20 @@ export interface Query {
   readonly labelSelector?: string | undefined;
   /** Fields that must have these values, such as `{ type: 'Warning' }`. */
   readonly fields?: Readonly<Record<string, string>> | undefined;
+  /** A shorter deadline for each request than the usual. */
+  readonly deadlineMs?: number | undefined;
   /** At most this many on the first page, which tells cheaply how long the list is. */
   readonly firstPageSize?: number | undefined;
 }
 
+/** Some objects of a list: as many as one request gives, or fewer where they are large. */
 export interface Page {
   readonly items: readonly KubeObject[];
   /** True again in mid-list when the page token expired and the list started over. */
   readonly first: boolean;
   /** How many objects follow, where the server says. */
   readonly remaining: number | undefined;
-  /** Where a watch takes over. Undefined when the API is not installed. */
+  /** Where a watch takes over; empty in the middle of a request. Undefined when the API is not installed. */
   readonly resourceVersion: string | undefined;
 }
 
@@ -68,12 +71,21 @@ export interface Preconditions {
 export interface Cluster {
   get(kind: Kind, ref: Ref): Promise<KubeObject | undefined>;
   list(kind: Kind, query?: Query): AsyncIterable<Page>;
-  /** Changes after a version, until the stream ends or is aborted. `follow` keeps one going for good. */
+  /**
+   * Changes after a version, until the stream ends or is aborted. A bookmark comes first, to show that it is open.
+   * `listAndWatch` keeps one going for good.
+   */
   watch(kind: Kind, query: Query, resourceVersion: string, signal: AbortSignal): AsyncIterable<WatchEvent>;
   create(kind: Kind, object: KubeObject): Promise<KubeObject>;
   /** A JSON merge patch, conditional on its `metadata.resourceVersion`. */
   patch(kind: Kind, ref: Ref, patch: KubeObject): Promise<KubeObject>;
   delete(kind: Kind, ref: Ref, preconditions: Preconditions): Promise<void>;
+  /** Those of these kinds whose API group is served. Where this is missing, every kind is. */
+  readonly served?: <T extends Kind>(kinds: readonly T[]) => Promise<T[]>;
+  /** The minor version of Kubernetes, where there is a server. */
+  readonly minorVersion?: () => Promise<number | undefined>;
+  /** Runs a pod through admission, and stores nothing. Missing where there is no server. */
+  readonly dryRunPod?: (namespace: string, pod: object) => Promise<void>;
 }
 
 export async function listAll(cluster: Cluster, kind: Kind, query?: Query): Promise<KubeObject[]> {

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isRecord } from '../core/json.js';
-import { stringMapSchema } from '../core/objects.js';
-import { matchesSelector, parseSelector } from '../core/selector.js';
+import { stringMapSchema } from '../core/kube/objects.js';
+import { matchesSelector, parseSelector } from '../core/kube/selector.js';
 import { ApiError, type Call } from './api-error.js';
 import {
   type Cluster,
@@ -14,7 +14,7 @@ import {
   refOf,
   type WatchEvent,
 } from './cluster.js';
-import { type Kind, KINDS } from './kinds.js';
+import { infoOf, type Kind } from '../core/kube/kinds.js';
 
 /** One write: `before` is absent for a create and `after` for a delete. */
 export interface Revision {
@@ -31,7 +31,7 @@ const HISTORY_LENGTH = 1000;
  * and finalizers, and has no admission, defaulting or controllers. Stored objects are shared and never mutated.
  */
 export class MemoryCluster implements Cluster {
-  private readonly shelves = new Map<Kind, Map<string, KubeObject>>();
+  private readonly byKind = new Map<Kind, Map<string, KubeObject>>();
   private readonly listeners = new Set<(revision: Revision) => void>();
   private readonly history: Revision[] = [];
   private version = 0;
@@ -47,7 +47,7 @@ export class MemoryCluster implements Cluster {
   /** The objects as they are now, sorted by namespace and name. */
   peek(kind: Kind, query: Query = {}): KubeObject[] {
     const matches = matcherFor(query);
-    return [...this.shelf(kind)]
+    return [...this.objectsOf(kind)]
       .filter(([, object]) => matches(object))
       .sort(([a], [b]) => (a < b ? -1 : 1))
       .map(([, object]) => object);
@@ -60,7 +60,7 @@ export class MemoryCluster implements Cluster {
   }
 
   get(kind: Kind, ref: Ref): Promise<KubeObject | undefined> {
-    return Promise.resolve(this.shelf(kind).get(keyOf(kind, ref)));
+    return Promise.resolve(this.objectsOf(kind).get(keyOf(kind, ref)));
   }
 
   async *list(kind: Kind, query: Query = {}): AsyncGenerator<Page> {
@@ -86,6 +86,7 @@ export class MemoryCluster implements Cluster {
     });
     signal.addEventListener('abort', onAbort);
     try {
+      yield { type: 'BOOKMARK', object: { metadata: { resourceVersion } } };
       while (!signal.aborted) {
         const revision = queue.shift();
         if (revision === undefined) await new Promise<void>((resolve) => (wake = resolve));
@@ -102,13 +103,13 @@ export class MemoryCluster implements Cluster {
     return settle(() => {
       const { namespace, name = `${String(object.metadata.generateName)}${this.version + 1}` } = object.metadata;
       const call: Call = { verb: 'create', kind, namespace };
-      if (KINDS[kind].namespaced) {
-        const home = this.shelf('Namespace').get(namespace ?? '');
+      if (infoOf(kind).namespaced) {
+        const home = this.objectsOf('Namespace').get(namespace ?? '');
         if (home === undefined) throw new ApiError(call, 404, `namespace ${namespace} not found`);
         if (home.metadata.deletionTimestamp)
           throw new ApiError(call, 403, `namespace ${namespace} is being terminated`);
       }
-      if (this.shelf(kind).has(keyOf(kind, { name, namespace })))
+      if (this.objectsOf(kind).has(keyOf(kind, { name, namespace })))
         throw new ApiError(call, 409, `${name} already exists`);
       return this.load(kind, withMetadata(object, { name, uid: undefined, creationTimestamp: undefined }));
     });
@@ -116,7 +117,7 @@ export class MemoryCluster implements Cluster {
 
   patch(kind: Kind, ref: Ref, patch: KubeObject): Promise<KubeObject> {
     return settle(() => {
-      const call: Call = { verb: 'patch', kind, ...ref };
+      const call = { verb: 'patch', kind, ...ref } as const;
       const stored = this.current(call, patch.metadata);
       const patched = mergePatch(stored, patch);
       if (!isKubeObject(patched)) throw new ApiError(call, 422, 'the patch breaks the metadata');
@@ -134,8 +135,10 @@ export class MemoryCluster implements Cluster {
     });
   }
 
-  private current(call: Call, expected: Partial<Preconditions>): KubeObject {
-    const stored = this.shelf(call.kind).get(keyOf(call.kind, { name: call.name ?? '', namespace: call.namespace }));
+  private current(call: Call & { kind: Kind }, expected: Partial<Preconditions>): KubeObject {
+    const stored = this.objectsOf(call.kind).get(
+      keyOf(call.kind, { name: call.name ?? '', namespace: call.namespace }),
+    );
     if (stored === undefined) throw new ApiError(call, 404, 'not found');
     if (
       (['uid', 'resourceVersion'] as const).some(
@@ -161,18 +164,18 @@ export class MemoryCluster implements Cluster {
 
   private store(kind: Kind, object: KubeObject): KubeObject {
     const key = keyOf(kind, refOf(object));
-    const before = this.shelf(kind).get(key);
+    const before = this.objectsOf(kind).get(key);
     const after = withMetadata(
-      { ...object, apiVersion: KINDS[kind].apiVersion, kind },
+      { ...object, apiVersion: infoOf(kind).apiVersion, kind },
       { resourceVersion: String(++this.version) },
     );
-    this.shelf(kind).set(key, after);
+    this.objectsOf(kind).set(key, after);
     this.record({ kind, version: this.version, before, after });
     return after;
   }
 
   private remove(kind: Kind, before: KubeObject): void {
-    this.shelf(kind).delete(keyOf(kind, refOf(before)));
+    this.objectsOf(kind).delete(keyOf(kind, refOf(before)));
     this.record({ kind, version: ++this.version, before, after: undefined });
   }
 
@@ -181,10 +184,10 @@ export class MemoryCluster implements Cluster {
     for (const listener of this.listeners) listener(revision);
   }
 
-  private shelf(kind: Kind): Map<string, KubeObject> {
-    const shelf = this.shelves.get(kind) ?? new Map<string, KubeObject>();
-    this.shelves.set(kind, shelf);
-    return shelf;
+  private objectsOf(kind: Kind): Map<string, KubeObject> {
+    const objectsOf = this.byKind.get(kind) ?? new Map<string, KubeObject>();
+    this.byKind.set(kind, objectsOf);
+    return objectsOf;
   }
 
   private timestamp(): string {
@@ -198,7 +201,7 @@ function settle<T>(work: () => T): Promise<T> {
 }
 
 function keyOf(kind: Kind, { name, namespace }: Ref): string {
-  return KINDS[kind].namespaced ? `${namespace}/${name}` : name;
+  return infoOf(kind).namespaced ? `${namespace}/${name}` : name;
 }
 
 function withMetadata(object: KubeObject, fields: KubeObject['metadata']): KubeObject {

@@ -1,5 +1,5 @@
 import { type Cluster, listAll } from './cluster.js';
-import type { Kind } from './kinds.js';
+import type { Kind } from '../core/kube/kinds.js';
 import { MemoryCluster } from './memory-cluster.js';
 
 const COPIED: readonly Kind[] = ['Namespace', 'LimitRange'];
@@ -13,6 +13,9 @@ export async function rehearsalOf(real: Cluster): Promise<Cluster> {
     get: (kind, ref) => sourceOf(kind).get(kind, ref),
     list: (kind, query) => sourceOf(kind).list(kind, query),
     watch: (kind, ...rest) => sourceOf(kind).watch(kind, ...rest),
+    served: real.served,
+    minorVersion: real.minorVersion,
+    dryRunPod: real.dryRunPod,
     create: (...call) => copy.create(...call),
     patch: (...call) => copy.patch(...call),
     delete: (...call) => copy.delete(...call),

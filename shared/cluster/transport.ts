@@ -1,18 +1,25 @@
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
+import { pipeline, type Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { createGunzip } from 'node:zlib';
 import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import * as z from 'zod';
-import { InputError, messageOf } from '../core/errors.js';
+import { messageOf } from '../core/errors.js';
 import { parseJson } from '../core/json.js';
 import { ApiError, type Call } from './api-error.js';
-import type { Credentials } from './credentials.js';
-import type { KubeconfigSource } from './kubeconfig.js';
+import { CredentialCache } from './credentials/credential-cache.js';
+import type { Credentials } from './credentials/credentials.js';
+import type { KubeconfigSource } from './credentials/kubeconfig.js';
 
 export interface TransportOptions {
   /** For one request, its answer included. */
   readonly deadlineMs?: number;
   /** Told of every request, with code 0 where no answer came. */
   readonly observe?: (call: Call, code: number, seconds: number) => void;
+  /** Told once of each warning that the server sends, such as of a policy that is not enforced yet. */
+  readonly onWarning?: (warning: string) => void;
 }
 
 export interface Request {
@@ -21,6 +28,8 @@ export interface Request {
   readonly body?: unknown;
   readonly deadlineMs?: number;
   readonly signal?: AbortSignal;
+  /** A 429 goes to the caller, who has to look at the cluster again before it asks again. */
+  readonly reportsBusy?: boolean;
 }
 
 const METHODS = {
@@ -32,70 +41,69 @@ const METHODS = {
   delete: 'DELETE',
 };
 const DEFAULT_DEADLINE_MS = 30_000;
+/** Further requests wait for a connection. Watches hold theirs for good, so they are counted apart. */
+export const MAX_CONNECTIONS = 48;
+const WARNINGS_REMEMBERED = 1000;
 const ATTEMPTS = 5;
 const MAX_RETRY_AFTER_SECONDS = 10;
-/** Loading runs an exec plugin, if there is one, so it is not done for every request. A 401 reloads at once. */
-const CREDENTIALS_LIFETIME_MS = 60_000;
 
 const statusSchema = z.object({ message: z.string() });
 
 /** Authenticated requests over kept-alive connections, with deadlines and the retries that are always safe. */
 export class Transport {
-  private readonly agents = { http: new http.Agent({ keepAlive: true }), https: new https.Agent({ keepAlive: true }) };
-  private loaded: { readonly at: number; readonly credentials: Promise<Credentials> } | undefined;
-  private firstServer: string | undefined;
+  private readonly agents = new Map<'requests' | 'watches', http.Agent>();
+  private readonly limit = pLimit(MAX_CONNECTIONS);
+  private readonly warnings = new Set<string>();
+  readonly credentials: CredentialCache;
 
   constructor(
-    private readonly source: KubeconfigSource,
+    source: KubeconfigSource,
     private readonly options: TransportOptions = {},
-  ) {}
-
-  credentials(): Promise<Credentials> {
-    if (this.loaded === undefined || Date.now() - this.loaded.at > CREDENTIALS_LIFETIME_MS) {
-      const credentials = this.load();
-      this.loaded = { at: Date.now(), credentials };
-      credentials.catch(() => (this.loaded = undefined));
-    }
-    return this.loaded.credentials;
+  ) {
+    this.credentials = new CredentialCache(source);
   }
 
   /** The whole body of a successful answer. */
-  async text(request: Request): Promise<string> {
-    let text = '';
-    for await (const chunk of this.stream(request)) text += chunk;
-    return text;
+  text(request: Request): Promise<string> {
+    return text(this.stream(request));
   }
 
-  /** The body of a successful answer, as it arrives. */
-  async *stream(request: Request): AsyncGenerator<string> {
+  /** The body of a successful answer, as it arrives. An empty chunk comes first, as soon as the answer has begun. */
+  async *stream(request: Request): AsyncGenerator<Buffer> {
     for (let attempt = 1; ; attempt++) {
-      const { server, options } = await this.credentials();
+      const credentials = await this.credentials.get();
+      const release = request.call.verb === 'watch' ? undefined : await this.turn();
       const started = performance.now();
-      const exchange = this.send(request, { server, options });
+      let exchange: Exchange | undefined;
       let code = 0;
       let retryInSeconds: number | undefined;
       try {
+        exchange = this.send(request, credentials);
         const response = await exchange.response;
         code = response.statusCode ?? 0;
-        const chunks: AsyncIterable<string, void, undefined> = response.setEncoding('utf8');
-        if (code >= 200 && code < 300) return yield* chunks;
-        let body = '';
-        for await (const chunk of chunks) body += chunk;
-        retryInSeconds = this.retryDelay(response, attempt);
+        this.reportWarnings(response);
+        const chunks: AsyncIterable<Buffer, void, undefined> = decompressed(response);
+        if (code >= 200 && code < 300) {
+          yield Buffer.alloc(0);
+          return yield* chunks;
+        }
+        const body = await text(chunks);
+        if (code !== 429 || !request.reportsBusy) retryInSeconds = this.retryDelay(response, attempt, credentials);
         if (retryInSeconds === undefined) throw new ApiError(request.call, code, describeAnswer(response, body));
       } catch (error) {
-        if (error instanceof ApiError) throw error;
+        if (error instanceof ApiError || exchange === undefined) throw error;
         // The server may close an idle connection just as it is used. Our writes are conditional, so repeating is safe.
         if (code !== 0 || !exchange.hitStaleConnection() || attempt >= ATTEMPTS) {
           const advice = 'check that the API server is up and that the kubeconfig points at it';
           throw new ApiError(
             request.call,
             0,
-            `no answer from ${server.origin} (${exchange.explain(error)}); ${advice}`,
+            `no answer from ${credentials.server.origin} (${exchange.explain(error)}); ${advice}`,
           );
         }
       } finally {
-        exchange.finish();
+        exchange?.finish();
+        release?.();
         this.options.observe?.(request.call, code, (performance.now() - started) / 1000);
       }
       if (retryInSeconds)
@@ -104,24 +112,40 @@ export class Transport {
   }
 
   close(): void {
-    this.agents.http.destroy();
-    this.agents.https.destroy();
+    for (const agent of this.agents.values()) agent.destroy();
   }
 
-  private async load(): Promise<Credentials> {
-    const { loadCredentials } = await import('./credentials.js');
-    const credentials = await loadCredentials(this.source);
-    this.firstServer ??= credentials.server.href;
-    // `kubectl config use-context` in another terminal must not turn a running process on another cluster.
-    if (credentials.server.href === this.firstServer) return credentials;
-    throw new InputError(
-      `the kubeconfig no longer points at ${this.firstServer}; start again, with --context to pin it`,
-    );
+  /** Waits here and not in the agent, so that a request's deadline runs only from its turn on. Gives the release. */
+  private turn(): Promise<() => void> {
+    return new Promise((begin) => void this.limit(() => new Promise<void>((release) => begin(release))));
   }
 
-  private retryDelay({ statusCode = 0, headers }: IncomingMessage, attempt: number): number | undefined {
+  private reportWarnings({ headersDistinct }: IncomingMessage): void {
+    for (const header of headersDistinct.warning ?? []) {
+      const warning = /^299 \S+ "(.*)"/.exec(header)?.[1]?.replace(/\\(.)/g, '$1');
+      if (warning === undefined || this.warnings.has(warning)) continue;
+      if (this.warnings.size >= WARNINGS_REMEMBERED) this.warnings.clear();
+      this.warnings.add(warning);
+      // Node reads headers as Latin-1, and the server writes UTF-8.
+      this.options.onWarning?.(Buffer.from(warning, 'latin1').toString());
+    }
+  }
+
+  private agentFor({ verb }: Call, credentials: Credentials): http.Agent {
+    const use = verb === 'watch' ? 'watches' : 'requests';
+    const maxSockets = verb === 'watch' ? Infinity : MAX_CONNECTIONS;
+    const agent = this.agents.get(use) ?? credentials.createAgent({ keepAlive: true, maxSockets });
+    this.agents.set(use, agent);
+    return agent;
+  }
+
+  private retryDelay(
+    { statusCode = 0, headers }: IncomingMessage,
+    attempt: number,
+    used: Credentials,
+  ): number | undefined {
     if (statusCode === 401 && attempt === 1) {
-      this.loaded = undefined;
+      this.credentials.forget(used);
       return 0;
     }
     const asked = Number(headers['retry-after'] ?? NaN);
@@ -129,18 +153,21 @@ export class Transport {
     return Math.min(asked >= 0 ? asked : 1, MAX_RETRY_AFTER_SECONDS);
   }
 
-  private send({ call, path, body, signal, ...request }: Request, { server, options }: Credentials): Exchange {
+  private send({ call, path, body, signal, ...request }: Request, credentials: Credentials): Exchange {
+    const { server, options } = credentials;
     const isPlain = server.protocol === 'http:';
-    const payload = body === undefined ? undefined : JSON.stringify(body);
+    // With a string, Node would write the headers as UTF-8 too, and those of impersonation are encoded already.
+    const payload = body === undefined ? undefined : Buffer.from(JSON.stringify(body));
     const outgoing = (isPlain ? http : https).request(server, {
       ...options,
-      agent: options.agent ?? (isPlain ? this.agents.http : this.agents.https),
+      agent: this.agentFor(call, credentials),
       method: METHODS[call.verb],
       path: server.pathname.replace(/\/$/, '') + path,
       signal,
       headers: {
         ...Object.fromEntries(Object.entries(options.headers ?? {})),
         accept: 'application/json',
+        ...(!credentials.disableCompression && { 'accept-encoding': 'gzip' }),
         'user-agent': 'headroom',
         ...(payload !== undefined && {
           'content-type': call.verb === 'patch' ? 'application/merge-patch+json' : 'application/json',
@@ -153,13 +180,19 @@ export class Transport {
     const timer = setTimeout(() => {
       timedOut = true;
       outgoing.destroy(new Error('deadline'));
+      // Without a socket, as behind a silent proxy, destroying it would tell nobody.
+      if (outgoing.socket === null) outgoing.emit('error', new Error('deadline'));
     }, deadlineMs);
     return {
       response: new Promise((resolve, reject) => outgoing.on('response', resolve).on('error', reject).end(payload)),
       hitStaleConnection: () => outgoing.reusedSocket && !timedOut && !signal?.aborted,
       explain: (error) =>
         timedOut ? `timed out after ${deadlineMs / 1000} s` : messageOf(error) || 'connection failed',
-      finish: () => clearTimeout(timer),
+      finish() {
+        clearTimeout(timer);
+        // For a reader that left early. It does nothing once the answer has been read to its end.
+        outgoing.destroy();
+      },
     };
   }
 }
@@ -169,6 +202,12 @@ interface Exchange {
   hitStaleConnection(): boolean;
   explain(error: unknown): string;
   finish(): void;
+}
+
+function decompressed(response: IncomingMessage): Readable {
+  if (response.headers['content-encoding'] !== 'gzip') return response;
+  // An error reaches the reader through the last stream.
+  return pipeline(response, createGunzip({ chunkSize: 256 * 1024 }), () => undefined);
 }
 
 /** Most refusals are a Status, but those of priority and fairness, and of proxies, are plain text. */

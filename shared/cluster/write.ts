@@ -1,9 +1,9 @@
 import { type Identity, MANAGED_BY_LABEL } from '../core/identity.js';
-import { type LimitRange, limitRangeSpec } from '../core/limit-range.js';
-import { type Namespace, type NamespacePatch, namespaceSchema } from '../core/objects.js';
+import { type LimitRange, limitRangeSpec } from '../core/kube/limit-range.js';
+import { type Namespace, type NamespacePatch, namespaceSchema } from '../core/kube/objects.js';
 import type { Defaults } from '../core/settings.js';
 import type { Cluster } from './cluster.js';
-import { understand } from './read.js';
+import { parseObject } from './read.js';
 
 /** Fails with 409 unless the Namespace is still as it was read. */
 export async function patchNamespace(
@@ -13,7 +13,7 @@ export async function patchNamespace(
 ): Promise<Namespace> {
   const { name, resourceVersion } = namespace;
   const stored = await cluster.patch('Namespace', { name }, { metadata: { resourceVersion, ...patch } });
-  return understand('Namespace', namespaceSchema, stored);
+  return parseObject('Namespace', namespaceSchema, stored);
 }
 
 export async function createLimitRange(

@@ -34,4 +34,10 @@ export const STATUS_LABEL = 'headroom.dev/status';
 export const LIMIT_LABEL = 'headroom.dev/limit';
 export const DEFAULTED_ANNOTATION = 'headroom.dev/defaulted';
 
-export type Status = 'protected' | 'held' | 'foreign' | 'invalid' | 'pending';
+export const STATUSES = ['protected', 'held', 'foreign', 'invalid', 'pending', 'observed'] as const;
+export type Status = (typeof STATUSES)[number];
+
+/** The status on a Namespace's label, if that holds one. */
+export function statusOf({ labels }: { readonly labels: Readonly<Record<string, string>> }): Status | undefined {
+  return STATUSES.find((status) => status === labels[STATUS_LABEL]);
+}

@@ -1,15 +1,18 @@
 import { InputError, messageOf, quote } from './errors.js';
 import { IDENTITIES, type Identity } from './identity.js';
+import { matchesGlob } from './glob.js';
+import { formatQuantity, type Quantity } from './kube/quantity.js';
+import { formatSelector, parseSelector, type Selector } from './kube/selector.js';
 import {
-  formatQuantity,
-  MAX_INT64,
-  ONE,
-  parseQuantity,
-  type Quantity,
-  roundAsStored,
-  suggestQuantity,
-} from './quantity.js';
-import { formatSelector, parseSelector, type Selector } from './selector.js';
+  type AckEntry,
+  formatNamespaceLimit,
+  type NamespaceLimit,
+  parseAckEntries,
+  parseMemory,
+  parseNamespaceLimits,
+  parsePatterns,
+} from './setting-values.js';
+import { nearest } from './text.js';
 
 /** What a container without memory settings of its own is given. */
 export interface Defaults {
@@ -23,9 +26,18 @@ export interface Settings extends Defaults {
   readonly helmReleaseSelector: Selector | undefined;
   readonly exclude: readonly string[];
   readonly identity: Identity;
+  /** Whether to ask the server, by dry runs, before a default is created or a hold is released. */
+  readonly probe?: boolean;
+  /** The first match wins. */
+  readonly namespaceLimits?: readonly NamespaceLimit[];
+  /** A targeted namespace that matches none of these is only observed. Absent, it is all. */
+  readonly enforce?: readonly string[];
+  readonly acknowledge?: readonly AckEntry[];
+  /** Keys of the settings ConfigMap that look like settings and are none. With any, what was meant is in doubt. */
+  readonly unknownKeys?: readonly string[];
 }
 
-export type SettingName = keyof Settings;
+export type SettingName = Exclude<keyof Settings, 'unknownKeys'>;
 /** Settings as they were typed. */
 export type SettingValues = Readonly<Partial<Record<SettingName, string>>>;
 
@@ -56,6 +68,10 @@ export const SETTINGS: Readonly<Record<SettingName, SettingDefinition>> = {
   helmReleaseSelector: define('helmReleaseSelector', '--helmrelease-selector', 'HEADROOM_HELMRELEASE_SELECTOR', ''),
   exclude: define('exclude', '--exclude', 'HEADROOM_EXCLUDE', 'tenant-*'),
   identity: define('identity', '--identity', 'HEADROOM_IDENTITY', 'headroom'),
+  probe: define('probe', '--probe', 'HEADROOM_PROBE', 'false'),
+  namespaceLimits: define('namespaceLimits', '--namespace-limits', 'HEADROOM_NAMESPACE_LIMITS', ''),
+  enforce: define('enforce', '--enforce', 'HEADROOM_ENFORCE', '*'),
+  acknowledge: define('acknowledge', '--acknowledge', 'HEADROOM_ACKNOWLEDGE', ''),
 };
 
 export const SETTINGS_CONFIG_MAP = { namespace: 'kube-system', name: 'headroom-settings' } as const;
@@ -70,6 +86,23 @@ export function valuesFromVariables(variables: Readonly<Record<string, string | 
   return values;
 }
 
+/** What configures one process. A ConfigMap that serves as an environment may hold these too. */
+const PROCESS_VARIABLE = /^HEADROOM_(FUNCTION|HOST|LOG_LEVEL|TLS_CERT|TLS_KEY|OVERRIDES|\w+_PERCENT)$/;
+const VARIABLES = Object.values(SETTINGS).map(({ variable }) => variable);
+
+export function unknownKeysIn(data: Readonly<Record<string, string>>): string[] {
+  return Object.keys(data).filter(
+    (key) => /^headroom[_.-]/i.test(key) && !VARIABLES.includes(key) && !PROCESS_VARIABLE.test(key),
+  );
+}
+
+export function describeUnknownKey(key: string): string {
+  return (
+    `the ${SETTINGS_CONFIG_MAP_TITLE} has the unknown key ${key}; did you mean ${nearest(key, VARIABLES)}? ` +
+    'Until it is mended no default is created, changed or retired, but a blocker still withdraws one'
+  );
+}
+
 /** Throws an InputError that names the setting and the mend. */
 export function parseSettings(values: SettingValues = {}): Settings {
   const settings = parseEach(values);
@@ -79,11 +112,18 @@ export function parseSettings(values: SettingValues = {}): Settings {
         `${formatQuantity(settings.limit)}; lower the request or raise the limit`,
     );
   }
+  const unfit = settings.namespaceLimits?.find(({ limit, request = settings.request }) => request > limit);
+  if (unfit !== undefined) {
+    throw new InputError(
+      `in the entry ${quote(formatNamespaceLimit(unfit))} of ${titleOf('namespaceLimits')}, the request ` +
+        `${formatQuantity(unfit.request ?? settings.request)} is above the limit; give the entry a lower request or a higher limit`,
+    );
+  }
   return settings;
 }
 
 /** Each setting alone, without the check of one against another. */
-function parseEach(values: SettingValues): Settings {
+export function parseEach(values: SettingValues): Settings {
   const read = <T>(name: SettingName, parse: (text: string) => T): T => {
     const text = values[name]?.trim() || SETTINGS[name].fallback;
     try {
@@ -100,6 +140,10 @@ function parseEach(values: SettingValues): Settings {
     helmReleaseSelector: read('helmReleaseSelector', (text) => (text === '' ? undefined : parseSelector(text))),
     exclude: read('exclude', parsePatterns),
     identity: read('identity', parseIdentity),
+    probe: read('probe', parseSwitch),
+    namespaceLimits: read('namespaceLimits', parseNamespaceLimits),
+    enforce: read('enforce', parsePatterns),
+    acknowledge: read('acknowledge', parseAckEntries),
   };
 }
 
@@ -107,35 +151,9 @@ function titleOf(name: SettingName): string {
   return `${SETTINGS[name].flag} (${SETTINGS[name].variable})`;
 }
 
-function parseMemory(text: string): Quantity {
-  const value = parseQuantity(text);
-  const suggestion = suggestQuantity(text);
-  const mend = suggestion === undefined ? 'write it like 32Gi or 512Mi' : `did you mean ${suggestion}?`;
-  // Kubernetes reads a bare "Gi" as zero, which here would switch Headroom off.
-  if (value === undefined || !/^[+-]?\.?\d/.test(text)) throw new InputError(`not a Kubernetes quantity; ${mend}`);
-  if (value < 0n) throw new InputError(`memory cannot be negative; ${mend}`);
-  if (value > MAX_INT64) throw new InputError(`more than Kubernetes can count; ${mend}`);
-  if (value > 0n && /[mun]$/.test(text) && (value % ONE !== 0n || value < 1024n * ONE)) {
-    throw new InputError(
-      `that is ${Number(value) / Number(ONE)} bytes, since "${text.slice(-1)}" is a fraction of a byte; ${mend}`,
-    );
-  }
-  if (value > 0n && value < ONE) throw new InputError(`less than a byte; ${mend}`);
-  return roundAsStored(value);
-}
-
-function parsePatterns(text: string): string[] {
-  const patterns = text
-    .split(',')
-    .map((pattern) => pattern.trim())
-    .filter((pattern) => pattern !== '');
-  const bad = patterns.find((pattern) => !/^[a-z0-9*?-]+$/.test(pattern));
-  if (bad !== undefined) {
-    throw new InputError(
-      `${quote(bad)} can match no namespace; use lower-case names, with * and ?, separated by commas`,
-    );
-  }
-  return patterns;
+function parseSwitch(text: string): boolean {
+  if (/^(true|false)$/i.test(text)) return text.toLowerCase() === 'true';
+  throw new InputError('use true or false');
 }
 
 function parseIdentity(text: string): Identity {
@@ -147,9 +165,40 @@ export function isEnabled(defaults: Defaults): boolean {
   return defaults.limit > 0n;
 }
 
-/** One spelling for each value, so that settings compare by meaning. */
-export function formatSettings(settings: Settings): Readonly<Record<SettingName, string>> {
+/** Not quite the opposite of `isEnabled`: beside an unknown key, a limit of 0 is in doubt like every other setting. */
+export function isDisabled(settings: Settings): boolean {
+  return !isEnabled(settings) && !settings.unknownKeys?.length;
+}
+
+export function namespaceLimitFor(settings: Settings, namespace: string): NamespaceLimit | undefined {
+  return isEnabled(settings)
+    ? settings.namespaceLimits?.find(({ pattern }) => matchesGlob(pattern, namespace))
+    : undefined;
+}
+
+/** The settings with that namespace's own limit and request. */
+export function settingsIn(settings: Settings, namespace: string): Settings {
+  const own = namespaceLimitFor(settings, namespace);
+  return own === undefined ? settings : { ...settings, limit: own.limit, request: own.request ?? settings.request };
+}
+
+export function isEnforced({ enforce }: Settings, namespace: string): boolean {
+  return enforce?.some((pattern) => matchesGlob(pattern, namespace)) ?? true;
+}
+
+type OptionalName = 'probe' | 'namespaceLimits' | 'enforce' | 'acknowledge';
+
+/** One spelling for each value, so that settings compare by meaning. An optional one is absent at its default. */
+export function formatSettings(
+  settings: Settings,
+): Readonly<Record<Exclude<SettingName, OptionalName>, string> & Partial<Record<OptionalName, string>>> {
   const list = (patterns: readonly string[]): string => [...new Set(patterns)].sort().join(',');
+  const optional: [OptionalName, string][] = [
+    ['probe', String(settings.probe ?? false)],
+    ['namespaceLimits', settings.namespaceLimits?.map(formatNamespaceLimit).join(',') ?? ''],
+    ['enforce', list(settings.enforce ?? ['*']) || ','],
+    ['acknowledge', list(settings.acknowledge?.map(({ text }) => text) ?? [])],
+  ];
   return {
     limit: formatQuantity(settings.limit),
     request: formatQuantity(settings.request),
@@ -158,6 +207,7 @@ export function formatSettings(settings: Settings): Readonly<Record<SettingName,
     helmReleaseSelector: formatSelector(settings.helmReleaseSelector ?? []),
     exclude: list(settings.exclude),
     identity: settings.identity.name,
+    ...Object.fromEntries(optional.filter(([name, text]) => text !== SETTINGS[name].fallback)),
   };
 }
 
@@ -167,5 +217,8 @@ export function conflictingFlags(flags: SettingValues, stored: Settings): string
   const actual = formatSettings(stored);
   return Object.values(SETTINGS)
     .filter(({ name }) => flags[name] !== undefined && given[name] !== actual[name])
-    .map(({ name, flag, variable }) => `${flag} ${quote(given[name])} differs from ${variable}=${quote(actual[name])}`);
+    .map(
+      ({ name, flag, variable, fallback }) =>
+        `${flag} ${quote(given[name] ?? fallback)} differs from ${variable}=${quote(actual[name] ?? fallback)}`,
+    );
 }

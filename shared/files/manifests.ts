@@ -1,7 +1,8 @@
 import { basename } from 'node:path';
 import { quote } from '../core/errors.js';
 import { isRecord } from '../core/json.js';
-import type { Document, FileProblem, Path } from './document.js';
+import type { Document, FileProblem } from './document.js';
+import { isList, unpackLists } from './lists.js';
 import type { FilesReading } from './read-files.js';
 
 /** One Kubernetes object: a document, or an item of a List. */
@@ -18,11 +19,6 @@ export interface Manifests {
   readonly skipped: FileProblem[];
 }
 
-interface TypeMeta {
-  readonly apiVersion?: unknown;
-  readonly kind?: unknown;
-}
-
 /** Unpacks Lists, and sets aside what is not a Kubernetes object. */
 export function manifestsOf({ documents, problems, foundInFolders }: FilesReading): Manifests {
   const found: Manifests = { manifests: [], problems: [...problems], skipped: [] };
@@ -31,7 +27,7 @@ export function manifestsOf({ documents, problems, foundInFolders }: FilesReadin
     if (isHelmPullNotice(value)) continue;
     if (foundInFolders.has(file) && (!claimsToBeManifest(value) || basename(file) === 'Chart.yaml'))
       found.skipped.push({ file, line: document.lineOf(), message: 'skipped, since it is not a Kubernetes manifest' });
-    else collect(document, {}, found);
+    else for (const item of unpackLists(document)) collect(item, found);
   }
   return found;
 }
@@ -54,28 +50,15 @@ export function problemIn(document: Document, objection: string): FileProblem {
   return { file: document.file, line: document.lineOf(path), message };
 }
 
-function collect(document: Document, implied: TypeMeta, found: Manifests): void {
+function collect(document: Document, found: Manifests): void {
   const { file, value } = document;
   const refuse = (message: string): void => void found.problems.push({ file, line: document.lineOf(), message });
-  const collectItems = (items: readonly unknown[], path: Path, itemType: TypeMeta): void =>
-    items.forEach((item, index) => {
-      const lineOf = (rest: Path = []): number => document.lineOf([...path, index, ...rest]);
-      if (item !== null) collect({ file, value: item, lineOf }, itemType, found);
-    });
-
-  // As `jq .items` prints them.
-  if (Array.isArray(value)) return collectItems(value, [], {});
   if (!isRecord(value)) return refuse(`expected a Kubernetes manifest, but found ${excerptOf(value)}`);
-  const { apiVersion = implied.apiVersion, kind = implied.kind, items } = value;
+  const { apiVersion, kind, items } = value;
   if (!isName(apiVersion) || !isName(kind))
     return refuse(`a manifest needs both apiVersion and kind, but found ${excerptOf(value)}`);
-  if (kind !== 'List' && !(kind.endsWith('List') && 'items' in value))
-    return void found.manifests.push({ ...document, apiVersion, kind, value });
-  // The API server leaves both fields out of the items of a typed list, such as a PodList.
-  if (Array.isArray(items))
-    return collectItems(items, ['items'], kind === 'List' ? {} : { apiVersion, kind: kind.slice(0, -4) });
-  if (items !== null && items !== undefined)
-    refuse(`the items of a ${kind} must be a list, but found ${excerptOf(items)}`);
+  if (isList(value)) return refuse(`the items of a ${kind} must be a list, but found ${excerptOf(items)}`);
+  found.manifests.push({ ...document, apiVersion, kind, value });
 }
 
 function isName(value: unknown): value is string {

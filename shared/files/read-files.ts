@@ -8,6 +8,7 @@ import { readJsonDocuments } from './json-documents.js';
 import { readYamlDocuments } from './yaml-documents.js';
 
 const MAX_MEBIBYTES = 256;
+export const MAX_BYTES = MAX_MEBIBYTES * 2 ** 20;
 const MANIFEST_NAME = /\.(ya?ml|json|jsonl|ndjson)$/i;
 
 export interface FilesReading extends Reading {
@@ -32,16 +33,20 @@ export async function readDocuments(paths: readonly string[]): Promise<FilesRead
     }
   }
   // Sizes are added up first, so that the refusal comes before any parsing.
-  if ([...files.values()].reduce((sum, size) => sum + size, 0) > MAX_MEBIBYTES * 2 ** 20) throw tooLarge();
+  if ([...files.values()].reduce((sum, size) => sum + size, 0) > MAX_BYTES) throw tooLarge();
 
   const readings: Reading[] = [];
-  let budget = MAX_MEBIBYTES * 2 ** 20;
+  let budget = MAX_BYTES;
   for (const path of files.keys()) {
     const bytes = await readBytes(path, budget);
     budget -= bytes.length;
     const file = path === '-' ? 'stdin' : path;
     try {
-      readings.push(parseDocuments(decodeText(bytes), file));
+      const text = decodeText(bytes);
+      const isSettings = foundInFolders.has(file) && isCommentedSettings(file, text);
+      readings.push(
+        isSettings ? { documents: [{ file, value: {}, lineOf: () => 1 }], problems: [] } : parseDocuments(text, file),
+      );
     } catch (error) {
       readings.push({ documents: [], problems: [{ file, message: messageOf(error) }] });
     }
@@ -53,6 +58,11 @@ export async function readDocuments(paths: readonly string[]): Promise<FilesRead
   };
 }
 
+/** Such as a tsconfig.json. It cannot be parsed, and counts as a document that is no manifest. */
+function isCommentedSettings(file: string, text: string): boolean {
+  return /\.json$/i.test(file) && /(?:^|\s)\/[/*]/.test(text) && !text.includes('apiVersion');
+}
+
 /** For input that is of no use in part: any bad document is an InputError. */
 export async function readAllDocuments(paths: readonly string[]): Promise<Document[]> {
   const { documents, problems } = await readDocuments(paths);
@@ -62,7 +72,7 @@ export async function readAllDocuments(paths: readonly string[]): Promise<Docume
 
 /** A file's text, or stdin's for `-`, however it was saved. */
 export async function readText(path: string): Promise<string> {
-  const bytes = await readBytes(path, MAX_MEBIBYTES * 2 ** 20);
+  const bytes = await readBytes(path, MAX_BYTES);
   try {
     return decodeText(bytes);
   } catch (error) {

@@ -1,8 +1,14 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
+import { readCluster } from '../../cli/audit/from-cluster.js';
+import { gather } from '../../cli/audit/gather.js';
+import { audit } from '../../shared/core/audit/audit.js';
+import { parseSettings } from '../../shared/core/settings.js';
+import { readManifests } from '../../tools/manifests.js';
 import { helmPath, isHook, ofKind, render, runPod } from '../support/chart.js';
 import { scratchFolder } from '../support/cli.js';
+import { dataPath } from '../support/data.js';
 import { BARE, container, limitRange, namespace, OVERSIZED, pod, requesting, workload } from '../support/objects.js';
 import { startInjector } from '../support/webhook.js';
 import { describeOnServer } from '../support/world.js';
@@ -23,8 +29,8 @@ describeOnServer('admit, as the chart installs it', { apiServerFlags, skip: !hel
   const becomes = (name, spec, memory, metadata) => expect.poll(() => memoryFor(name, spec, metadata)).toBe(memory);
 
   /** Runs the rendered Deployment with the rendered certificate, and points the rendered Service at it. */
-  async function install(admit) {
-    const objects = (await render({ admit: { enabled: true, ...admit } })).filter(
+  async function install(admit, settings) {
+    const objects = (await render({ admit: { enabled: true, ...admit }, settings })).filter(
       ({ metadata, ...object }) => metadata.name === 'headroom-admit' && !isHook({ metadata, ...object }),
     );
     const hooks = objects.filter(({ apiVersion }) => apiVersion.startsWith('admissionregistration'));
@@ -55,6 +61,15 @@ describeOnServer('admit, as the chart installs it', { apiServerFlags, skip: !hel
     });
     return server;
   }
+
+  it("the policy gives a namespace's own request", async () => {
+    await install({ kind: 'policy' }, { namespaceLimits: [{ namespaces: ['own-*'], limit: '8Gi', request: '64Mi' }] });
+    await becomes(
+      await world.newNamespace({ prefix: 'own', labels: { 'headroom.dev/limit': '8Gi' } }),
+      BARE,
+      '64Mi/8Gi',
+    );
+  });
 
   async function heldNamespace() {
     const name = await world.newNamespace();
@@ -140,6 +155,56 @@ describeOnServer('admit, as the chart installs it', { apiServerFlags, skip: !hel
       for (let i = 0; i < 10; i++) expect(await memoryFor(name, limited('1Gi'))).toBe('512Mi/1Gi');
       expect(world.tap.requests).toEqual([]);
     }
+  });
+
+  it('raises nothing that a quota counts', async () => {
+    const [home, budget, { spec }] = await readManifests(dataPath('cases/ratio-against-quota.yaml'));
+    await world.apply(home, budget);
+    // No controller runs here to fill in the status, which is what the server enforces.
+    await world.patch(budget, { status: { hard: budget.spec.hard, used: { 'limits.cpu': '0' } } }, '/status');
+    await install({ ratios: { limitCPUToMemoryPercent: 200 } });
+    const cpuLimit = async () => {
+      const { body } = await world.tryPod(home.metadata.name, spec);
+      return body.spec?.containers[0].resources.limits.cpu ?? body.message;
+    };
+    expect(await cpuLimit()).toBe('1');
+    await world.remove(budget);
+    await expect.poll(cpuLimit).toBe('8');
+  });
+
+  const auditOnly = async (name) =>
+    audit(
+      await gather(await readCluster(world.cluster, parseSettings({ namespaces: name, namespaceSelector: 'none' }))),
+    );
+
+  it.each(['webhook', 'policy'])('the audit sees the %s', async (kind) => {
+    const held = await heldNamespace();
+    expect((await auditOnly(held)).workloads).toMatchObject([{ verdict: 'exposed' }]);
+    await install({ kind });
+    expect(await auditOnly(held)).toMatchObject({ workloads: [{ verdict: 'on-restart' }], gaps: [] });
+  });
+
+  it('the audit gets only the ConfigMaps in use, and misses optional evidence only where it matters', async () => {
+    const [plain, busy, held] = [await world.newNamespace(), await world.newNamespace(), await heldNamespace()];
+    const reading = (name, limit) => container(name, { limit, envFrom: [{ configMapRef: { name } }] });
+    await world.apply(
+      workload('Deployment', plain, 'web', { containers: [container(), reading('own', '1Gi')] }),
+      workload('Deployment', busy, 'web', {
+        containers: [reading('jvm'), reading('own', '1Gi')],
+        runtimeClassName: 'runc',
+      }),
+      { apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace: busy, name: 'jvm' }, data: { OPTS: '-Xmx40g' } },
+    );
+    const configMapPaths = () => world.tap.requests.map(({ url }) => url).filter((url) => url.includes('configmaps'));
+    world.tap.reset();
+    expect((await auditOnly(busy)).findings).toContainEqual(expect.objectContaining({ rule: 'heap-above-default' }));
+    expect(configMapPaths()).toEqual([`/api/v1/namespaces/${busy}/configmaps/jvm`]);
+
+    world.tap.fail(/configmaps|runtimeclasses|admissionregistration/, 403);
+    const gap = (kind) => ({ kind: expect.stringContaining(kind), mayHideBlockers: false });
+    expect((await auditOnly(plain)).gaps).toEqual([]);
+    expect((await auditOnly(busy)).gaps).toMatchObject([gap('ConfigMap'), gap('RuntimeClass')]);
+    expect((await auditOnly(held)).gaps).toMatchObject([gap('Mutating')]);
   });
 
   it('takes a patch back when a later sidecar needs the room', async () => {

@@ -2,10 +2,10 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { container, limitRange, memoryDefaults } from '../support/objects.js';
 import { everydayPods, limitRangeSets, ratioSets } from '../support/pods.js';
+import { SEED } from '../support/seed.js';
 import { ratioFlags, register, reviewOf, startAdmit, startInjector } from '../support/webhook.js';
 import { describeOnServer } from '../support/world.js';
 
-const SEED = Number(process.env.SEED ?? 20_261_225);
 const RATIO_SETS = 6;
 const NAMESPACES_EACH = 8;
 const PODS_EACH = 12;

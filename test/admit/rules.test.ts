@@ -4,21 +4,23 @@ import { NO_RATIOS, parseOverrides } from '../../shared/core/admit/ratio-setting
 import { tightestBounds } from '../../shared/core/admit/bounds.js';
 import { withCpuRatios, withMemoryRatio } from '../../shared/core/admit/ratios.js';
 import { patchForPod } from '../../shared/core/admit/review.js';
-import { limitRangeSchema } from '../../shared/core/limit-range.js';
-import { podSpecSchema } from '../../shared/core/pod.js';
-import { Mi, parseQuantity } from '../../shared/core/quantity.js';
-import { container, limitRange, pod } from '../support/objects.js';
+import { limitRangeSchema } from '../../shared/core/kube/limit-range.js';
+import { podSpecSchema } from '../../shared/core/kube/pod.js';
+import { Mi, parseQuantity } from '../../shared/core/kube/quantity.js';
+import { resourceQuotaSchema } from '../../shared/core/protect/foreign.js';
+import { container, limitRange, pod, quota } from '../support/objects.js';
 import { hasReference, vectors } from '../support/reference.js';
 
 const DEFAULTS = { 'headroom.dev/limit': '32Gi' };
 const RATIOS = { 'headroom.dev/overrides': 'true' };
 
-function admitted(spec, { labels = RATIOS, ratios = {}, items = [], annotations } = {}) {
+function admitted(spec, { labels = RATIOS, ratios = {}, items = [], annotations, hard } = {}) {
   const object = structuredClone(pod('any', 'p', spec, { annotations }));
   const limitRanges = items.map((item, index) => limitRangeSchema.parse(limitRange('any', `range-${index}`, [item])));
   const patch = patchForPod(object, {
     namespaceLabels: labels,
     limitRanges,
+    quotas: hard && [resourceQuotaSchema.parse(quota('any', 'q', { hard }))],
     defaultRequest: 32n * Mi,
     ratios: { ...NO_RATIOS, ...ratios },
   });
@@ -27,6 +29,32 @@ function admitted(spec, { labels = RATIOS, ratios = {}, items = [], annotations 
 }
 const one = (resources) => ({ containers: [{ name: 'app', resources }] });
 const resourcesAfter = (resources, options) => admitted(one(resources), options).spec.containers[0].resources;
+
+describe('under a quota', () => {
+  const ratios = { memoryRequestToLimitPercent: 50, limitCPUToMemoryPercent: 200, cpuRequestToLimitPercent: 50 };
+  const small = { requests: { cpu: '100m', memory: '1Gi' }, limits: { cpu: '1', memory: '4Gi' } };
+  const large = { requests: { cpu: '9', memory: '3Gi' }, limits: { cpu: '9', memory: '4Gi' } };
+
+  it.each([
+    ['pods', small, '2Gi 4/8'],
+    ['limits.cpu', small, '2Gi 500m/1'],
+    ['requests.cpu', small, '2Gi 100m/8'],
+    ['cpu', { limits: small.limits }, '2Gi 1/8'],
+    ['requests.memory', small, '1Gi 4/8'],
+    ['memory', large, '2Gi 4/8'],
+    ['limits.cpu', large, '2Gi 4/8'],
+    ['limits.cpu', { limits: { memory: '4Gi' } }, '2Gi 4/8'],
+  ])('on %s, a ratio may lower or supply a counted value but not raise it (case %#)', (name, resources, want) => {
+    const { requests, limits } = resourcesAfter(resources, { ratios, hard: { [name]: '4' } });
+    expect(`${requests.memory} ${requests.cpu}/${limits.cpu}`).toBe(want);
+  });
+
+  it('no value is supplied to a pod with pod-level resources, which the quota admits without', () => {
+    const spec = { ...one({ limits: { memory: '4Gi' } }), resources: { requests: { memory: '4Gi' } } };
+    const limitsUnder = (hard) => admitted(spec, { ratios, hard }).spec.containers[0].resources.limits;
+    expect([limitsUnder({ 'limits.cpu': '4' }).cpu, limitsUnder({ pods: '4' }).cpu]).toEqual([undefined, '8']);
+  });
+});
 
 describe('defaults', () => {
   it('reach containers, init containers and sidecars, and name them', () => {

@@ -13,21 +13,35 @@ describeOnServer("the webhook's server", {}, (world) => {
   const labelled = () =>
     world.newNamespace({ labels: { 'headroom.dev/limit': '32Gi', 'headroom.dev/overrides': 'true' } });
 
-  it('is ready only once its watches have synced, and allows pods until then', async () => {
+  it.each([/limitranges/, /resourcequotas/])(
+    'is ready only once %s have synced, and allows pods until then',
+    async (kind) => {
+      const name = await labelled();
+      const fault = world.tap.fail(kind, 500);
+      const server = await startServer(tlsFlags(world.plane.folder), world.env);
+      const client = tlsClient(await server.port(), world.plane.access.ca);
+      await expect.poll(() => fault.hits).toBeGreaterThan(1);
+      expect((await client.send('GET', '/health/readiness')).status).toBe(503);
+      expect((await client.send('GET', '/health/liveness')).status).toBe(200);
+      expect((await client.send('POST', '/admit', reviewOf(pod(name, 'p')))).body.response).toEqual({
+        uid: 'one',
+        allowed: true,
+      });
+      world.tap.reset();
+      await expect.poll(async () => (await client.send('GET', '/health/readiness')).status).toBe(200);
+      expect(await server.stop('SIGTERM')).toBe(0);
+    },
+  );
+
+  it('works without the right to list quotas, and says so once', async () => {
     const name = await labelled();
-    const fault = world.tap.fail(/limitranges/, 500);
-    const server = await startServer(tlsFlags(world.plane.folder), world.env);
-    const client = tlsClient(await server.port(), world.plane.access.ca);
-    await expect.poll(() => fault.hits).toBeGreaterThan(1);
-    expect((await client.send('GET', '/health/readiness')).status).toBe(503);
-    expect((await client.send('GET', '/health/liveness')).status).toBe(200);
-    expect((await client.send('POST', '/admit', reviewOf(pod(name, 'p')))).body.response).toEqual({
-      uid: 'one',
-      allowed: true,
+    const fault = world.tap.fail(/resourcequotas/, 403);
+    const server = await startAdmit(world);
+    expect(patchIn(await server.client.send('POST', '/admit', reviewOf(pod(name, 'p'))))[0].value.limits).toEqual({
+      memory: '32Gi',
     });
-    world.tap.reset();
-    await expect.poll(async () => (await client.send('GET', '/health/readiness')).status).toBe(200);
-    expect(await server.stop('SIGTERM')).toBe(0);
+    await expect.poll(() => fault.hits).toBeGreaterThan(3);
+    expect(server.output.match(/cannot list resourcequotas/g)).toHaveLength(1);
   });
 
   it('refuses what is no review, and allows what it cannot judge', async () => {

@@ -10,6 +10,7 @@ import { asStream, EXAMPLE, HOSTILE, limited, node, podOn } from './support.js';
 const auditStdin = (stdin, ...args) => headroom(['audit', '-f', '-', ...args], { stdin });
 const withoutPlaces = (report) => ({
   ...report,
+  time: 0,
   findings: report.findings.map((each) => ({ ...each, file: 0, line: 0 })),
 });
 
@@ -124,8 +125,9 @@ describe('output', () => {
 
     const { stdout } = await auditStdin(stdin, ...EXAMPLE, '--wide');
     expect(stdout.match(/^Node /gm)).toHaveLength(43);
-    expect(stdout.match(/^error /gm)).toHaveLength(21);
-    expect(stdout).toContain('kubectl rollout restart daemonset/cni-agent -n networking');
+    const errors = stdout.split('\n\n').filter((block) => block.startsWith('error '));
+    expect(errors.join('\n').match(/^(error| {2}Likewise) /gm)).toHaveLength(21);
+    expect(stdout).toContain('headroom rollout networking');
   });
 
   it('points SARIF results at the file and line of their object', async () => {
@@ -181,10 +183,12 @@ describe('output', () => {
   });
 
   it('prints commands in which a name is one word to the shell', async () => {
-    const { command } = (await auditStdin(hostile, '-o', 'json'))
+    const daemon = workload('DaemonSet', HOSTILE, 'agent');
+    const objects = asStream([daemon, pod(HOSTILE, 'agent-a', BARE, ownedBy(daemon))]);
+    const { command } = (await auditStdin(objects, '-o', 'json'))
       .json()
       .findings.find(({ rule }) => rule === 'predates-default');
-    const { stdout } = await execute('sh', ['-c', `kubectl() { printf '%s\\0' "$@"; }; ${command}`]);
-    expect(stdout.split('\0')).toEqual(['rollout', 'restart', `deployment/${HOSTILE}`, '-n', 'system', '']);
+    const { stdout } = await execute('sh', ['-c', `headroom() { printf '%s\\0' "$@"; }; ${command}`]);
+    expect(stdout.split('\0')).toEqual(['rollout', HOSTILE, '']);
   });
 });

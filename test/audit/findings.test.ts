@@ -134,10 +134,10 @@ it('places a blocker whose owner is not in the files at its pod', async () => {
 });
 
 it.each([
-  ['Deployment', {}, 'kubectl rollout restart deployment/web -n system'],
-  ['DaemonSet', {}, 'kubectl rollout restart daemonset/web -n system'],
-  ['Deployment', { paused: true }, 'kubectl delete pod/web-a -n system'],
-  ['StatefulSet', { updateStrategy: { type: 'OnDelete' } }, 'kubectl delete pod/web-a -n system'],
+  ['Deployment', {}, 'headroom rollout system'],
+  ['DaemonSet', {}, 'headroom rollout system'],
+  ['Deployment', { paused: true }, 'headroom rollout system'],
+  ['StatefulSet', { updateStrategy: { type: 'OnDelete' } }, 'headroom rollout system'],
   ['Job', {}, undefined],
 ])('tells how to replace the older pods of a %s %j', async (kind, extra, command) => {
   const owner = workload(kind, 'system', 'web', BARE, extra);

@@ -51,7 +51,7 @@ describe.skipIf(!executablePath)('the HTML page', () => {
     const everything = await shown('[data-row]');
     await page.getByLabel('Filter').fill('Storage');
     expect(await shown('.node h3')).toEqual(['worker-1']);
-    expect(await shown('[data-row]')).toEqual(Array(4).fill(expect.stringContaining('storage')));
+    expect(await shown('[data-row]')).toEqual(Array(5).fill(expect.stringContaining('storage')));
     await page.getByLabel('Filter').fill('worker-2 cni');
     expect(await shown('[data-row]')).toEqual([expect.stringContaining('cni-agent-zr58t')]);
     await page.getByLabel('Filter').fill('nothing-like-it');

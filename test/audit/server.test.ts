@@ -55,6 +55,54 @@ describeOnServer('audit on a cluster', { crds: [inCheckout('examples/crds')] }, 
     ]);
   });
 
+  it('names the cluster, and places its findings for SARIF', async () => {
+    expect((await audit()).json().cluster).toEqual({ name: 'local', server: world.tap.url });
+    const { results } = (await world.headroom(['audit', '-o', 'sarif'])).json().runs[0];
+    expect(results).not.toEqual([]);
+    for (const { locations } of results)
+      expect(locations[0].physicalLocation.artifactLocation.uri).toMatch(/^cluster\//);
+  });
+
+  it('asks the kubelets only with --kubelet-stats, for audit, kills and rollout, and names one that fails', async () => {
+    const memory = (gibibytes) => ({ usageBytes: gibibytes * 2 ** 30, workingSetBytes: 2 ** 20 });
+    const entry = (namespace, name, gibibytes) => ({ podRef: { namespace, name }, memory: memory(gibibytes) });
+    const summary = { node: { nodeName: 'n' }, pods: [entry('plain', 'older', 5), entry('tenant-a', 'batch', 3)] };
+    world.tap.intercept(/nodes\/n\/proxy\/stats\/summary/, (_, response) => response.end(JSON.stringify(summary)));
+    expect((await audit('--kubelet-stats')).json().nodes[0].victimsNow).toMatchObject([
+      { name: 'older', memoryBytes: 5 * 2 ** 30, estimated: false },
+      { name: 'batch' },
+    ]);
+
+    world.tap.reset();
+    world.tap.fail(/proxy\/stats/, 403);
+    const kills = await world.headroom(['kills', '--kubelet-stats', '-o', 'json']);
+    expect([kills.code, kills.json().gaps, world.tap.writes()]).toMatchObject([
+      0,
+      [{ kind: 'KubeletStats', message: expect.stringContaining('cannot get nodes/proxy n') }],
+      [],
+    ]);
+    for (const flags of [['--kubelet-stats'], []]) {
+      world.tap.requests.length = 0;
+      await world.headroom(['rollout', '--dry-run', ...flags]);
+      expect(world.tap.requests.filter(({ url }) => url.includes('/proxy/'))).toHaveLength(flags.length);
+    }
+  });
+
+  it('has status name the nodes that kill any cgroup, and kills fail without Events', async () => {
+    await world.create(node('old', 'Talos (v1.13.3)'));
+    expect((await world.headroom(['status'])).stdout).toMatch(/kills any cgroup.*\n {2}Talos \(v1\.13\.3\): old\n/);
+    const { nodesAtRisk } = (await world.headroom(['status', '-o', 'json'])).json();
+    await world.remove(node('old'));
+    expect(nodesAtRisk).toEqual([{ name: 'old', osImage: 'Talos (v1.13.3)' }]);
+
+    world.tap.fail(/^GET \/api\/v1\/(nodes|events)\?/, 403);
+    expect((await world.headroom(['status'])).stdout).toContain('Talos versions are not checked');
+    expect(await world.headroom(['kills'])).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining('in what could be read'),
+    });
+  });
+
   it('says what an account may not read, and promises no default on partial evidence', async () => {
     const rbac = (kind, fields) => ({
       apiVersion: 'rbac.authorization.k8s.io/v1',

@@ -1,11 +1,11 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { sceneFromFiles } from '../../cli/audit/from-files.js';
+import { readFiles } from '../../cli/audit/from-files.js';
 import { gather } from '../../cli/audit/gather.js';
-import { audit } from '../../shared/core/audit/index.js';
+import { audit } from '../../shared/core/audit/audit.js';
 import { inCheckout } from '../../tools/manifests.js';
 import { scratchFolder } from '../support/cli.js';
-import { BARE, container, pod } from '../support/objects.js';
+import { BARE, container, ownedBy, pod, workload } from '../support/objects.js';
 
 export const EXAMPLE = ['-f', inCheckout('examples/cluster'), '-f', inCheckout('examples/audit')];
 
@@ -15,7 +15,7 @@ export const asStream = (objects) => objects.map((object) => JSON.stringify(obje
 export async function auditOf(objects, flags = {}) {
   const file = join(scratchFolder(), 'objects.json');
   writeFileSync(file, asStream(objects));
-  return audit(await gather(await sceneFromFiles({ ...flags, filename: [file] })));
+  return audit(await gather(await readFiles({ ...flags, filename: [file] })));
 }
 
 export const limited = (limit = '1Gi') => ({ containers: [container('app', { limit })] });
@@ -38,6 +38,28 @@ export const usage = (namespace, name, memory) => ({
   metadata: { namespace, name },
   containers: [{ name: 'app', usage: { cpu: '1234n', memory } }],
 });
+
+/** Three nodes of the control plane among the workers. worker-417 has an old Talos, and worker-250 the most to lose. */
+export function largeCluster(size) {
+  const agents = ['cni', 'csi', 'logs'].map((name) => workload('DaemonSet', `system-${name}`, name));
+  const nodes = Array.from({ length: size }, (_, index) => {
+    const isControl = index < 3;
+    const name = isControl ? `control-${index}` : `worker-${index}`;
+    const each = node(name, `Talos (v1.13.${index === 417 ? 3 : 6})`, {
+      capacity: { memory: isControl ? '16Gi' : '128Gi' },
+    });
+    each.metadata.labels = isControl ? { 'node-role.kubernetes.io/control-plane': '' } : {};
+    const pods = [...agents, ...(index === 250 ? agents : [])].map((agent, at) =>
+      podOn(name, agent.metadata.namespace, `${agent.metadata.name}-${index}-${at}`, BARE, ownedBy(agent)),
+    );
+    return [
+      each,
+      ...pods,
+      ...pods.map(({ metadata }, at) => usage(metadata.namespace, metadata.name, `${40 + 90 * at + (index % 50)}Mi`)),
+    ];
+  });
+  return [...agents, ...nodes.flat()];
+}
 
 export const statusesIn = ({ namespaces }) => Object.fromEntries(namespaces.map(({ name, status }) => [name, status]));
 

@@ -1,9 +1,10 @@
 import { readFileSync } from 'node:fs';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { IDENTITIES } from '../../shared/core/identity.js';
 import { formatSettings, parseSettings, valuesFromVariables } from '../../shared/core/settings.js';
+import { CHART_DATA, chartData } from '../../tools/chart-data.js';
 import { inCheckout } from '../../tools/manifests.js';
-import { CHART, helm, helmPath, ofKind, podOwners, render, template } from '../support/chart.js';
+import { CHART, helm, helmPath, isHook, ofKind, podOwners, render, template } from '../support/chart.js';
 import { namespace } from '../support/objects.js';
 import { hasReference, referencePath } from '../support/reference.js';
 import { describeOnServer } from '../support/world.js';
@@ -26,6 +27,7 @@ const MODES = Object.entries({
   'broker with a sink of its own': {
     broker: { enabled: true, class: 'Kafka', deadLetterSink: { uri: 'http://letters.invalid' } },
   },
+  watch: { ...EVERYTHING, knative: { source: 'watch' } },
   deployment: { ...EVERYTHING, mode: 'deployment' },
   'cert-manager': {
     admit: { enabled: true, certificate: { certManager: true } },
@@ -48,6 +50,13 @@ const KNATIVE_CONTAINER_FIELDS = [
   'livenessProbe',
 ];
 const RESERVED_VARIABLES = ['PORT', 'K_SERVICE', 'K_CONFIGURATION', 'K_REVISION'];
+
+const minScalesOf = (objects) =>
+  ofKind(objects, 'Service').map(({ spec }) => spec.template.metadata.annotations['autoscaling.knative.dev/min-scale']);
+
+it("has the functions' declarations as they are now; if not, run npm run generate", () => {
+  expect(readFileSync(CHART_DATA, 'utf8')).toBe(chartData());
+});
 
 describe.skipIf(!helmPath)('the chart', () => {
   const settingsOf = async (settings) => ofKind(await render({ settings }), 'ConfigMap')[0].data;
@@ -97,6 +106,8 @@ describe.skipIf(!helmPath)('the chart', () => {
     [{ knative: { queueProxy: { memoryRequest: '32MB' } } }, 'did you mean 32Mi?'],
     [{ resources: { limits: { memory: 0 } } }, 'is no limit'],
     [{ resources: { limits: { memory: null } } }, 'memory'],
+    [{ knative: { source: 'watch', resyncSchedule: '1,7 * * * *' } }, 'needs a fixed period'],
+    [{ knative: { source: 'watch', resyncSchedule: '*/0 * * * *' } }, 'needs a fixed period'],
     [{ mode: 'deployment', broker: { enabled: true } }, 'need mode=knative'],
     [{ admit: { ratios: { cpuRequestToLimitPercent: 101 } } }, 'cpuRequestToLimitPercent'],
     [{ admit: { enabled: true, kind: 'policy', ratios: { cpuRequestToLimitPercent: 1 } } }, 'need admit.kind=webhook'],
@@ -148,6 +159,50 @@ describe.skipIf(!helmPath)('the chart', () => {
     },
   );
 
+  it.each([
+    ['* * * * *', 60],
+    ['*/15 * * * *', 900],
+    ['@hourly', 3600],
+    ['30 */6 * * *', 21_600],
+    ['@daily', 86_400],
+  ])('with source=watch, runs the resync of %s every %i seconds', async (resyncSchedule, seconds) => {
+    const [source] = ofKind(await render({ knative: { source: 'watch', resyncSchedule } }), 'ContainerSource');
+    expect(source.spec.template.spec.containers[0].args).toContain(`--resync=${seconds}`);
+  });
+
+  it.each([
+    [{}, ['0', '0', '0']],
+    [{ podMonitor: true }, ['0', '0', '1']],
+  ])('with source=watch and monitoring %j, has one source and keeps %j pods', async (monitoring, pods) => {
+    const objects = await render({ knative: { source: 'watch' }, monitoring });
+    expect(objects.filter(({ apiVersion }) => apiVersion.startsWith('sources.'))).toMatchObject([
+      { kind: 'ContainerSource' },
+    ]);
+    expect(ofKind(objects, 'Job').filter((job) => !isHook(job))).toEqual([]);
+    expect(minScalesOf(objects)).toEqual(pods);
+  });
+
+  it.each([
+    [false, 'true'],
+    [true, undefined],
+  ])('with checkPermissions=%s, sets the annotation that skips the check to %s', async (checkPermissions, value) => {
+    const values = ofKind(await render({ knative: { checkPermissions } }), 'ApiServerSource').map(
+      ({ metadata }) => metadata.annotations?.['features.knative.dev/apiserversource-skip-permissions-check'],
+    );
+    expect(new Set(values)).toEqual(new Set([value]));
+  });
+
+  it("has the sources leave out every pod of Headroom's own", async () => {
+    const objects = await render({ ...EVERYTHING, broker: { enabled: true } });
+    const pods = ofKind(objects, 'ApiServerSource').flatMap(({ spec }) =>
+      spec.resources.filter(({ kind }) => kind === 'Pod'),
+    );
+    const matchExpressions = [{ key: 'app.kubernetes.io/name', operator: 'NotIn', values: ['headroom'] }];
+    expect(pods).toMatchObject([{ selector: { matchExpressions } }]);
+    for (const { spec } of podOwners(objects))
+      expect(spec.template.metadata.labels['app.kubernetes.io/name']).toBe('headroom');
+  });
+
   it('gives each function an account and sources, with cluster-scoped kinds and optional APIs apart', async () => {
     const objects = await render({});
     expect(ofKind(objects, 'Service').map(({ spec }) => spec.template.spec.serviceAccountName)).toEqual([
@@ -155,11 +210,7 @@ describe.skipIf(!helmPath)('the chart', () => {
       'headroom-cleanup',
       'headroom-scan',
     ]);
-    expect(
-      ofKind(objects, 'Service').map(
-        ({ spec }) => spec.template.metadata.annotations['autoscaling.knative.dev/min-scale'],
-      ),
-    ).toEqual(['0', '0', '1']);
+    expect(minScalesOf(objects)).toEqual(['0', '0', '1']);
     expect(ofKind(objects, 'PingSource')).toHaveLength(3);
     const woken = {};
     for (const { spec } of ofKind(objects, 'ApiServerSource')) {
@@ -175,9 +226,17 @@ describe.skipIf(!helmPath)('the chart', () => {
       'headroom-apply': 'LimitRange Namespace ResourceQuota',
       'headroom-cleanup': 'HelmRelease LimitRange Namespace Package PackageSource',
       'headroom-scan':
-        'CronJob DaemonSet Deployment Event HelmRelease Job LimitRange Namespace Package PackageSource Pod ReplicaSet ReplicationController StatefulSet',
+        'CronJob DaemonSet Deployment Event HelmRelease HorizontalPodAutoscaler Job LimitRange Namespace Package PackageSource Pod ReplicaSet ReplicationController StatefulSet',
     });
   });
+});
+
+/** What Knative makes of a ContainerSource, whose CRD there is no copy of. */
+const asDeployment = ({ metadata, spec: { template } }) => ({
+  apiVersion: 'apps/v1',
+  kind: 'Deployment',
+  metadata,
+  spec: { selector: { matchLabels: template.metadata.labels }, template },
 });
 
 const REAL_CRDS = ['knative', 'cert-manager'].map((name) => referencePath(`schemas/crds/${name}`));
@@ -201,10 +260,33 @@ describeOnServer(
       expect(stdout).not.toContain('headroom-scan-cozystack');
     });
 
+    it('installs on Knative and is disabled, although none of its pods ever runs', async () => {
+      const run = (...args) =>
+        helm(
+          [...args, '-n', 'live', '--set', 'cleanupOnUninstall=false', '--timeout', '20s'],
+          {},
+          { KUBECONFIG: world.plane.kubeconfig },
+        );
+      const jobs = async () =>
+        (await world.get('/apis/batch/v1/namespaces/live/jobs')).items.map(({ metadata }) => metadata.name);
+      onTestFinished(() => helm(['uninstall', 'live', '-n', 'live'], {}, { KUBECONFIG: world.plane.kubeconfig }));
+      expect(await run('install', 'live', CHART, '--create-namespace')).toMatchObject({
+        code: 0,
+        stdout: expect.stringContaining('adapters'),
+      });
+      const before = await jobs();
+      const { code, stdout } = await run('upgrade', 'live', CHART, '--set', 'settings.limit=0');
+      expect([code, stdout]).toEqual([0, expect.stringContaining('is disabled')]);
+      expect(stdout).not.toMatch(/It starts|rollout|is protected/);
+      const after = await jobs();
+      expect([before.length, after.length, before[0] === after[0]]).toEqual([1, 1, false]);
+    });
+
     it.each(MODES)('%s is accepted with strict validation', async (_, values) => {
       await world.apply(namespace('headroom'));
       // There is no copy of the Prometheus operator's CRDs to hold these against.
-      for (const object of (await render(values)).filter(({ apiVersion }) => !apiVersion.startsWith('monitoring'))) {
+      for (const rendered of (await render(values)).filter(({ apiVersion }) => !apiVersion.startsWith('monitoring'))) {
+        const object = rendered.kind === 'ContainerSource' ? asDeployment(rendered) : rendered;
         const { status, body } = await world.admin.send(
           'POST',
           `${await world.admin.collectionOf(object)}?dryRun=All&fieldValidation=Strict`,

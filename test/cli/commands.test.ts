@@ -1,8 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterEach, describe, expect, it } from 'vitest';
+import { beforeEach, describe, expect, it } from 'vitest';
 import { freePorts } from '../../tools/processes.js';
 import { headroom, scratchFolder, startWatch } from '../support/cli.js';
+import { forgetEverything } from '../support/forget.js';
 import {
   limitRange,
   memoryDefaults,
@@ -59,7 +60,7 @@ describe('without a cluster', () => {
 });
 
 describeOnServer('the commands', {}, (world) => {
-  afterEach(() => world.admin.send('DELETE', '/api/v1/namespaces/kube-system/configmaps/headroom-settings'));
+  beforeEach(() => forgetEverything(world));
   const only = (name) => ({ HEADROOM_NAMESPACES: name });
   const unlabelled = () => world.newNamespace({ labels: {} });
   const statusOf = async (name) =>
@@ -139,7 +140,7 @@ describeOnServer('the commands', {}, (world) => {
       blockers: [{ name: 'db', pods: ['db-0'] }],
     });
     expect((await world.headroom(['status'], { env })).stdout).toMatch(
-      new RegExp(`${name} +held +32Gi +RequestAboveDefault .*headroom ack ${name}`),
+      new RegExp(`${name} +held +- +0/1 +RequestAboveDefault .*headroom ack ${name}`),
     );
 
     expectRefusal(await world.headroom(['ack', '--all', '--yes'], { env }), 0, /Leaving/);
@@ -187,11 +188,14 @@ describeOnServer('the commands', {}, (world) => {
       reason: 'InvalidState',
       mend: `kubectl annotate namespace ${name} headroom.dev/state-`,
     });
-    await world.apply(limitRange(name, 'theirs', memoryDefaults('1Gi')));
+    await world.apply(limitRange(name, 'theirs', [{ type: 'Pod', max: { memory: '1Gi' } }]));
     expect(await statusOf(name)).toMatchObject({
       reason: 'ForeignLimitRange',
       mend: `kubectl delete limitrange theirs -n ${name}`,
     });
+    await world.apply(limitRange(name, 'theirs', memoryDefaults('1Gi')));
+    const covered = await statusOf(name);
+    expect([covered.standing, covered.mend]).toEqual(['1Gi', undefined]);
   });
 
   it('keeps text from the cluster from steering the terminal', async () => {

@@ -1,25 +1,20 @@
-import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { changeEvent } from '../../shared/runtime/wire.js';
+import { changeEvent } from '../../shared/events/wire.js';
 import { inCheckout, readManifests } from '../../tools/manifests.js';
 import { freePorts } from '../../tools/processes.js';
 import { scratchFolder, startServer, startWatch } from '../support/cli.js';
+import { dataPath, readJsonLines } from '../support/data.js';
 import { OVERSIZED, workload } from '../support/objects.js';
-import { hasReference, referencePath } from '../support/reference.js';
 import { describeOnServer } from '../support/world.js';
 
-const linesOf = (file) =>
-  readFileSync(file, 'utf8')
-    .trim()
-    .split('\n')
-    .map((line) => JSON.parse(line));
 const PING = JSON.stringify({ specversion: '1.0', id: '1', source: '/test', type: 'dev.knative.sources.ping' });
 
-describe.skipIf(!hasReference)('the wire form', () => {
+describe('the wire form', () => {
   it("is that of Knative's adapter, for all 96 recorded events", () => {
     const types = { add: 'ADDED', update: 'MODIFIED', delete: 'DELETED' };
-    const recorded = linesOf(referencePath('events/apiserversource-resource.jsonl'));
+    const recorded = readJsonLines(dataPath('events/apiserversource-resource.jsonl'));
     expect(recorded).toHaveLength(96);
     for (const { headers, body } of recorded) {
       const ours = changeEvent(headers['ce-source'], body.kind, {
@@ -66,7 +61,7 @@ describeOnServer('recordings', { crds: [inCheckout('examples/crds')] }, (world) 
     expect(statSync(recording).mode & 0o777).toBe(0o600);
 
     await world.headroom(['cleanup', '--all', '--purge', '--yes']);
-    const changes = linesOf(recording).filter(({ headers }) => headers['ce-type'] !== 'dev.knative.sources.ping');
+    const changes = readJsonLines(recording).filter(({ headers }) => headers['ce-type'] !== 'dev.knative.sources.ping');
     expect(
       (await world.headroom(['replay', '-'], { stdin: changes.map((line) => JSON.stringify(line)).join('\n') })).code,
     ).toBe(0);

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { ApiCluster } from '../../shared/cluster/api-cluster.js';
 import { listAll } from '../../shared/cluster/cluster.js';
-import { follow } from '../../shared/cluster/follow.js';
+import { listAndWatch } from '../../shared/cluster/list-and-watch.js';
 import { inCheckout } from '../../tools/manifests.js';
 import { scratchFolder } from '../support/cli.js';
 import { cozyPackage, limitRange } from '../support/objects.js';
@@ -19,13 +19,13 @@ describeOnServer('the API client', {}, (world) => {
   function watch(kind, query) {
     const seen = [];
     const stop = new AbortController();
-    const follower = {
+    const handlers = {
       query,
       onSync: (objects) => seen.push(`SYNC ${objects.length}`),
       onChange: ({ type, object }) => void seen.push(`${type} ${object.metadata.name}`),
       onError: () => undefined,
     };
-    const following = follow(world.cluster, kind, follower, stop.signal);
+    const following = listAndWatch(world.cluster, kind, handlers, stop.signal);
     onTestFinished(() => (stop.abort(), following));
     return seen;
   }

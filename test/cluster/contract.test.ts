@@ -1,7 +1,7 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { isStaleWrite } from '../../shared/cluster/api-error.js';
 import { listAll, refOf } from '../../shared/cluster/cluster.js';
-import { follow } from '../../shared/cluster/follow.js';
+import { listAndWatch } from '../../shared/cluster/list-and-watch.js';
 import { MemoryCluster } from '../../shared/cluster/memory-cluster.js';
 import { limitRange, memoryDefaults, namespace, warning } from '../support/objects.js';
 import { describeOnServer } from '../support/world.js';
@@ -99,7 +99,7 @@ function contract(getCluster) {
     const { cluster, home, ref } = await scene();
     const seen = [];
     const stop = new AbortController();
-    const following = follow(
+    const following = listAndWatch(
       cluster,
       'LimitRange',
       {

@@ -9,8 +9,8 @@ import {
   ONE,
   parseQuantity,
   roundAsStored,
-} from '../../shared/core/quantity.js';
-import { hasReference, vectors } from '../support/reference.js';
+} from '../../shared/core/kube/quantity.js';
+import { dataPath, readJson } from '../support/data.js';
 
 it.each([
   ['32Gi', 34_359_738_368n * ONE],
@@ -62,7 +62,7 @@ it('rounds away from zero to a whole 1m, as the server stores it', () => {
   expect([1n, -1n, MILLI].map(roundAsStored)).toEqual([MILLI, -MILLI, MILLI]);
 });
 
-describe.skipIf(!hasReference)("against the API server's answers", () => {
+describe("against the API server's answers", () => {
   // Independent of the code under test: a canonical spelling is a plain number and one suffix.
   function valueOfCanonical(text) {
     const [, whole, fraction = '', suffix] = /^([+-]?\d+)(?:\.(\d*))?(.*)$/.exec(text);
@@ -78,7 +78,7 @@ describe.skipIf(!hasReference)("against the API server's answers", () => {
   const MISSPELLED_BY_THE_SERVER = ['1000E', '1000000E', `1${'0'.repeat(21)}`, `1${'0'.repeat(24)}`];
 
   it('gives the same verdict and value for all 452', () => {
-    const cases = vectors('quantities');
+    const cases = readJson(dataPath('vectors/quantities.json'));
     expect(cases).toHaveLength(452);
     for (const { input, canonical } of cases) {
       if (MISSPELLED_BY_THE_SERVER.includes(input)) expect(parseQuantity(input), input).toBeGreaterThan(MAX_INT64);

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { matchesGlob } from '../../shared/core/glob.js';
-import { formatSelector, matchesSelector, parseSelector } from '../../shared/core/selector.js';
+import { formatSelector, matchesSelector, parseSelector } from '../../shared/core/kube/selector.js';
 
 const labels = { tier: 'system', 'example.com/rank': '7', empty: '' };
 

@@ -20,6 +20,10 @@ describe('documents', () => {
       [{ a: [true, false, 511, 1000, '2026-01-02', '1:30'] }],
     ],
     ['a repeated key', 'a: 1\na: 2', [{ a: 2 }]],
+    ['a comment that touches its marker', 'a: 1\n---#c\nb: 2', [{ a: 1 }, { b: 2 }]],
+    ['a comment that a line separator ends', 'a: 1 # c\u2028b: 2', [{ a: 1, b: 2 }]],
+    ['what only looks like a List', 'a: "\nitems:\n- b\n"\nitems:\n', [{ a: ' items: - b ', items: null }]],
+    ['an anchor that an item sets again', 'a: &a 1\nitems:\n- &a 2\nb: *a', [{ a: 1, items: [2], b: 2 }]],
     ['dashes inside a block scalar', 'a: |\n  ---\n  b\n', [{ a: '---\nb\n' }]],
     ['a JSON stream', '{"a":1}{"b":2}\n\n{\n  "c": "}"\n}\n', [{ a: 1 }, { b: 2 }, { c: '}' }]],
     ['JSON between markers', '{"a":1}\n---\n{"b":2}', [{ a: 1 }, { b: 2 }]],
@@ -34,14 +38,27 @@ describe('documents', () => {
 
   it.each([
     ['YAML', 'a: 1\n---\nb: 1\nc: d: e\n---\nf: 1\n', 4, 'c: d: e'],
-    ['an unclosed quote', 'a: 1\n---\nb: "open\n---\nf: 1\n', 4, 'quote'],
+    ['an unclosed quote', 'a: 1\n---\nb: "open\n---\nf: 1\n', 3, 'b: \\"open'],
     ['an unknown alias', 'a: 1\n---\n\nb: *nowhere\n---\nf: 1\n', 4, 'nowhere'],
+    ['a quote that the next one closes', 'a: 1\n---\nb: "open\nc: 1\nd: "x"\n---\nf: 1\n', 5, 'still open at line 4'],
+    ['text after an end marker', 'a: 1\n...\n# c\nb: 1\n---\nf: 1\n', 4, 'kubectl ignores'],
+    ['a merge of no mapping', 'a: 1\n---\nb:\n  <<: 5\n---\nf: 1\n', 4, '<< takes a mapping'],
+    ['a placeholder of a template', 'a: 1\n---\nb: 1\nc: {{ .Values.c }}\n---\nf: 1\n', 4, 'helm template'],
+    ['an item of a List', 'a: 1\n---\nitems:\n  - b: 1\n  - c: d: e\n---\nf: 1\n', 5, 'c: d: e'],
     ['a line of JSON that is cut short', '{"a":1}\n{"b":[1,\n{"f":1}\n', 2, '[1,'],
     ['a missing comma in JSON', '{"a":1}\n{\n "b": 1\n "c": 2\n}\n{"f":1}', 4, 'c'],
     ['a stray line among JSON', '{"a":1}\nWarning: deprecated\n{"f":1}', 2, 'Warning: deprecated'],
   ])('reports bad %s at its line, and reads on', (_, text, line, excerpt) => {
     expect(read(text).problems).toEqual([{ file: 'input', line, message: expect.stringContaining(excerpt) }]);
     expect(valuesOf(text)).toEqual([{ a: 1 }, { f: 1 }]);
+  });
+
+  it.each([
+    ['```yaml\na: 1\n```\n', 'Markdown'],
+    ['a: 1\nb:\u00a02\nc: 3\n', 'no-break spaces'],
+    ['{\n  // why\n  "a": 1\n}\n', 'a comment begins with #'],
+  ])('names what is wrong with %j', (text, cause) => {
+    expect(read(text).problems).toMatchObject([{ message: expect.stringContaining(cause) }]);
   });
 
   it('says to render a Helm template', () => {
@@ -61,10 +78,17 @@ describe('documents', () => {
       });
   });
 
+  it('counts the levels that aliases add', () => {
+    const nested = (depth) => `a0: &a0 []\n${lines(depth - 2, (i) => `a${i + 1}: &a${i + 1} [*a${i}]`)}`;
+    expect(read(nested(100)).problems).toEqual([]);
+    expect(read(nested(101)).problems).toMatchObject([{ line: 100, message: 'nested more than 100 levels deep' }]);
+  });
+
   it.each([
     ['lists', `a0: &a0 [x]\n${lines(40, (i) => `a${i + 1}: &a${i + 1} [*a${i}, *a${i}, *a${i}]`)}`],
     ['empty lists', `a0: &a0 []\n${lines(40, (i) => `a${i + 1}: &a${i + 1} [*a${i}, *a${i}, *a${i}]`)}`],
     ['merges', `a0: &a0 {x: 1}\n${lines(40, (i) => `a${i + 1}: &a${i + 1} {<<: [*a${i}, *a${i}, *a${i}]}`)}`],
+    ['the items of a List', `items:\n- &a0 [x]\n${lines(40, (i) => `- &a${i + 1} [*a${i}, *a${i}, *a${i}]`)}`],
     ['a circle', 'a: &a {<<: *a}'],
     ['sheer number', lines(6000, (i) => `a${i}: &a${i} 1\nb${i}: *a${i}`)],
   ])('refuses aliases that run away by %s', (_, text) => {
@@ -92,6 +116,8 @@ describe('manifests', () => {
       'apiVersion: v1\nkind: PodList\nitems:\n- &a\n  metadata: {name: a}\n- <<: *a\n  metadata: {name: b}\n',
       [5, 6],
     ],
+    ['a List with comments', stringify(list).replace('items:\n', 'items: # all\n\n# a\n'), [5, 9]],
+    ['a list by another name', flush({ ...list, kind: 'Bundle' }), [3, 7]],
     ['what helm pulled', `Pulled: chart:1\nDigest: sha256:0\n---\n${flush(list)}`, [6, 10]],
   ])('finds the objects of %s, with their lines', (_, text, [first, second]) => {
     const { manifests, problems } = manifestsIn(text);
@@ -112,6 +138,11 @@ describe('manifests', () => {
       skipped: [{ line: 1 }, { line: 3 }],
       problems: [{ line: 5 }],
     });
+  });
+
+  it('finds a block scalar, an empty value and an alias at their keys, below lines that were repaired', () => {
+    const [{ lineOf }] = read('a: &a [\n1\n]\nb: |\n  text\nc:\nd: *a\n').documents;
+    expect([['a', 0], ['b'], ['c'], ['d', 0]].map((path) => lineOf(path))).toEqual([2, 4, 6, 7]);
   });
 
   it('places an objection at its value, under a key with dots', () => {
@@ -182,8 +213,8 @@ describe('any input', () => {
 
   it('reads a List item by item as it would read it whole', () => {
     fc.assert(
-      fc.property(fc.array(fc.jsonValue({ maxDepth: 3 }), { minLength: 1 }), (items) => {
-        const text = stringify({ apiVersion: 'v1', items, kind: 'List' }, { indentSeq: false, compat: 'yaml-1.1' });
+      fc.property(fc.array(fc.jsonValue({ maxDepth: 3 }), { minLength: 1 }), fc.boolean(), (items, indentSeq) => {
+        const text = stringify({ apiVersion: 'v1', items, kind: 'List' }, { indentSeq, compat: 'yaml-1.1' });
         expect(valuesOf(text)).toEqual([parse(text, { merge: true })]);
       }),
       { numRuns: 300 },

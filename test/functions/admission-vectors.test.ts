@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
+import { dataPath, readJson } from '../support/data.js';
 import { limitRange, quota, workload } from '../support/objects.js';
-import { hasReference, vectors } from '../support/reference.js';
 import { describeOnServer } from '../support/world.js';
 
 const THE_DEFAULT = JSON.stringify({
@@ -15,10 +15,11 @@ const COEXISTING = [
 ];
 const isTheDefault = (spec) => JSON.stringify(spec) === THE_DEFAULT;
 
-describeOnServer('the recorded admissions', { skip: !hasReference }, (world) => {
+describeOnServer('the recorded admissions', {}, (world) => {
   it('withholds from every case that the default harms, and from no other without a foreign policy', async () => {
     const tally = { harmed: 0, protected: 0 };
-    for (const each of vectors('admission').filter(({ limitRanges }) => limitRanges.some(isTheDefault))) {
+    const cases = readJson(dataPath('vectors/admission.json'));
+    for (const each of cases.filter(({ limitRanges }) => limitRanges.some(isTheDefault))) {
       const name = await world.newNamespace();
       const ranges = each.limitRanges
         .filter((spec) => !isTheDefault(spec))

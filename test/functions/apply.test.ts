@@ -28,7 +28,7 @@ describeOnServer('apply', {}, (world) => {
     return { name, ...(await world.settle(name)) };
   }
 
-  it('protects: state first, then the LimitRange, one log line and one Event; then it is quiet', async () => {
+  it('protects: state first, then the LimitRange, then the status, one log line and one Event; then it is quiet', async () => {
     const name = await world.newNamespace();
     const stored = await world.settle(name);
     expect(stored).toMatchObject({ status: 'protected', limit: '32Gi' });
@@ -41,9 +41,17 @@ describeOnServer('apply', {}, (world) => {
       `PATCH ${name}`,
       `PATCH ${name}`,
       'POST limitranges',
+      `PATCH ${name}`,
       'POST events',
     ]);
-    expect(world.logs.map(({ action }) => action)).toEqual(['scanned', 'protected']);
+    expect(world.tap.writes().map(({ body }) => body.metadata.labels?.['headroom.dev/status'])).toEqual([
+      undefined,
+      'pending',
+      undefined,
+      'protected',
+      undefined,
+    ]);
+    expect(world.logs.map(({ action, kind }) => action ?? kind)).toEqual(['PodMetrics', 'scanned', 'protected']);
     expect(await world.events(name)).toMatchObject([
       { type: 'Normal', involvedObject: { kind: 'Namespace', name, namespace: name } },
     ]);
@@ -205,7 +213,13 @@ describeOnServer('apply', {}, (world) => {
     });
     expect(deletion).toMatchObject({ method: 'DELETE', body: { preconditions: { uid, resourceVersion } } });
     const { message } = (await world.events(name)).at(-1);
-    for (const part of ['Deployment big', `headroom ack ${name}`, stored.token]) expect(message).toContain(part);
+    for (const part of [
+      'Deployment big',
+      'requests 40Gi; the default limit is 32Gi',
+      `headroom ack ${name}`,
+      stored.token,
+    ])
+      expect(message).toContain(part);
   });
 
   it('keeps a hold after its blocker is gone, until its token arrives with a scan', async () => {
@@ -218,7 +232,11 @@ describeOnServer('apply', {}, (world) => {
     const released = await applied(name);
     expect(released).toMatchObject({ status: 'protected', default: '32Gi', ack: undefined, token: undefined });
     expect(released.scan.ack).toBeUndefined();
-    expect(world.tap.writes().filter(({ method }) => method === 'PATCH')).toHaveLength(1);
+    // One write ends the hold and takes the acknowledgement, so that no crash can part the two.
+    expect(world.tap.writes()[0].body.metadata.annotations).toMatchObject({
+      [ACK]: null,
+      [STATE]: expect.not.stringContaining('hold'),
+    });
     expect(await reasons(name)).toEqual(['Normal NoBlockers', 'Warning RequestAboveDefault', 'Normal Acknowledged']);
   });
 
@@ -309,7 +327,13 @@ describeOnServer('apply', {}, (world) => {
     expect(repaired.spec.limits).toEqual(memoryDefaults('32Gi'));
     expect(repaired.metadata.labels.team).toBe('a');
     await world.remove(ours(name));
-    expect((await applied(name)).default).toBe('32Gi');
+    expect(await applied(name)).toMatchObject({
+      status: 'pending',
+      default: undefined,
+      scan: undefined,
+      limit: '32Gi',
+    });
+    expect(await world.settle(name)).toMatchObject({ status: 'protected', default: '32Gi' });
   });
 
   it('deletes once where a finalizer keeps the LimitRange', async () => {

@@ -1,11 +1,10 @@
-import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { CloudEvent, HTTP } from 'cloudevents';
 import { expect, it } from 'vitest';
+import { inCheckout } from '../../tools/manifests.js';
 import { startServer } from '../support/cli.js';
-import { cozyPackage, namespace, OVERSIZED, packageSource, pod } from '../support/objects.js';
-import { hasReference, referencePath } from '../support/reference.js';
-import { SNAPSHOT_CRDS } from '../support/snapshot.js';
+import { dataPath, readJsonLines } from '../support/data.js';
+import { cozyPackage, namespace, OVERSIZED, packageSource, pod, workload } from '../support/objects.js';
 import { describeOnServer } from '../support/world.js';
 
 const post = (server, { headers, body }) => fetch(server.url, { method: 'POST', headers, body });
@@ -118,12 +117,17 @@ describeOnServer('the HTTP interface', {}, (world) => {
   });
 });
 
-describeOnServer("Knative's own recordings", { crds: SNAPSHOT_CRDS, skip: !hasReference }, (world) => {
-  const recording = (mode) =>
-    readFileSync(referencePath(`events/apiserversource-${mode}.jsonl`), 'utf8')
-      .trim()
-      .split('\n')
-      .map((line) => JSON.parse(line));
+describeOnServer("Knative's own recordings", { crds: [inCheckout('examples/crds')] }, (world) => {
+  const recording = (name) => readJsonLines(dataPath(`events/${name}.jsonl`));
+  const isPing = ({ headers }) => headers['ce-type'] === 'dev.knative.sources.ping';
+
+  /** Posts each as it was recorded, and gives the statuses. */
+  async function deliver(server, events) {
+    const statuses = [];
+    for (const { headers, body } of events)
+      statuses.push((await post(server, { headers, body: JSON.stringify(body) })).status);
+    return statuses;
+  }
 
   it.each(['resource', 'reference'])('are answered 200 or 204 throughout in %s mode', async (mode) => {
     await world.apply(
@@ -135,7 +139,7 @@ describeOnServer("Knative's own recordings", { crds: SNAPSHOT_CRDS, skip: !hasRe
     const result = (
       await world.headroom([
         'replay',
-        referencePath(`events/apiserversource-${mode}.jsonl`),
+        dataPath(`events/apiserversource-${mode}.jsonl`),
         '--sink',
         server.url,
         '-o',
@@ -151,13 +155,64 @@ describeOnServer("Knative's own recordings", { crds: SNAPSHOT_CRDS, skip: !hasRe
 
   it('cost no request where a workload is harmless', async () => {
     const server = await startServer([], world.env);
-    const harmless = recording('resource').filter(
+    const harmless = recording('apiserversource-resource').filter(
       ({ headers, body }) =>
         /Pod|Deployment|Set$|Job|Event/.test(headers['ce-kind']) && !JSON.stringify(body).includes('40Gi'),
     );
     expect(harmless.length).toBeGreaterThan(40);
-    for (const { headers, body } of harmless)
-      expect((await post(server, { headers, body: JSON.stringify(body) })).status).toBe(204);
+    expect(await deliver(server, harmless)).toEqual(harmless.map(() => 204));
+    expect(world.tap.requests).toEqual([]);
+  });
+
+  it('resync on each ping of the PingSource, which has no body', async () => {
+    const server = await startServer([], world.env);
+    const pings = recording('pingsource');
+    expect(pings).toHaveLength(3);
+    for (const ping of pings) {
+      const name = await world.newNamespace();
+      expect(await deliver(server, [ping, ping])).toEqual([200, 204]);
+      expect((await world.stored(name)).default).toBe('32Gi');
+    }
+  });
+
+  it("protect, withdraw and restore on the Broker's deliveries, duplicates included", async () => {
+    const server = await startServer([], world.env);
+    const events = recording('broker');
+    const deletion = events.findIndex(
+      ({ headers }) => /delete$/.test(headers['ce-type']) && headers['ce-kind'] === 'ReplicaSet',
+    );
+    const name = 'cozy-reloader';
+    const big = workload('Deployment', name, 'big', OVERSIZED);
+    const changes = async (part) => (await deliver(server, part)).filter((status) => status !== 204);
+
+    await world.apply(namespace(name, { 'headroom.dev/system': 'true' }));
+    expect(await deliver(server, events.filter(isPing))).toEqual([200, 204, 204]);
+    expect((await world.stored(name)).default).toBe('32Gi');
+
+    await world.apply(big);
+    expect(await changes(events.slice(0, deletion).filter((event) => !isPing(event)))).toEqual([200]);
+    const held = await world.stored(name);
+    expect(held).toMatchObject({ status: 'held', default: undefined, scan: { blockers: [{ name: 'big' }] } });
+
+    await world.remove(big);
+    await world.annotate(name, { 'headroom.dev/ack': held.token });
+    expect(await changes(events.slice(deletion))).toEqual([200]);
+    expect(await world.stored(name)).toMatchObject({ status: 'protected', default: '32Gi', ack: undefined });
+  });
+
+  it('end at the dead-letter sink, which logs where each should have gone and touches nothing', async () => {
+    const server = await startServer(['--function', 'dead-letter'], world.env);
+    expect(await deliver(server, recording('dead-letter'))).toEqual([204, 204]);
+    const errors = () => server.output.match(/.*"level":"error".*\n/g)?.map((line) => JSON.parse(line));
+    await expect.poll(errors).toMatchObject(
+      ['cleanup', 'scan'].map((name) => ({
+        kind: 'Namespace',
+        name: 'cozy-velero',
+        destination: `http://headroom-${name}.headroom.svc.cluster.local`,
+        status: '503',
+      })),
+    );
+    expect(server.output).not.toContain('managedFields');
     expect(world.tap.requests).toEqual([]);
   });
 });

@@ -15,7 +15,7 @@ import {
   warning,
   workload,
 } from '../support/objects.js';
-import { describeOnServer } from '../support/world.js';
+import { describeOnServer, nextSecond } from '../support/world.js';
 
 const ABOVE_LIMIT =
   'Pod "p" is invalid: spec.containers[0].resources.requests: Invalid value: "40Gi": must be less than or equal to memory limit of 32Gi';
@@ -30,7 +30,14 @@ describeOnServer('scan', { crds: [inCheckout('examples/crds')] }, (world) => {
     return (await world.stored(name)).scan;
   }
   const blockersIn = async (name) => (await scanned(name)).blockers;
-  const tooBig = (kind, name) => ({ kind, name, container: 'app', reason: 'RequestAboveDefault' });
+  const figuresOf = (request) => `it requests ${request}; the default limit is 32Gi`;
+  const tooBig = (kind, name, request = '40Gi') => ({
+    kind,
+    name,
+    container: 'app',
+    reason: 'RequestAboveDefault',
+    figures: figuresOf(request),
+  });
   const setPhase = (object, phase) => world.patch(object, { status: { phase } }, '/status');
   const finish = (job) => {
     const now = new Date().toISOString();
@@ -77,29 +84,36 @@ describeOnServer('scan', { crds: [inCheckout('examples/crds')] }, (world) => {
   ])('finds an oversized %s with %j', async (kind, extra) => {
     const name = await world.newNamespace();
     await world.apply(workload(kind, name, 'big', requesting('34359738369'), extra));
-    expect(await blockersIn(name)).toEqual([tooBig(kind, 'big')]);
+    expect(await blockersIn(name)).toEqual([tooBig(kind, 'big', '34359738369')]);
   });
 
   it.each([
     [
       'an init container',
       { ...BARE, initContainers: [container('init', { request: '40Gi' })] },
-      { reason: 'RequestAboveDefault', container: 'init' },
+      { reason: 'RequestAboveDefault', container: 'init', figures: figuresOf('40Gi') },
     ],
     [
       'a sidecar',
       { ...BARE, initContainers: [container('side', { request: '40Gi', restartPolicy: 'Always' })] },
-      { reason: 'RequestAboveDefault', container: 'side' },
+      { reason: 'RequestAboveDefault', container: 'side', figures: figuresOf('40Gi') },
     ],
     [
       'a pod-level limit',
       { ...BARE, resources: { limits: { memory: '4Gi' } } },
-      { reason: 'PodLimitBelowDefault', container: 'app' },
+      {
+        reason: 'PodLimitBelowDefault',
+        container: 'app',
+        figures: "the pod's limit is 4Gi; the default limit is 32Gi",
+      },
     ],
     [
       'a pod-level request',
       { containers: [container('a'), container('b')], resources: { requests: { memory: '48Mi' } } },
-      { reason: 'PodRequestBelowDefault' },
+      {
+        reason: 'PodRequestBelowDefault',
+        figures: 'the pod requests 48Mi; with the default request of 32Mi its containers would request 64Mi',
+      },
     ],
   ])('finds %s', async (_, spec, blocker) => {
     const name = await world.newNamespace();
@@ -184,7 +198,7 @@ describeOnServer('scan', { crds: [inCheckout('examples/crds')] }, (world) => {
       false,
     ],
     ['class 3 about CPU', ABOVE_POD_REQUEST.replace('[memory]', '[cpu]'), {}, false],
-    ['an Event from before our LimitRange', ABOVE_LIMIT, { lastTimestamp: '2020-01-01T00:00:00Z' }, false],
+    ['an Event from a clock that is years behind', ABOVE_LIMIT, { lastTimestamp: '2020-01-01T00:00:00Z' }, true],
     ['a Normal Event', ABOVE_LIMIT, { type: 'Normal' }, false],
   ])('judges %s', async (_, message, fields, blocks) => {
     const name = await world.newNamespace();
@@ -193,8 +207,29 @@ describeOnServer('scan', { crds: [inCheckout('examples/crds')] }, (world) => {
       warning(name, 'refusal', message, { lastTimestamp: limitRange.metadata.creationTimestamp, ...fields }),
     );
     expect(await blockersIn(name)).toEqual(
-      blocks ? [{ kind: 'Cluster', name: 'database', reason: 'RejectedByDefault' }] : [],
+      blocks
+        ? [
+            {
+              kind: 'Cluster',
+              name: 'database',
+              reason: 'RejectedByDefault',
+              figures: expect.stringContaining('the default limit is 32Gi'),
+            },
+          ]
+        : [],
     );
+  });
+
+  it('counts no Event from before our LimitRange, whatever its clock says, until it is seen again', async () => {
+    const name = await world.newNamespace();
+    const refusal = await world.create(
+      warning(name, 'refusal', ABOVE_LIMIT, { lastTimestamp: '2099-01-01T00:00:00Z' }),
+    );
+    await nextSecond();
+    expect((await world.settle(name)).status).toBe('protected');
+    expect(await blockersIn(name)).toEqual([]);
+    await world.patch(refusal, { count: 2 });
+    expect(await blockersIn(name)).toMatchObject([{ figures: figuresOf('40Gi') }]);
   });
 
   it('lets a refusal go as soon as our LimitRange is deleted, without waiting for a resync', async () => {
@@ -297,7 +332,8 @@ describeOnServer('scan', { crds: [inCheckout('examples/crds')] }, (world) => {
     await world.remove({ ...(await world.settle(name)).limitRange, kind: 'LimitRange' });
     const fault = world.tap.fail(/\/jobs\?/, 500);
     await world.wake(undefined, name);
-    expect(fault.hits).toBe(1);
+    // Once more after apply has found the default missing.
+    expect(fault.hits).toBe(2);
     expect((await world.stored(name)).default).toBeUndefined();
   });
 

@@ -1,15 +1,15 @@
 import fc from 'fast-check';
 import pMap from 'p-map';
 import { expect, it } from 'vitest';
-import { podBlockers } from '../../shared/core/blockers.js';
-import { podSpecSchema } from '../../shared/core/pod.js';
+import { podBlockers } from '../../shared/core/protect/blockers.js';
+import { podSpecSchema } from '../../shared/core/kube/pod.js';
 import { parseSettings } from '../../shared/core/settings.js';
 import { BARE } from '../support/objects.js';
 import { podsAround } from '../support/pods.js';
+import { SEED } from '../support/seed.js';
 import { describeOnServer } from '../support/world.js';
 
 const CASES = Number(process.env.ORACLE_CASES ?? 500);
-const SEED = Number(process.env.SEED ?? 20_261_225);
 const CASES_PER_DEFAULT = 50;
 
 const generatedDefaults = fc
@@ -25,12 +25,15 @@ describeOnServer(`the API server as the oracle (seed ${SEED})`, {}, (world) => {
     { timeout: 120_000 + CASES * 50 },
     async () => {
       const plain = await world.newNamespace({ labels: {} });
+      // Before 1.34 the server drops pod-level resources, so no stored pod or template has any.
+      const { body } = await world.tryPod(plain, { ...BARE, resources: { limits: { memory: '1Gi' } } });
+      const hasPodLevel = body.spec.resources !== undefined;
+      expect(hasPodLevel).toBe(!process.env.OLDEST);
       const tally = {
         refusedAnyway: 0,
         admitted: 0,
         RequestAboveDefault: 0,
-        PodLimitBelowDefault: 0,
-        PodRequestBelowDefault: 0,
+        ...(hasPodLevel && { PodLimitBelowDefault: 0, PodRequestBelowDefault: 0 }),
       };
       const shipped = { limit: 32n << 30n, request: 32n << 20n };
       const allDefaults = [
@@ -52,7 +55,8 @@ describeOnServer(`the API server as the oracle (seed ${SEED})`, {}, (world) => {
           })
           .toBeDefined();
 
-        const judge = async (spec) => {
+        const judge = async (generated) => {
+          const spec = hasPodLevel ? generated : { ...generated, resources: undefined };
           const [without, withDefault] = await Promise.all([world.tryPod(plain, spec), world.tryPod(name, spec)]);
           const story = JSON.stringify({ values, spec, without: without.body.message, with: withDefault.body.message });
           expect([201, 422], story).toEqual(expect.arrayContaining([without.status, withDefault.status]));

@@ -1,21 +1,22 @@
 import { runInNewContext } from 'node:vm';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { parseRecording } from '../../cli/recording.js';
+import { parseRecording } from '../../cli/source/recording.js';
 import { parseOverrides } from '../../shared/core/admit/ratio-settings.js';
 import { InputError } from '../../shared/core/errors.js';
-import { Evidence, EVIDENCE_KINDS, isHarmless } from '../../shared/core/evidence.js';
-import { explainHold } from '../../shared/core/explain.js';
+import { mayMatter } from '../../shared/core/protect/event-filter.js';
+import { Evidence, EVIDENCE_KINDS } from '../../shared/core/protect/evidence.js';
+import { explainHold } from '../../shared/core/protect/explain.js';
 import { IDENTITIES } from '../../shared/core/identity.js';
-import { parseQuantity, suggestQuantity } from '../../shared/core/quantity.js';
-import { quotesRefusal } from '../../shared/core/refusal.js';
-import { readScan } from '../../shared/core/scan.js';
-import { parseSelector } from '../../shared/core/selector.js';
+import { parseQuantity, suggestQuantity } from '../../shared/core/kube/quantity.js';
+import { quotesRefusal } from '../../shared/core/protect/refusal.js';
+import { readScan } from '../../shared/core/protect/scan.js';
+import { parseSelector } from '../../shared/core/kube/selector.js';
 import { parseSettings, SETTINGS } from '../../shared/core/settings.js';
-import { readState } from '../../shared/core/state.js';
+import { readState } from '../../shared/core/protect/state.js';
 import { parseDocuments } from '../../shared/files/read-files.js';
-import { decodeEvents } from '../../shared/runtime/decode.js';
-import { hintOf } from '../../shared/runtime/event.js';
+import { decodeEvents } from '../../shared/events/decode.js';
+import { hintOf } from '../../shared/events/event.js';
 
 const settings = parseSettings();
 const annotated = (text) => ({ labels: {}, annotations: { 'headroom.dev/state': text, 'headroom.dev/scan': text } });
@@ -53,7 +54,7 @@ const PARSERS = Object.entries({
         metadata: {},
         ...(typeof value?.metadata === 'object' && value.metadata !== null && value),
       });
-      return [isHarmless(kind, value, settings), evidence.conclude()];
+      return [mayMatter({ kind, object: value, isUpdate: true }, settings, undefined), evidence.conclude()];
     }),
   ),
 });

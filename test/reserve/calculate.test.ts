@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { toYaml } from '../../functions/reserve/yaml.js';
-import { Mi, MILLI, ONE, parseQuantity } from '../../shared/core/quantity.js';
+import { Mi, MILLI, ONE, parseQuantity } from '../../shared/core/kube/quantity.js';
 import {
   calculateGroup,
   calculateReservation,

@@ -80,6 +80,52 @@ describeOnServer('reserve', { crds }, (world) => {
     await expectQuiet(shop);
   });
 
+  it("keeps a pool's results under Cozystack's prefix, and takes them from its parent", async () => {
+    const namespace = await world.newNamespace({ prefix: 'tenant', labels: {} });
+    const annotations = {
+      'apps.cozystack.io-headroom.dev/reserve': 'true',
+      'apps.cozystack.io-headroom.dev/kernel-overhead': '192Mi',
+    };
+    const create = (name, values) => world.create(helmRelease(namespace, name, { values }, { annotations }));
+    const dataOf = async (name) =>
+      (await world.get(`/api/v1/namespaces/${namespace}/configmaps/${name}-kubelet-reservations`)).data;
+    await create('kubernetes-my-shop', { nodeGroups: { 'md-0': SMALL, half: { resources: { memory: '8Gi' } } } });
+    await handle(RESYNC);
+    expect(await dataOf('kubernetes-my-shop')).toHaveProperty(['md-0.json']);
+
+    await create('kubernetes-nodes-my-shop-md-0', { cluster: 'my-shop', ...SMALL, diskSize: '20Gi' });
+    await handle(RESYNC);
+    const [parent, pool] = await Promise.all(['kubernetes-my-shop', 'kubernetes-nodes-my-shop-md-0'].map(dataOf));
+    expect(JSON.parse(pool['md-0.json']).autoscaler).toEqual({
+      memory: '6622Mi',
+      cpu: '3600m',
+      'ephemeral-disk': '18176Mi',
+    });
+    expect(Object.keys(parent).filter((key) => key.startsWith('md-0'))).toEqual([]);
+    expect(parse(parent['half.autoscaler.yaml']).metadata.annotations).toEqual({});
+    expect(parent['problems.txt']).toMatch(/"half": the autoscaler needs both.*\n.*"md-0" is left out/);
+    await expectQuiet({ hint: RESYNC });
+  });
+
+  it("calculates from a Node's capacity, less its huge pages, and measures its kernel overhead", async () => {
+    const capacity = { memory: '64300Mi', cpu: '16', 'hugepages-2Mi': '1Gi' };
+    const node = { apiVersion: 'v1', kind: 'Node', metadata: { name: 'live' }, status: { capacity } };
+    await world.create(node);
+    const [assumed, given, small, unknown] = await Promise.all(
+      ['live -o json', 'live --memory 63Gi', 'live --memory 62Gi', 'nowhere'].map((line) =>
+        world.headroom(['reserve', '--node', ...line.split(' ')]),
+      ),
+    );
+    await world.remove(node);
+    expect(assumed.json()).toMatchObject({
+      autoscaler: { memory: `${64_300 - 2 * 1024 - 4501 - 1024}Mi`, cpu: '15000m' },
+      node: { nominal: '64Gi', isNominalAssumed: true, kernelOverhead: '1236Mi', percent: 1.9 },
+    });
+    expect(given.stdout).toContain('--memory 63Gi --kernel-overhead 212Mi');
+    expect(small).toMatchObject({ code: 2, stderr: expect.stringContaining('the node reports more') });
+    expect(unknown).toMatchObject({ code: 2, stderr: expect.stringContaining('no node "nowhere"') });
+  });
+
   it('reads the release rather than the event', async () => {
     const shop = await tenant({ md0: SMALL });
     const data = { ...shop.release, spec: { values: { nodeGroups: { forged: SMALL } } } };
@@ -210,7 +256,11 @@ describeOnServer('reserve', { crds }, (world) => {
     const [typed, sized] = [await tenant({ md0: { instanceType: 'u1.large' } }), await tenant({ md0: SMALL })];
     world.tap.fail(/virtualmachineclusterinstancetypes/, 403);
     const { failures } = await handle(RESYNC);
-    expect(failures).toContainEqual({ namespace: typed.namespace, message: expect.stringContaining('cannot list') });
+    expect(failures).toContainEqual({
+      namespace: typed.namespace,
+      message: expect.stringContaining('cannot list'),
+      permanent: true,
+    });
     expect([await typed.stored(), await world.events(typed.namespace)]).toEqual([undefined, []]);
     expect(await sized.memoryOf('md0')).toBe('6800Mi');
   });

@@ -4,6 +4,7 @@ import { describe, expect, it } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
 import { inCheckout } from '../../tools/manifests.js';
 import { execute, headroom, scratchFolder } from '../support/cli.js';
+import { dataPath } from '../support/data.js';
 import { binaries } from '../support/world.js';
 
 const NODE = ['--memory', '8Gi', '--cpu', '4'];
@@ -18,6 +19,7 @@ const HARD = {
 };
 
 const reserve = (args, options) => headroom(['reserve', ...args], options);
+const caseOf = (name) => ['-f', dataPath(`cases/${name}.yaml`)];
 const manifest = async (format) => parse((await reserve([...NODE, '-o', format])).stdout);
 const capacities = ({ nodeGroups }) =>
   Object.fromEntries(
@@ -67,6 +69,38 @@ describe('the outputs', () => {
       'capacity.cluster-autoscaler.kubernetes.io/memory': '6622Mi',
       'capacity.cluster-autoscaler.kubernetes.io/cpu': '3600m',
     });
+  });
+
+  it('tell the autoscaler of the disk, and warn where it is promised too much or too little', async () => {
+    const [bare, disk, whole] = await Promise.all(
+      [caseOf('kernel-overhead'), caseOf('ephemeral-disk'), [...NODE, '--disk', '100Gi', '--kernel-overhead', '0']].map(
+        (args) => reserve([...args, '-o', 'autoscaler']),
+      ),
+    );
+    expect(bare.stderr).toMatch(/no kernel overhead.*\n.*ephemeral-disk is left out/);
+    expect(parse(disk.stdout).metadata.annotations['capacity.cluster-autoscaler.kubernetes.io/ephemeral-disk']).toBe(
+      '91904Mi',
+    );
+    expect([parse(whole.stdout), whole.stderr]).toEqual([parse(disk.stdout), '']);
+  });
+
+  it('offer Talos 1.14 its own document, and say when the other form applies', async () => {
+    const [plain, older, newer] = await Promise.all(
+      [[], ['--talos-version', 'v1.13.6'], ['--talos-version', '1.14']].map((args) =>
+        reserve([...caseOf('talos-1.14-documents'), '-o', 'talos', ...args]),
+      ),
+    );
+    const config = parse(plain.stdout).machine.kubelet.extraConfig;
+    expect(parse(newer.stdout)).toEqual({ apiVersion: 'v1alpha1', kind: 'KubeletConfig', config });
+    expect(older).toMatchObject({ stdout: plain.stdout, stderr: '' });
+    expect(plain.stderr).toContain('--talos-version 1.14');
+    expect(newer.stderr).toContain('--talos-version 1.13');
+  });
+
+  it('warn of a percentage that comes to many Gi', async () => {
+    expect((await reserve(['--memory', '512Gi', '--cpu', '64'])).stderr).toMatch(
+      /--eviction-hard-memory is 7%.*35\.8Gi/,
+    );
   });
 
   it("keep a group's name as text", async () => {
@@ -144,6 +178,30 @@ describe('files', () => {
     });
   });
 
+  it("give a pool that is a release of its own, and not its parent's stale entry", async () => {
+    const values = file('cluster: demo\nresources: {cpu: 16, memory: 64Gi}\n');
+    const [releases, plain] = await Promise.all(
+      [caseOf('node-pool-releases'), ['-f', values]].map((args) => reserve([...args, '-o', 'json'])),
+    );
+    expect(capacities(releases.json())).toEqual({ md0: '58900Mi 15000m' });
+    expect(releases.stderr).toMatch(/:9: node group "md0" is left out.*kubernetes-nodes-demo-md0/);
+    expect(capacities(plain.json())).toEqual({ pool: '58900Mi 15000m' });
+  });
+
+  it('give a pool that names no cluster, and one that leaves its size to the chart', async () => {
+    const releases = readFileSync(dataPath('cases/node-pool-releases.yaml'), 'utf8');
+    for (const [from, to, memory] of [
+      [/ +cluster: demo\n/, '', '58900Mi'],
+      [/cluster: demo[^]*/, 'minReplicas: 1\n', undefined],
+    ]) {
+      const { json, stderr } = await reserve(['-f', file(releases.replace(from, to)), '-o', 'json']);
+      expect(Object.entries(json().nodeGroups).map(([name, { autoscaler }]) => [name, autoscaler.memory])).toEqual([
+        ['demo-md0', memory],
+      ]);
+      expect(stderr).toContain('node group "md0" is left out');
+    }
+  });
+
   it('give one group, or one instance type, as the flags give one node', async () => {
     const sizes = file('{"big": {"cpu": 4, "memory": "8Gi"}}', 'sizes.json');
     const runs = [NODE, ['-f', RELEASE, '--group', 'md0'], ['--instance-type', 'big', '--instance-types', sizes]];
@@ -178,6 +236,10 @@ it.each([
   [[...NODE, '--kernel-overhead', '3'], /--kernel-overhead is "3".*add % or a unit/],
   [['--instance-type', 'u1.large'], /no kubeconfig.*--instance-types/s],
   [['--instance-type', 'u1.large', '--instance-types', RELEASE], /no instance types in/],
+  [[...caseOf('half-an-annotation'), '-o', 'autoscaler'], /no known cpu, and the autoscaler needs both/],
+  [[...NODE, '--disk', '20GB'], /--disk is "20GB".*did you mean 20Gi/],
+  [[...NODE, '--disk', '100'], /--disk is "100".*add a unit/],
+  [[...NODE, '--talos-version', '1.14'], /add -o talos/],
   [['-f', TYPES], /no node groups in/],
   [['-f', RELEASE, '--group', 'md1'], /pick one of "md0"/],
   [['-f', RELEASE, '--memory', '8Gi'], /cannot be used with/],

@@ -1,7 +1,7 @@
 // What the promises are judged by. It reads the stored objects itself, and shares no rule with the core.
 
 export const OUR_NAME = 'headroom-system-defaults';
-export const [STATE, ACK] = ['headroom.dev/state', 'headroom.dev/ack'];
+export const [STATE, ACK, STATUS] = ['headroom.dev/state', 'headroom.dev/ack', 'headroom.dev/status'];
 
 /** Histories use whole Gi only. */
 export const gibibytes = (text) => parseInt(text ?? '0');

@@ -2,8 +2,8 @@ import { setImmediate as microtasksDone } from 'node:timers/promises';
 import { ApiError } from '../../shared/cluster/api-error.js';
 import { MemoryCluster } from '../../shared/cluster/memory-cluster.js';
 import { OVERSIZED, pod } from '../support/objects.js';
+import { isRefused } from './admission.js';
 import { Administrator, LIMITS, NAMESPACES } from './administrator.js';
-import { gibibytes } from './facts.js';
 import { BrokenPromise, insist, judgeSettled, Referee } from './promises.js';
 import { randomFrom } from './random.js';
 import { startReplica } from './replica.js';
@@ -23,7 +23,9 @@ class History {
   calls = [];
   trace = [];
   #events = [];
+  #timers = [];
   #steps = 0;
+  #skipped = 0;
   #ids = 0;
   #writes = 0;
   #isStormy = true;
@@ -31,7 +33,9 @@ class History {
   #broken;
 
   newId = () => `hold-${++this.#ids}`;
-  now = () => new Date(Date.UTC(2026, 0, 1) + this.#steps * 100);
+  now = () => new Date(Date.UTC(2026, 0, 1) + this.#steps * 100 + this.#skipped);
+  wakeAfter = (replica, milliseconds) =>
+    new Promise((wake) => this.#timers.push({ replica, at: this.now().getTime() + milliseconds, wake }));
 
   constructor(seed, tally) {
     this.tally = tally;
@@ -46,6 +50,7 @@ class History {
     const referee = new Referee(this.store, tally);
     this.store.subscribe((revision) => {
       const { kind, after, before } = revision;
+      if (this.#isHeadroom) this.#writes++;
       if (this.#isHeadroom)
         this.trace.push(
           () => `headroom: ${kind} ${JSON.stringify(after?.metadata ?? `${before.metadata.namespace} deleted`)}`,
@@ -62,6 +67,10 @@ class History {
 
   async run() {
     this.#broadcast(RESYNC);
+    // Without the ConfigMap, a disabled revision removes what the others write for as long as it runs.
+    const canSettle = this.administrator.hasConfigMap || this.replicas.every(({ limit }) => limit !== '0');
+    // Half of the storms meet a cluster whose defaults stand already.
+    if (this.random.chance(50) && canSettle) await this.#untilQuiet();
     while (this.#steps < STORMY_STEPS) await this.#step(() => this.#storm());
 
     this.#isStormy = false;
@@ -70,9 +79,10 @@ class History {
     // Only the ConfigMap makes differing revisions agree, so without one the rollout has to end.
     if (!administrator.hasConfigMap) for (const index of this.replicas.keys()) this.#crash(index);
     await this.#untilQuiet();
+    administrator.endFights();
     this.#broadcast(RESYNC);
     await this.#untilQuiet();
-    judgeSettled(this.store, gibibytes(administrator.limit));
+    judgeSettled(this.store, administrator);
 
     this.#writes = 0;
     this.#broadcast(RESYNC);
@@ -102,15 +112,22 @@ class History {
   #advance() {
     const { random, calls } = this;
     if (this.#events.length > 0 && (calls.length === 0 || random.chance(8))) return this.#deliver();
-    if (calls.length === 0) return undefined;
+    if (calls.length === 0 || this.#timers.some(({ at }) => at <= this.now())) return this.#fireTimer();
     // Mostly the newest call, so that some passes overtake others which stall for long.
     return this.#answer(random.chance(75) ? calls.pop() : random.take(calls));
+  }
+
+  /** The earliest one. With nothing else to do, the clock jumps to it. */
+  #fireTimer() {
+    const timer = this.#timers.sort((a, b) => a.at - b.at).shift();
+    this.#skipped += Math.max(0, (timer?.at ?? 0) - this.now());
+    if (timer?.replica.isAlive) timer.wake();
   }
 
   async #untilQuiet() {
     for (
       const limit = this.#steps + CALM_STEPS;
-      this.calls.length + this.#events.length > 0;
+      this.calls.length + this.#events.length + this.#timers.length > 0;
       await this.#step(() => this.#advance())
     ) {
       insist(this.#steps < limit, 'the events that our own writes cause did not die out');
@@ -121,14 +138,17 @@ class History {
     );
   }
 
-  async #answer({ replica, verb, kind, perform, resolve, reject }) {
+  async #answer({ replica, verb, kind, target, perform, resolve, reject }) {
     const isWrite = verb !== 'get' && verb !== 'list';
     const fault =
       this.#isStormy && this.random.chance(this.faultPercent * (isWrite ? 4 : 1))
         ? this.random.pick(isWrite ? ['409', '429', '500', 'lost answer', 'crash'] : ['429', '500'])
         : undefined;
     this.tally.calls++;
-    if (isWrite) this.#writes++;
+    if (isWrite && isRefused(this.administrator.refused, verb, kind, target)) {
+      this.tally.refused++;
+      return replica.isAlive && reject(new ApiError({ verb, kind }, 403, 'admission webhook "a" denied the request'));
+    }
     if (fault !== undefined) this.tally[fault]++;
     const failure = (code) => new ApiError({ verb, kind }, code, 'simulated');
     if (Number(fault) > 0) return replica.isAlive && reject(failure(Number(fault)));
@@ -137,9 +157,17 @@ class History {
     const result = Promise.resolve(perform());
     this.#isHeadroom = false;
     await result.catch(() => undefined);
+    const written = kind === 'Namespace' ? target?.name : undefined;
+    if (isWrite && written && this.#undoes(written)) this.tally.undone++;
     if (fault === 'crash' && replica.isAlive) this.#crash(this.replicas.indexOf(replica));
     if (!replica.isAlive) return undefined;
     return fault === 'lost answer' ? reject(failure(0)) : result.then(resolve, reject);
+  }
+
+  #undoes(name) {
+    const isUndone = this.administrator.undo(name);
+    if (isUndone) this.trace.push(() => `another controller undoes it in ${name}`);
+    return isUndone;
   }
 
   /** What it had already sent may still arrive. */
@@ -204,9 +232,12 @@ export async function simulate({ firstSeed, histories, onProgress }) {
     calls: 0,
     holds: 0,
     releases: 0,
+    lowerings: 0,
     lost: 0,
     repeated: 0,
     forged: 0,
+    refused: 0,
+    undone: 0,
     409: 0,
     429: 0,
     500: 0,

@@ -1,3 +1,4 @@
+import { admit } from './admission.js';
 import {
   ACK,
   blockersIn,
@@ -9,6 +10,7 @@ import {
   ourLimitRange,
   STATE,
   stateOf,
+  STATUS,
   tokenOf,
 } from './facts.js';
 
@@ -24,6 +26,12 @@ export function insist(holds, promise) {
 export class Referee {
   /** By namespace: the blockers that were there when its acknowledgement was written. */
   #blockersAtAck = new Map();
+  /** All that the settings ever held, since a process may have read them a moment ago. */
+  #entries = new Set();
+  /** The holds that have a cause other than a lowering. */
+  #otherCauses = new Set();
+  /** Each default that ever stood, as "namespace limit". */
+  #defaults = new Set();
 
   constructor(store, tally) {
     this.store = store;
@@ -31,15 +39,41 @@ export class Referee {
   }
 
   sawAdministrator({ kind, before, after }) {
+    if (kind === 'LimitRange') this.#sawLimitRange(after);
+    if (kind === 'ConfigMap') {
+      for (const entry of after.data.HEADROOM_ACKNOWLEDGE.split(',').filter(Boolean)) {
+        this.#entries.add(entry);
+        for (const { metadata } of this.store.peek('Namespace')) this.#sawAck(metadata.name, entry);
+      }
+    }
     if (kind !== 'Namespace' || after.metadata.annotations?.[ACK] === before?.metadata.annotations?.[ACK]) return;
-    const { name, annotations } = after.metadata;
+    this.#sawAck(after.metadata.name, after.metadata.annotations[ACK]);
+  }
+
+  #sawAck(name, ack) {
     // A token written for the second time may be judged by a scan that began after the first.
-    const key = `${name} ${annotations[ACK]}`;
+    const key = `${name} ${ack}`;
     if (!this.#blockersAtAck.has(key))
-      this.#blockersAtAck.set(key, blockersIn(this.store, name, gibibytes(annotations[ACK]?.split(':')[1])));
+      this.#blockersAtAck.set(key, blockersIn(this.store, name, gibibytes(ack?.split(':')[1])));
+  }
+
+  #sawLimitRange(limitRange) {
+    if (limitRange && isOurs(limitRange))
+      this.#defaults.add(`${limitRange.metadata.namespace} ${defaultOf(limitRange)}`);
+  }
+
+  /** The entry that allows `lastLimit` to fall so. A standing default above the recorded one counts in its place. */
+  #loweringFor(name, old, state) {
+    const recorded = gibibytes(old.lastLimit);
+    return [...this.#entries].find((entry) => {
+      const [from, to] = entry.split(':');
+      const stood = gibibytes(from) > recorded && this.#defaults.has(`${name} ${gibibytes(from)}`);
+      return /^\d+Gi$/.test(from) && to === state.lastLimit && (from === old.lastLimit || stood);
+    });
   }
 
   sawHeadroom({ kind, before, after }) {
+    if (kind === 'LimitRange') this.#sawLimitRange(after);
     if (kind === 'Namespace') return this.#judgeNamespace(before, after);
     const isOwn =
       kind === 'LimitRange' ? [before, after].every((each) => !each || isOurs(each)) : kind === 'Event' && !before;
@@ -58,35 +92,58 @@ export class Referee {
     const [old, state] = [stateOf(before), stateOf(after)];
     if (old === undefined) return insist(!changed.includes(STATE), 'an unreadable state was rewritten');
     const isReleased = old.hold !== undefined && state.hold === undefined;
-    if (isReleased) {
-      this.tally.releases++;
-      insist(was[ACK] === tokenOf(old), 'a hold ended without its token');
-      const { name } = after.metadata;
-      const earlier = this.#blockersAtAck.get(`${name} ${was[ACK]}`) ?? [];
+    const { name } = after.metadata;
+    const hasFallen = gibibytes(state.lastLimit) < gibibytes(old.lastLimit);
+    if (isReleased || (hasFallen && state.hold === undefined)) {
+      const token = was[ACK] === tokenOf(old) || this.#entries.has(tokenOf(old)) ? tokenOf(old) : undefined;
+      const lowering = this.#otherCauses.has(old.hold) ? undefined : this.#loweringFor(name, old, state);
+      const acks = [token, lowering].filter(Boolean);
       insist(
-        !blockersIn(this.store, name, gibibytes(old.target)).some((uid) => earlier.includes(uid)),
+        acks.length > 0,
+        isReleased ? 'a hold ended without its token' : 'lastLimit fell without an acknowledgement',
+      );
+      this.tally[token === undefined ? 'lowerings' : 'releases']++;
+      const blockers = blockersIn(this.store, name, gibibytes(state.lastLimit));
+      insist(
+        acks.some((ack) => !blockers.some((uid) => this.#blockersAtAck.get(`${name} ${ack}`)?.includes(uid))),
         'a hold ended beside a blocker that is older than its acknowledgement',
       );
     } else {
-      if (state.hold !== old.hold) this.tally.holds++;
+      if (state.hold !== old.hold) {
+        this.tally.holds++;
+        insist(is[STATUS] !== 'observed', 'a hold began in an observed namespace');
+        if (!state.reason.startsWith('LimitLowered') || this.#otherCauses.has(old.hold))
+          this.#otherCauses.add(state.hold);
+      }
       insist(state.hold === old.hold || state.target !== old.target, 'a hold was replaced for no reason');
-      insist(gibibytes(state.lastLimit) >= gibibytes(old.lastLimit), 'lastLimit fell without an acknowledgement');
+      insist(!hasFallen, 'lastLimit fell without an acknowledgement');
     }
   }
 }
 
 /** What must hold once the faults have stopped and a resync has run. */
-export function judgeSettled(store, limit) {
+export function judgeSettled(store, administrator) {
+  const { refused } = administrator;
   for (const namespace of store.peek('Namespace')) {
     const { name } = namespace.metadata;
     const [ours, state] = [ourLimitRange(store, name), stateOf(namespace)];
+    const limit = administrator.limitIn(name);
     const isWanted = limit > 0 && isTargeted(store, name) && !hasForeignPolicy(store, name);
     if (ours !== undefined) {
       insist(isWanted, 'a default stands where none is wanted');
+      for (const pod of store.peek('Pod', { namespace: name }))
+        insist(admit(store, pod) !== undefined, 'a pod that runs would be refused if it were made again');
       insist(blockersIn(store, name, defaultOf(ours)).length === 0, 'a default stands beside a blocker');
       insist(state?.hold === undefined, 'a default stands beside a hold');
     }
-    if (isWanted && state !== undefined && state.hold === undefined)
-      insist(ours !== undefined && defaultOf(ours) === limit, 'a namespace lacks its default for no reason');
+    // Where the Namespace takes no write, neither its default nor its label can be brought up to date.
+    if (refused.has(`Namespace ${name}`)) continue;
+    const isInPlace = ours !== undefined && defaultOf(ours) === limit;
+    insist(
+      isInPlace || namespace.metadata.labels[STATUS] !== 'protected',
+      'a namespace is called protected and is not',
+    );
+    if (isWanted && state !== undefined && state.hold === undefined && !refused.has(`LimitRange ${name}`))
+      insist(isInPlace, 'a namespace lacks its default for no reason');
   }
 }

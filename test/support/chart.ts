@@ -1,5 +1,6 @@
 import { inject, onTestFinished } from 'vitest';
 import { parseDocuments } from '../../shared/files/read-files.js';
+import { KUBERNETES } from '../../tools/control-plane/binaries.js';
 import { inCheckout } from '../../tools/manifests.js';
 import { Background } from '../../tools/processes.js';
 import { BIN, cleanEnvironment, execute } from './cli.js';
@@ -12,7 +13,7 @@ export const helm = (args, values = {}, env = {}) =>
   execute(helmPath, args, { env: cleanEnvironment(env), stdin: JSON.stringify(values) });
 
 export const template = (values, namespace = 'headroom') =>
-  helm(['template', 'headroom', CHART, '-n', namespace, '-f', '-'], values);
+  helm(['template', 'headroom', CHART, '-n', namespace, '-f', '-', '--kube-version', KUBERNETES], values);
 
 export async function render(values) {
   const { code, stdout, stderr } = await template(values);
@@ -38,7 +39,7 @@ export async function tokenOf(world, account) {
 export async function runPod(
   world,
   { spec: { template } },
-  { rewrite = (argument) => argument, keep = onTestFinished } = {},
+  { rewrite = (argument) => argument, keep = onTestFinished, rewriteEnv = (variables) => variables } = {},
 ) {
   const [{ args, env }] = template.spec.containers;
   const KUBECONFIG = world.plane.writeKubeconfig(
@@ -46,7 +47,7 @@ export async function runPod(
     world.tap.url,
   );
   const variables = {
-    ...Object.fromEntries(env.map(({ name, value }) => [name, value])),
+    ...rewriteEnv(Object.fromEntries(env.map(({ name, value }) => [name, value]))),
     KUBECONFIG,
     PORT: '0',
     HEADROOM_HOST: '127.0.0.1',

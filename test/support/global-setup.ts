@@ -1,22 +1,17 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { CONTROL_PLANE, HELM, howToGet, locate } from '../../tools/control-plane/binaries.js';
+import { CONTROL_PLANE, HELM } from '../../tools/control-plane/binaries.js';
+import { locatePromtool } from '../../tools/control-plane/debian.js';
 import { inCheckout } from '../../tools/manifests.js';
-
-function need(toolset, suites) {
-  const found = locate(toolset);
-  if (found) return found;
-  if (process.env.CI === 'true') throw new Error(`The suites on ${suites} cannot run. ${howToGet(toolset)}`);
-  console.warn(`\n!!! SKIPPING the suites on ${suites}. ${howToGet(toolset)}\n`);
-  return null;
-}
+import { need, skip } from './tools.js';
 
 export default function setup(project) {
   execFileSync(process.execPath, [inCheckout('tools/build.js'), '--no-types'], { stdio: 'inherit' });
   project.provide('binaries', need(CONTROL_PLANE, 'a real API server'));
+  if (process.env.NODE_TESTS) return;
   project.provide('helm', need(HELM, 'the Helm chart')?.helm ?? null);
+  project.provide('promtool', locatePromtool() ?? skip('the alerts and the dashboard', 'Put promtool on PATH.'));
   const hasReference = existsSync(inCheckout('../shared/vectors'));
-  if (!hasReference)
-    console.warn('\nSkipping the suites on reference data: there is no ../shared beside this checkout.\n');
+  if (!hasReference) skip("other projects' data", 'Put the reference folder at ../shared, beside this checkout.');
   project.provide('hasReference', hasReference);
 }

@@ -1,8 +1,9 @@
 import { ApiCluster } from '../../shared/cluster/api-cluster.js';
-import { follow } from '../../shared/cluster/follow.js';
-import { deliver, sinkReceiver } from '../../shared/runtime/deliver.js';
-import { changeEvent, resyncEvent } from '../../shared/runtime/wire.js';
+import { listAndWatch } from '../../shared/cluster/list-and-watch.js';
+import { deliver, sinkReceiver } from '../../shared/events/deliver.js';
+import { changeEvent, resyncEvent } from '../../shared/events/wire.js';
 import { ofKind, runPod, tokenOf } from './chart.js';
+import { startSink } from './sink.js';
 
 /**
  * Stands in for Knative, going by the rendered objects alone: runs each Service, and delivers what each source and
@@ -48,24 +49,57 @@ export async function runKnative(world, objects) {
         ({ key, operator }) => operator === 'Exists' && key in labels,
       );
     };
-    for (const { kind } of spec.resources) {
+    for (const { kind, selector } of spec.resources) {
+      const labelSelector = selector?.matchExpressions
+        .map(({ key, operator, values }) => `${key} ${operator.toLowerCase()} (${values})`)
+        .join();
       await new Promise((onSync, onError) => {
         const onChange = async (change) =>
           void ((await sees(change.object)) && (await send(spec.sink, changeEvent('https://api', kind, change))));
-        watches.add(follow(cluster, kind, { changesOnly: true, onSync, onChange, onError }, stop.signal));
+        watches.add(
+          listAndWatch(
+            cluster,
+            kind,
+            { query: { labelSelector }, changesOnly: true, onSync, onChange, onError },
+            stop.signal,
+          ),
+        );
       });
     }
   }
   await Promise.all(ofKind(objects, 'ApiServerSource').map(startSource));
 
+  // As a SinkBinding and the cluster's DNS would, with one server for every address.
+  const gateway = await startSink(async ({ to, ...event }) => {
+    const [kind, name] = to.split('/');
+    await send({ ref: { kind, name } }, event);
+    return 202;
+  });
+  const sources = [];
+  for (const source of ofKind(objects, 'ContainerSource')) {
+    const { kind, name } = source.spec.sink.ref;
+    const resolve = (value) => value.replace(/^http:\/\/([\w-]+)\.headroom\.svc$/, `${gateway.url}/Service/$1`);
+    const rewriteEnv = (variables) => ({
+      ...Object.fromEntries(Object.entries(variables).map(([key, value]) => [key, resolve(value)])),
+      K_SINK: `${gateway.url}/${kind}/${name}`,
+      K_CE_OVERRIDES: '',
+    });
+    const pod = await runPod(world, source, { rewriteEnv });
+    await pod.until('its watches', () => pod.output.includes('"watching"'));
+    sources.push(pod);
+  }
+
   return {
-    problems,
+    gateway,
+    get problems() {
+      return [...problems, ...sources.flatMap(({ output }) => output.match(/.*("level":"error"|Forbidden).*/g) ?? [])];
+    },
     async ping() {
       for (const { spec } of ofKind(objects, 'PingSource')) await send(spec.sink, resyncEvent());
     },
     async stop() {
       stop.abort();
-      await Promise.all([...watches, ...pods.map((pod) => pod.stop())]);
+      await Promise.all([...watches, ...[...sources, ...pods].map((pod) => pod.stop())]);
       for (const client of clients) client.close();
     },
   };

@@ -1,12 +1,11 @@
-import { readFileSync } from 'node:fs';
 import { inject } from 'vitest';
 import { inCheckout } from '../../tools/manifests.js';
+import { readJson } from './data.js';
 
-/** Whether the reference data (vectors, real CRDs, the Cozystack snapshot, Knative's events) lies beside the checkout. */
+/** Whether other projects' data (their vectors, real CRDs, the Cozystack snapshot) lies beside the checkout. */
 export const hasReference = inject('hasReference');
 
 export const referencePath = (path) => inCheckout(`../shared/${path}`);
 
 /** The cases of a vector file; none where there is no reference data. */
-export const vectors = (name) =>
-  hasReference ? JSON.parse(readFileSync(referencePath(`vectors/${name}.json`), 'utf8')) : [];
+export const vectors = (name) => (hasReference ? readJson(referencePath(`vectors/${name}.json`)) : []);

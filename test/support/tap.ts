@@ -44,6 +44,7 @@ export async function startTap(plane) {
     const seen = {
       method,
       url,
+      headers,
       line: `${method} ${url}`,
       body: body.length > 0 ? JSON.parse(body.toString()) : undefined,
     };

@@ -1,10 +1,11 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, beforeEach, describe, inject } from 'vitest';
-import { Pipeline } from '../../functions/pipeline.js';
+import { Pipeline } from '../../shared/reconcile/pipeline.js';
 import { MAIN_FUNCTIONS } from '../../functions/registry.js';
 import { ApiCluster } from '../../shared/cluster/api-cluster.js';
 import { parseSettings } from '../../shared/core/settings.js';
-import { createContext } from '../../shared/runtime/context.js';
-import { clusterSettings } from '../../shared/runtime/settings-source.js';
+import { createContext } from '../../shared/reconcile/context.js';
+import { clusterSettings } from '../../shared/reconcile/settings-source.js';
 import { ControlPlane } from '../../tools/control-plane/control-plane.js';
 import { readManifests } from '../../tools/manifests.js';
 import { headroom } from './cli.js';
@@ -12,6 +13,9 @@ import { namespace, pod } from './objects.js';
 import { startTap } from './tap.js';
 
 export const binaries = inject('binaries');
+
+/** The server's timestamps count whole seconds. */
+export const nextSecond = () => sleep(1010 - (Date.now() % 1000));
 
 /**
  * A suite with a control plane of its own. `crds` lists files or folders to install; `skip` skips the suite; other
@@ -32,7 +36,7 @@ class World {
   #names = 0;
 
   async start(crds, options) {
-    this.plane = await ControlPlane.start(binaries, options);
+    this.plane = await ControlPlane.start(binaries, { etcdFlags: ['--unsafe-no-fsync'], ...options });
     this.admin = this.plane.admin;
     this.tap = await startTap(this.plane);
     this.cluster = new ApiCluster({ files: [this.tap.kubeconfig], context: undefined });
@@ -118,6 +122,7 @@ class World {
   context(settings = {}) {
     const keep = (fields, message) => this.logs.push({ ...fields, message });
     return createContext(this.cluster, clusterSettings(this.cluster, parseSettings(settings)), {
+      debug: () => undefined,
       info: keep,
       warn: keep,
       error: keep,

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import autocannon from 'autocannon';
 import { kubeObjectSchema } from '../../shared/cluster/cluster.js';
-import { changeEvent, resyncEvent, toMessage, type WireEvent } from '../../shared/runtime/wire.js';
+import { changeEvent, resyncEvent, toMessage, type WireEvent } from '../../shared/events/wire.js';
 import { inCheckout } from '../manifests.js';
 import { type Background, freePorts } from '../processes.js';
 import { namespace, pod, post, requestsMadeBy, type Rig, SYSTEM } from './fixtures.js';
@@ -83,7 +83,7 @@ export async function coldStart(rig: Rig): Promise<Row[]> {
   const typical = (name: keyof typeof samples, field: 'time' | 'memory' = 'time'): number =>
     median(samples[name].map((sample) => sample[field]));
   return [
-    ratioRow('Start to first answer, to bare express', [typical('ours'), typical('express')], 'ms', { atMost: 1.3 }),
+    ratioRow('Start to first answer, to bare express', [typical('ours'), typical('express')], 'ms', { atMost: 1.15 }),
     ratioRow('Start to first answer, to faas-js-runtime', [typical('ours'), typical('faas')], 'ms', { atMost: 1 }),
     amountRow('Resident memory then', typical('ours', 'memory'), 'MiB', 80),
   ];

@@ -1,10 +1,14 @@
+import { existsSync } from 'node:fs';
 import { Agent, request } from 'node:http';
 import type { KubeObject } from '../../shared/cluster/cluster.js';
-import { toMessage, type WireEvent } from '../../shared/runtime/wire.js';
+import { toMessage, type WireEvent } from '../../shared/events/wire.js';
 import type { Binaries } from '../control-plane/binaries.js';
 import { ControlPlane } from '../control-plane/control-plane.js';
-import { inCheckout } from '../manifests.js';
+import { inCheckout, readManifests } from '../manifests.js';
 import { Background } from '../processes.js';
+
+/** Another build can be measured in this one's place. */
+const PROGRAM = process.env.BENCH_PROGRAM || inCheckout('dist/headroom.js');
 
 export const SYSTEM = { 'headroom.dev/system': 'true' };
 
@@ -57,11 +61,25 @@ export async function withRig<T>(binaries: Binaries, work: (rig: Rig) => Promise
     return running;
   };
   try {
-    return await work({ plane, node, headroom: (args, env) => node([inCheckout('dist/headroom.js'), ...args], env) });
+    return await work({ plane, node, headroom: (args, env) => node([PROGRAM, ...args], env) });
   } finally {
     await Promise.all(started.map((each) => each.stop()));
     await plane.stop();
   }
+}
+
+/** False where the Cozystack snapshot is not beside this checkout. */
+export async function loadSnapshot({ plane }: Rig): Promise<boolean> {
+  const reference = (path: string): string => inCheckout(`../shared/${path}`);
+  if (!existsSync(reference('clusters/cozystack'))) {
+    process.stderr.write('Skipped: the Cozystack snapshot is not beside this checkout.\n');
+    return false;
+  }
+  const crds = ['cozystack', 'flux', 'vpa'].map((name) => reference(`schemas/crds/${name}`));
+  await plane.admin.apply(...(await readManifests(...crds, reference('clusters/cozystack/namespaces.yaml'))));
+  for (const file of ['packages', 'workloads'])
+    await plane.admin.apply(...(await readManifests(reference(`clusters/cozystack/${file}.yaml`))));
+  return true;
 }
 
 const agent = new Agent({ keepAlive: true, maxFreeSockets: 2000 });

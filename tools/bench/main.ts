@@ -6,18 +6,27 @@ import { admission } from './admission.js';
 import { audit } from './audit.js';
 import { burst, coldStart, throughput } from './events.js';
 import { type Rig, withRig } from './fixtures.js';
+import { knative } from './knative.js';
 import type { Row } from './measure.js';
+import { memory, realResync } from './real-size.js';
 import { resync } from './resync.js';
+import { rollout } from './rollout.js';
 import { withdrawal } from './withdrawal.js';
+import { yaml } from './yaml.js';
 
 const BENCHMARKS: Record<string, (rig: Rig, binaries: Binaries) => Promise<Row[]>> = {
   throughput,
   start: coldStart,
   withdrawal,
+  knative,
   resync,
+  'real-resync': realResync,
+  memory,
   burst,
   audit,
+  yaml,
   admission,
+  rollout,
 };
 
 const asked = process.argv.slice(2);

@@ -78,3 +78,19 @@ export function residentMemory({ child: { pid } }: Background): number {
     return Number(execFileSync('ps', ['-o', 'rss=', '-p', String(pid)], { encoding: 'utf8' })) / 1024;
   return Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024;
 }
+
+/** Runs a program to its end, which must be a success. */
+export async function peakMemoryOf(program: Background): Promise<number> {
+  let peak = 0;
+  const timer = setInterval(() => {
+    try {
+      peak = Math.max(peak, residentMemory(program) || 0);
+    } catch {
+      // It has just ended.
+    }
+  }, 10);
+  const code = await program.ended;
+  clearInterval(timer);
+  if (code !== 0) throw new Error(program.output.slice(-2000));
+  return peak;
+}

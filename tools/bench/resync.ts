@@ -1,17 +1,17 @@
 import pMap from 'p-map';
-import { type Kind, KINDS } from '../../shared/cluster/kinds.js';
-import { EVIDENCE_KINDS } from '../../shared/core/evidence.js';
-import { resyncEvent } from '../../shared/runtime/wire.js';
+import { infoOf, type Kind } from '../../shared/core/kube/kinds.js';
+import { EVIDENCE_KINDS } from '../../shared/core/protect/evidence.js';
+import { resyncEvent } from '../../shared/events/wire.js';
 import { namespace, pod, post, requestsMadeBy, type Rig, SYSTEM, withRig } from './fixtures.js';
 import { amountRow, interleave, median, milliseconds, ratioRow, residentMemory, type Row } from './measure.js';
 import type { Binaries } from '../control-plane/binaries.js';
 
 const PODS_EACH = 20;
 const PARALLEL = 8;
-const NAMESPACED: readonly Kind[] = [...EVIDENCE_KINDS, 'LimitRange', 'ResourceQuota'];
+const NAMESPACED: readonly Kind[] = [...EVIDENCE_KINDS, 'HorizontalPodAutoscaler', 'LimitRange', 'ResourceQuota'];
 const CLUSTER_SCOPED: readonly Kind[] = ['Namespace', 'Package', 'PackageSource'];
 
-const numbered = (prefix: string, amount: number): string[] =>
+export const numbered = (prefix: string, amount: number): string[] =>
   Array.from({ length: amount }, (_, index) => `${prefix}-${index}`);
 
 async function populate(
@@ -30,9 +30,12 @@ async function populate(
 
 /** The bytes alone, neither paged nor parsed, several lists at a time. */
 function rawRead({ plane: { admin } }: Rig, namespaces: readonly (string | undefined)[]): () => Promise<number> {
-  const path = (kind: Kind, home?: string): string =>
-    `/${KINDS[kind].apiVersion === 'v1' ? 'api' : 'apis'}/${KINDS[kind].apiVersion}${home ? `/namespaces/${home}` : ''}/${KINDS[kind].plural}`;
+  const path = (kind: Kind, home?: string): string => {
+    const { apiVersion, plural } = infoOf(kind);
+    return `/${apiVersion === 'v1' ? 'api' : 'apis'}/${apiVersion}${home ? `/namespaces/${home}` : ''}/${plural}`;
+  };
   const paths = [
+    '/apis',
     ...CLUSTER_SCOPED.map((kind) => path(kind)),
     ...namespaces.flatMap((home) => NAMESPACED.map((kind) => path(kind, home))),
   ];
@@ -49,8 +52,7 @@ interface Settled {
   readonly writes: () => Promise<number>;
 }
 
-async function settle(rig: Rig, names: readonly string[]): Promise<Settled> {
-  await populate(rig, names, PODS_EACH, SYSTEM);
+export async function settle(rig: Rig): Promise<Settled> {
   const reconcile = rig.headroom(['reconcile']);
   if ((await reconcile.ended) !== 0) throw new Error(reconcile.output);
   const server = rig.headroom(['serve']);
@@ -62,9 +64,9 @@ async function settle(rig: Rig, names: readonly string[]): Promise<Settled> {
   };
 }
 
-async function againstRaw(title: string, rig: Rig, names: readonly string[], { resync }: Settled): Promise<Row> {
+export async function againstRaw(title: string, rig: Rig, names: readonly string[], { resync }: Settled): Promise<Row> {
   const times = await interleave(
-    { rounds: 11, warmUps: 4 },
+    { rounds: 41, warmUps: 4 },
     { ours: resync, wide: rawRead(rig, [undefined]), each: rawRead(rig, names) },
   );
   const [wide, each] = [median(times.wide), median(times.each)];
@@ -72,17 +74,19 @@ async function againstRaw(title: string, rig: Rig, names: readonly string[], { r
     `${title}, to raw reads ${wide < each ? 'cluster-wide' : 'by namespace'}`,
     [median(times.ours), Math.min(wide, each)],
     'ms',
-    { atMost: 1.5 },
+    { atMost: 1.4 },
   );
 }
 
 export async function resync(rig: Rig, binaries: Binaries): Promise<Row[]> {
   const names = numbered('system', 50);
-  const small = await settle(rig, names);
+  await populate(rig, names, PODS_EACH, SYSTEM);
+  const small = await settle(rig);
   const rows = [await againstRaw('Settled resync, 50 namespaces and 1,000 pods', rig, names, small)];
 
   await withRig(binaries, async (largeRig) => {
-    const large = await settle(largeRig, numbered('system', 500));
+    await populate(largeRig, numbered('system', 500), PODS_EACH, SYSTEM);
+    const large = await settle(largeRig);
     const times = await interleave({ rounds: 11, warmUps: 4 }, { large: large.resync, small: small.resync });
     rows.push(
       ratioRow('At 500 and 10,000, to the above: time', [median(times.large), median(times.small)], 'ms', {

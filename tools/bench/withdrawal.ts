@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { ApiCluster } from '../../shared/cluster/api-cluster.js';
 import type { WatchEvent } from '../../shared/cluster/cluster.js';
-import { follow } from '../../shared/cluster/follow.js';
+import { listAndWatch } from '../../shared/cluster/list-and-watch.js';
 import { inCheckout, readManifests } from '../manifests.js';
 import { namespace, pod, type Rig } from './fixtures.js';
 import { amountRow, interleave, percentile, ratioRow, type Row } from './measure.js';
@@ -22,10 +22,15 @@ interface Sent {
   readonly body: string;
 }
 
-/** Time from the request that creates a blocker to the deletion of the LimitRange, as a watch of the benchmark's sees it. */
-export async function withdrawal(rig: Rig): Promise<Row[]> {
-  const { admin, kubeconfig } = rig.plane;
-  await admin.apply(...(await readManifests(inCheckout('examples/crds'))));
+export interface WithdrawalTimer {
+  /** Waits for a change to a LimitRange, such as "ADDED kube-system". */
+  readonly seen: (change: string) => Promise<void>;
+  readonly time: (namespace: string, afterwards?: () => Promise<void>) => Promise<number>;
+  readonly stop: () => void;
+}
+
+/** Times from the request that creates a blocker to the deletion of the LimitRange, as a watch of its own sees it. */
+export async function timeWithdrawals({ admin, kubeconfig }: Rig['plane']): Promise<WithdrawalTimer> {
   const cluster = new ApiCluster({ files: [kubeconfig], context: undefined });
   const stop = new AbortController();
   const awaited = new Map<string, () => void>();
@@ -36,11 +41,10 @@ export async function withdrawal(rig: Rig): Promise<Row[]> {
     });
   await new Promise((onSync, onError) => {
     const onChange = ({ type, object }: WatchEvent): void => awaited.get(`${type} ${object.metadata.namespace}`)?.();
-    void follow(cluster, 'LimitRange', { onSync, onError, onChange }, stop.signal);
+    void listAndWatch(cluster, 'LimitRange', { onSync, onError, onChange }, stop.signal);
   });
 
-  let count = 0;
-  const timeWithdrawal = async (name: string, afterwards?: () => Promise<void>): Promise<number> => {
+  const time = async (name: string, afterwards?: () => Promise<void>): Promise<number> => {
     await sleep(CALM_MS);
     const { metadata, spec } = pod(name, 'big', '40Gi');
     const blocker = {
@@ -53,6 +57,21 @@ export async function withdrawal(rig: Rig): Promise<Row[]> {
     await afterwards?.();
     return withdrawn;
   };
+  return {
+    seen,
+    time,
+    stop() {
+      stop.abort();
+      cluster.close();
+    },
+  };
+}
+
+export async function withdrawal(rig: Rig): Promise<Row[]> {
+  const { admin } = rig.plane;
+  await admin.apply(...(await readManifests(inCheckout('examples/crds'))));
+  const { seen, time: timeWithdrawal, stop } = await timeWithdrawals(rig.plane);
+  let count = 0;
   const protectedNamespace = async (): Promise<string> => {
     const name = `system-${++count}`;
     // Through a Package, which is the costliest way to be targeted.
@@ -97,8 +116,7 @@ export async function withdrawal(rig: Rig): Promise<Row[]> {
       amountRow('API requests for it', sent.length, '', 30),
     ];
   } finally {
-    stop.abort();
-    cluster.close();
+    stop();
   }
 }
 
@@ -117,8 +135,10 @@ async function recordRequests(
       const outgoing = request(
         server + url,
         { method, ca, headers: { ...headers, authorization: `Bearer ${token}` } },
-        (answer) =>
-          answer.on('error', () => undefined).pipe(response.writeHead(answer.statusCode ?? 502, answer.headers)),
+        (answer) => {
+          response.writeHead(answer.statusCode ?? 502, answer.headers).flushHeaders();
+          answer.on('error', () => undefined).pipe(response);
+        },
       );
       response.on('close', () => response.writableFinished || outgoing.destroy());
       outgoing.on('error', () => response.destroy()).end(body);

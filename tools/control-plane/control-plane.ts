@@ -10,10 +10,11 @@ import type { Binaries } from './binaries.js';
 export interface ControlPlaneOptions {
   /** Also run the workload controllers, so that pods get created. There is no kubelet, so none ever runs. */
   readonly controllers?: boolean;
+  readonly etcdFlags?: readonly string[];
   readonly apiServerFlags?: readonly string[];
 }
 
-const CONTROLLERS = ['deployment', 'replicaset', 'statefulset', 'daemonset', 'job', 'garbagecollector'];
+const CONTROLLERS = ['deployment', 'replicaset', 'statefulset', 'daemonset', 'job', 'garbagecollector', 'disruption'];
 
 /** A real etcd and kube-apiserver on free loopback ports, with RBAC on. */
 export class ControlPlane {
@@ -26,6 +27,8 @@ export class ControlPlane {
   private constructor(
     readonly folder: string,
     readonly access: Access,
+    /** The URL of its etcd. */
+    readonly etcd: string,
     private readonly launchApiServer: () => Background,
   ) {
     this.admin = new AdminClient(access);
@@ -65,6 +68,7 @@ export class ControlPlane {
     const plane = new ControlPlane(
       folder,
       { server: `https://127.0.0.1:${apiPort}`, ca: cert, token },
+      etcd,
       () => new Background(binaries['kube-apiserver'], flags),
     );
     try {
@@ -75,6 +79,7 @@ export class ControlPlane {
         `--listen-peer-urls=${peer}`,
         `--initial-advertise-peer-urls=${peer}`,
         `--initial-cluster=default=${peer}`,
+        ...(options.etcdFlags ?? []),
       ]);
       plane.others.push(store);
       await store.until('etcd', () =>

@@ -2,14 +2,14 @@ import { createServer } from 'node:http';
 import { createHandler } from '../../functions/registry.js';
 import type { Cluster } from '../../shared/cluster/cluster.js';
 import { parseSettings } from '../../shared/core/settings.js';
-import { createContext } from '../../shared/runtime/context.js';
-import { deliver, sinkReceiver } from '../../shared/runtime/deliver.js';
-import { MAIN_KINDS, runEventSource } from '../../shared/runtime/event-source.js';
-import { createEventApp } from '../../shared/runtime/http-app.js';
-import { listen } from '../../shared/runtime/lifecycle.js';
-import { SILENT } from '../../shared/runtime/log.js';
-import { Metrics } from '../../shared/runtime/metrics.js';
-import { clusterSettings } from '../../shared/runtime/settings-source.js';
+import { createContext } from '../../shared/reconcile/context.js';
+import { deliver, sinkReceiver } from '../../shared/events/deliver.js';
+import { mainKinds, runEventSource } from '../../cli/source/event-source.js';
+import { createEventApp } from '../../shared/http/app.js';
+import { listen } from '../../shared/http/lifecycle.js';
+import { SILENT } from '../../shared/telemetry/log.js';
+import { Metrics } from '../../shared/telemetry/metrics.js';
+import { clusterSettings } from '../../shared/reconcile/settings-source.js';
 
 export interface RunningFunctions {
   readonly url: string;
@@ -20,7 +20,7 @@ export interface RunningFunctions {
 /** The functions behind express, fed over HTTP by watches: `headroom serve` and `headroom watch --sink` in one. */
 export async function startFunctions(cluster: Cluster): Promise<RunningFunctions> {
   const context = createContext(cluster, clusterSettings(cluster, parseSettings()), SILENT);
-  const app = createEventApp(createHandler(context), SILENT, new Metrics());
+  const app = createEventApp(await createHandler(context), SILENT, new Metrics());
   const listener = await listen(createServer(app), { port: 0, host: '127.0.0.1' }, SILENT);
   const url = `http://127.0.0.1:${listener.port}`;
   const sink = sinkReceiver(url);
@@ -32,12 +32,15 @@ export async function startFunctions(cluster: Cluster): Promise<RunningFunctions
       apiServer: 'https://kubernetes.default.svc',
       log: SILENT,
       resyncSeconds: 300,
-      kinds: () => Promise.resolve(MAIN_KINDS),
-      onReady: () => undefined,
-      async send(event) {
-        sent++;
-        await deliver(sink, event, stop.signal);
-      },
+      kinds: () => mainKinds(cluster, context.settings.last),
+      destinations: [
+        {
+          async send(event) {
+            sent++;
+            await deliver(sink, event, stop.signal);
+          },
+        },
+      ],
     },
     stop.signal,
   );

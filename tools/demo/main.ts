@@ -3,29 +3,34 @@ import { writeFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { writeToken } from '../../cli/acknowledge.js';
+import { writeToken } from '../../cli/ack/token.js';
 import { statusTable } from '../../cli/output/status.js';
 import { print, printable, styled } from '../../cli/output/terminal.js';
-import { readOverview } from '../../cli/overview.js';
+import { readOverview } from '../../cli/common/overview.js';
 import { type KubeObject, listAll } from '../../shared/cluster/cluster.js';
-import { formatQuantity } from '../../shared/core/quantity.js';
+import { formatQuantity } from '../../shared/core/kube/quantity.js';
 import { parseSettings, SETTINGS_CONFIG_MAP } from '../../shared/core/settings.js';
-import type { NamespaceStatus } from '../../shared/core/status.js';
-import { createContext } from '../../shared/runtime/context.js';
-import { SILENT } from '../../shared/runtime/log.js';
-import { fixedSettings } from '../../shared/runtime/settings-source.js';
+import type { NamespaceStatus } from '../../shared/core/protect/status.js';
+import { parseRolloutPod } from '../../shared/core/rollout/objects.js';
+import { createContext } from '../../shared/reconcile/context.js';
+import { SILENT } from '../../shared/telemetry/log.js';
+import { fixedSettings } from '../../shared/reconcile/settings-source.js';
 import { inCheckout, readManifests } from '../manifests.js';
 import { startFunctions } from './functions.js';
-import { openStage } from './stage.js';
+import { openDemoCluster } from './cluster.js';
 
 const REPORT = 'headroom-audit.html';
+const EXAMPLE_FILES = ['-f', 'examples/cluster', '-f', 'examples/audit'];
+/** What the workloads of examples/cluster come to on two nodes. */
+const EXAMPLE_PODS = 5;
 
 const settings = parseSettings();
-const stage = await openStage(process.argv.includes('--in-memory'));
-const { cluster } = stage;
+const demo = await openDemoCluster(process.argv.includes('--in-memory'));
+const { cluster } = demo;
 
 const heading = (text: string): void => print('', styled('bold', text));
-const say = (...lines: string[]): void => print(...lines.map((line) => `   ${line}`.trimEnd()));
+const say = (...lines: string[]): void =>
+  print(...lines.flatMap((text) => text.split('\n')).map((line) => `   ${line}`.trimEnd()));
 const statuses = async (): Promise<readonly NamespaceStatus[]> => (await readOverview(cluster, settings)).namespaces;
 const defaults = async (): Promise<number> => (await listAll(cluster, 'LimitRange')).length;
 const storage = async (): Promise<NamespaceStatus | undefined> =>
@@ -44,48 +49,77 @@ function cache(resources: object): KubeObject {
     apiVersion: 'apps/v1',
     kind: 'Deployment',
     metadata: { name: 'block-cache', namespace: 'storage' },
-    // Without a kubelet no pod gets ready, so a rolling update would keep the old pod for ever.
     spec: {
-      strategy: { type: 'Recreate' },
       selector: { matchLabels: labels },
       template: { metadata: { labels }, spec: { containers } },
     },
   };
 }
 
+/** Without the variables, which may hold settings meant for another cluster. */
+async function headroom(...args: string[]): Promise<string> {
+  const options = { cwd: inCheckout(''), env: { KUBECONFIG: demo.kubeconfig } };
+  return (
+    await promisify(execFile)(process.execPath, [inCheckout('dist/headroom.js'), ...args], options)
+  ).stdout.trimEnd();
+}
+
+const areAllProtected = async (): Promise<boolean> =>
+  (await statuses()).filter(({ status }) => status === 'protected').length === 3;
+
+async function auditFirst(): Promise<void> {
+  heading('1. "headroom audit" shows who would be killed today');
+  const isRunning = async (): Promise<boolean> => {
+    const pods = (await listAll(cluster, 'Pod')).map((pod) => parseRolloutPod(pod));
+    return pods.length === EXAMPLE_PODS && pods.every((pod) => pod.ok && pod.value.isReady);
+  };
+  if (demo.kubeconfig) await until("the example's pods", isRunning);
+  say(await headroom('audit', '--fail-on', 'never', ...(demo.kubeconfig ? [] : EXAMPLE_FILES)));
+}
+
+async function rollOut(): Promise<void> {
+  heading('4. "headroom rollout" covers the pods that were running before, one at a time');
+  if (!demo.kubeconfig) return say('This takes controllers, which the in-memory cluster does not have.');
+  say(
+    await headroom('rollout', '--yes'),
+    'A GOMEMLIMIT of 32Gi does this agent no harm, so: headroom rollout --include SideEffect',
+    '',
+  );
+  say(await headroom('rollout', '--yes', '--include', 'SideEffect'));
+}
+
 async function protect(): Promise<void> {
-  heading('1. The system namespaces get a default; tenant-shop is left alone');
-  await until('three defaults', async () => (await defaults()) === 3);
+  heading('2. Headroom starts. The system namespaces get a default; tenant-shop is left alone');
+  await until('three defaults', areAllProtected);
   say(...statusTable(await statuses()));
 
-  heading('2. A new pod without resources gets its limit');
+  heading('3. A new pod without resources gets its limit');
   const spec = { containers: [{ name: 'agent', image: 'example.invalid/agent' }] };
-  const [container] = (await stage.admit({ metadata: { name: 'new-agent', namespace: 'networking' }, spec }))
-    .containers;
+  const [container] = (await demo.admit({ metadata: { name: 'new-agent', namespace: 'networking' }, spec })).containers;
   const { requests, limits } = container ?? {};
   if (requests?.memory === undefined || limits?.memory === undefined) throw new Error('the new pod got no default');
   say(`networking/new-agent: request ${formatQuantity(requests.memory)}, limit ${formatQuantity(limits.memory)}`);
 }
 
 async function withholdAndRelease(): Promise<void> {
-  heading('3. A Deployment requests 40Gi without a limit. The default would refuse its pods, so it is withdrawn');
-  await stage.add(cache({ requests: { memory: '40Gi' } }));
-  await until('the withdrawal', async () => (await defaults()) === 2);
+  heading('5. A Deployment requests 40Gi without a limit. The default would refuse its pods, so it is withdrawn');
+  await demo.add(cache({ requests: { memory: '40Gi' } }));
+  await until('the withdrawal', async () => (await defaults()) === 2 && (await storage())?.status === 'held');
   say(...statusTable(await statuses()), '', printable((await storage())?.message ?? ''));
 
-  heading('4. Its container gets a 48Gi limit, and "headroom ack storage" brings the default back');
-  await stage.add(cache({ requests: { memory: '40Gi' }, limits: { memory: '48Gi' } }));
+  heading('6. Its container gets a 48Gi limit, and "headroom ack storage" brings the default back');
+  await demo.add(cache({ requests: { memory: '40Gi' }, limits: { memory: '48Gi' } }));
   await until('the rollout', async () => (await storage())?.blockers.length === 0);
   // Timestamps count whole seconds, and a refusal from the second in which the default returns would count against it.
-  await sleep(stage.hasControllers ? 2000 : 0);
+  await sleep(demo.kubeconfig ? 2000 : 0);
   await writeToken(createContext(cluster, fixedSettings(settings), SILENT), 'storage', (await storage())?.ack ?? '');
-  await until('the release', async () => (await defaults()) === 3);
+  await until('the release', areAllProtected);
   say(...statusTable(await statuses()));
 }
 
 async function disable(): Promise<void> {
-  heading('5. The limit is set to 0, and Headroom cleans up');
-  await stage.add({
+  heading('7. The limit is set to 0, and Headroom cleans up');
+  await demo.add({
     apiVersion: 'v1',
     kind: 'ConfigMap',
     metadata: SETTINGS_CONFIG_MAP,
@@ -96,22 +130,19 @@ async function disable(): Promise<void> {
 }
 
 async function writeReport(): Promise<void> {
-  heading('6. "headroom audit" tells beforehand who would die next, here from the example manifests');
-  const folders = ['examples/cluster', 'examples/audit'].flatMap((folder) => ['-f', folder]);
-  const args = [inCheckout('dist/headroom.js'), 'audit', ...folders, '-o', 'html', '--fail-on', 'never'];
-  // Without the variables, which may hold settings meant for another cluster.
-  const { stdout } = await promisify(execFile)(process.execPath, args, { cwd: inCheckout(''), env: {} });
-  await writeFile(REPORT, stdout);
+  heading('8. The audit also makes a page to share, here from the example manifests');
+  await writeFile(REPORT, await headroom('audit', ...EXAMPLE_FILES, '-o', 'html', '--fail-on', 'never'));
   say(`Open ${resolve(REPORT)}`);
 }
 
 try {
-  print(`Running on ${stage.description}.`);
-  await stage.add(...(await readManifests(inCheckout('examples/cluster'))));
+  print(`Running on ${demo.description}.`);
+  await demo.add(...(await readManifests(inCheckout('examples/cluster'))));
+  await auditFirst();
   const functions = await startFunctions(cluster);
-  print(`scan, apply and cleanup take CloudEvents at ${functions.url}.`);
   try {
     await protect();
+    await rollOut();
     await withholdAndRelease();
     await disable();
   } finally {
@@ -119,5 +150,5 @@ try {
   }
   await writeReport();
 } finally {
-  await stage.close();
+  await demo.close();
 }

@@ -1,82 +1,111 @@
-import type { AuditedNode, AuditReport, Finding } from '../../../shared/core/audit/index.js';
+import { describeStep, firstSteps } from '../../../shared/core/audit/first-steps.js';
+import type { AuditedNode, AuditReport } from '../../../shared/core/audit/index.js';
 import { describeSubject } from '../../../shared/core/audit/subject.js';
-import { printable } from '../../output/terminal.js';
+import { KILL_COLUMNS, killRows } from '../../kills/words.js';
+import { commandBlock, list, section, table, text } from '../../output/markdown.js';
+import { leadOf } from './lead.js';
+import { type Repeats, repeatsIn, splitNodes } from './order.js';
 import {
-  describeGap,
+  describeGone,
+  describeNode,
+  GONE,
+  limitFreeHeadline,
+  nodeRow,
+  OTHER_NODE_COLUMNS,
+  statusWord,
+  titleOf,
+  verdictWord,
+  alerts,
+  coveredShare,
+  describeUnseen,
   ESTIMATE_NOTE,
   findingsHeadline,
   hasEstimates,
   headlines,
   NO_NODES,
   nodeHeadline,
+  nodeNotes,
   placeOf,
   victimRows,
 } from './words.js';
 
+const NODES_IN_FULL = 10;
+
 /** GitHub-flavoured, for a pull request or a job summary. */
 export function toMarkdown(report: AuditReport): string {
-  const { namespaces, workloads, nodes, findings, gaps } = report;
+  const { namespaces, workloads, nodes, findings, kills = [] } = report;
+  const { sentence, coverage } = leadOf(report);
+  const { shown, rest } = splitNodes(report, NODES_IN_FULL);
   const blocks = [
     '# Headroom audit',
-    list([...headlines(report), findingsHeadline(findings)]),
-    ...section('Not seen', [list(gaps.map(describeGap))]),
-    ...section('Findings', findings.flatMap(findingBlocks)),
+    [`**${text(sentence)}**`, ...coverage].join(' '),
+    ...section('Do first', [
+      firstSteps(report)
+        .map((step, index) => `${index + 1}. ${text(describeStep(step))}`)
+        .join('\n'),
+    ]),
+    ...section('Summary', [
+      list([
+        ...alerts(report),
+        ...headlines(report),
+        ...limitFreeHeadline(report),
+        findingsHeadline(report),
+        `${titleOf(report)}.`,
+      ]),
+    ]),
+    ...section('Not seen', [list(describeUnseen(report))]),
+    ...section('Kills', [table(KILL_COLUMNS, killRows(kills))]),
+    ...section('Findings', repeatsIn(findings).flatMap(findingBlocks)),
+    ...section(GONE, [list(describeGone(report))]),
     ...section('Victims', [
-      ...nodes.flatMap(nodeBlocks),
+      ...shown.flatMap(nodeBlocks),
+      ...(rest.length === 0 ? [] : ['### The other nodes', table(OTHER_NODE_COLUMNS, rest.map(nodeRow))]),
       text(nodes.length === 0 ? NO_NODES : hasEstimates(nodes) ? ESTIMATE_NOTE : ''),
     ]),
     ...section('Namespaces', [
       table(
-        ['Namespace', 'Status', 'Why'],
-        namespaces.map(({ name, status, message }) => [name, status, message ?? '']),
+        ['Namespace', 'Status', 'Covered', 'Why'],
+        namespaces.map(({ name, status, coverage, message }) => [
+          name,
+          statusWord(status, report),
+          coveredShare(coverage),
+          message ?? '',
+        ]),
       ),
     ]),
     ...section('Workloads', [
       table(
         ['Namespace', 'Kind', 'Name', 'Verdict'],
-        workloads.map(({ namespace, kind, name, verdict }) => [namespace, kind, name, verdict]),
+        workloads.map((each) => [each.namespace, each.kind, each.name, verdictWord(each)]),
       ),
     ]),
   ];
   return blocks.join('\n\n');
 }
 
-function findingBlocks(finding: Finding): string[] {
-  const { severity, rule, message, mend, command } = finding;
-  const place = placeOf(finding);
+function findingBlocks({ first, others }: Repeats): string[] {
+  const { severity, rule, message, mend, command } = first;
+  const place = placeOf(first);
+  const likewise = others.map(({ finding, message }) =>
+    [describeSubject(finding), finding.file && ` at ${placeOf(finding)}`, message && `: ${message}`]
+      .filter(Boolean)
+      .join(''),
+  );
   return [
-    `### ${severity}: ${text(describeSubject(finding))}`,
+    `### ${severity}: ${text(describeSubject(first))}${others.length === 0 ? '' : ` and ${others.length} more`}`,
     `\`${rule}\`${place === '' ? '' : ` at ${text(place)}`}: ${text(message)}`,
     `**Mend:** ${text(mend)}`,
-    // One line that begins with a program's name cannot close the fence.
-    command === undefined ? '' : `\`\`\`sh\n${printable(command)}\n\`\`\``,
+    commandBlock(command),
+    ...(others.length === 0
+      ? []
+      : ['Likewise:', list(likewise), commandBlock(...new Set(others.map((each) => each.command)))]),
   ];
 }
 
 function nodeBlocks(node: AuditedNode): string[] {
   return [
-    `### ${text(node.name)}${node.osImage ? `, ${text(node.osImage)}` : ''}`,
-    text(`${nodeHeadline(node)} ${node.note ?? ''}`.trimEnd()),
+    `### ${text(node.name)}${text(describeNode(node) && `, ${describeNode(node)}`)}`,
+    text([nodeHeadline(node), ...nodeNotes(node)].join(' ')),
     table(['Rank', 'Now', 'After restarts'], victimRows(node)),
   ];
-}
-
-function section(title: string, blocks: readonly string[]): string[] {
-  const filled = blocks.filter((block) => block !== '');
-  return filled.length === 0 ? [] : [`## ${title}`, ...filled];
-}
-
-function list(items: readonly string[]): string {
-  // A file's name may begin like a list of its own.
-  return items.map((item) => `- ${text(item).replace(/^\s*(\d*)([-+]|(?<=\d)[.)])/, '$1\\$2')}`).join('\n');
-}
-
-function table(header: readonly string[], rows: readonly (readonly string[])[]): string {
-  if (rows.length === 0) return '';
-  return [header, header.map(() => '---'), ...rows].map((cells) => `| ${cells.map(text).join(' | ')} |`).join('\n');
-}
-
-/** Outside text on one line, with nothing left that could begin markup or a link. */
-function text(outside: string): string {
-  return printable(outside).replace(/[\\`*_[\]<>|~&#$@]|:(?=\/\/)|(?<=www)\./gi, '\\$&');
 }

@@ -9,7 +9,7 @@ const SCHEMA = 'https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schem
 const LEVELS: Readonly<Record<Severity, string>> = { error: 'error', warning: 'warning', info: 'note' };
 
 /** SARIF 2.1.0. What could not be seen is a notification, not a result. */
-export function toSarif({ findings, gaps }: AuditReport): object {
+export function toSarif({ findings, gaps, baseline }: AuditReport): object {
   const rules = Object.entries(RULES).map(([id, { severity, summary }]) => ({
     id,
     shortDescription: { text: summary },
@@ -22,7 +22,14 @@ export function toSarif({ findings, gaps }: AuditReport): object {
   const run = {
     tool: { driver: { name: 'headroom', version: manifest.version, rules } },
     invocations: [invocation],
-    results: findings.map(toResult),
+    results: [
+      ...findings.map(toResult),
+      ...(baseline?.accepted ?? []).map((each) => ({
+        ...toResult(each),
+        level: 'note',
+        suppressions: [{ kind: 'external' }],
+      })),
+    ],
   };
   return { $schema: SCHEMA, version: '2.1.0', runs: [run] };
 }
@@ -39,7 +46,13 @@ function toResult(finding: Finding): object {
     ruleIndex: Object.keys(RULES).indexOf(rule),
     level: LEVELS[severity],
     message: plainMessage(`${about}${message} ${mend}${run}`),
-    locations: [{ ...physicalLocation(finding), logicalLocations: [{ name, fullyQualifiedName, kind: 'resource' }] }],
+    // GitHub refuses the whole file for one result without a physical location, so an object of a cluster gets a path.
+    locations: [
+      {
+        ...physicalLocation(finding.file ?? `cluster/${fullyQualifiedName}`, finding.line),
+        logicalLocations: [{ name, fullyQualifiedName, kind: 'resource' }],
+      },
+    ],
     partialFingerprints: { 'object/v1': identity.digest('hex') },
     ...(command !== undefined && { properties: { command } }),
   };
@@ -49,14 +62,12 @@ function toNotification(gap: Gap): object {
   return {
     level: gap.mayHideBlockers ? 'error' : 'warning',
     message: plainMessage(`${gap.message}. ${gap.effect}`),
-    ...(gap.file !== undefined && { locations: [physicalLocation(gap)] }),
+    ...(gap.file !== undefined && { locations: [physicalLocation(gap.file, gap.line)] }),
   };
 }
 
-function physicalLocation({ file, line }: Pick<Gap, 'file' | 'line'>): object {
-  if (file === undefined) return {};
-  const region = line === undefined ? undefined : { startLine: line };
-  return { physicalLocation: { artifactLocation: { uri: toUri(file) }, region } };
+function physicalLocation(file: string, startLine = 1): object {
+  return { physicalLocation: { artifactLocation: { uri: toUri(file) }, region: { startLine } } };
 }
 
 /** Code scanning looks a file up by its path in the repository, so one below the working folder stays relative. */

@@ -1,8 +1,11 @@
 import type { Finding, Severity } from '../../../shared/core/audit/index.js';
 import { printable, type Style } from '../../output/terminal.js';
+import type { Lead } from './lead.js';
 import { placeOf } from './words.js';
 
 export const SEVERITY_STYLES: Readonly<Record<Severity, Style>> = { error: 'red', warning: 'yellow', info: 'cyan' };
+
+export const LEAD_STYLES: Readonly<Record<Lead['tone'], Style>> = { good: 'green', mixed: 'yellow', bad: 'red' };
 
 /** Cuts from the middle, since names differ at both ends. */
 export function shortened(text: string, width: number): string {

@@ -1,33 +1,74 @@
-import { groupBy } from '../../../shared/core/audit/group-by.js';
+import { nameOf } from '../../../shared/core/kube/kinds.js';
+import { groupBy } from '../../../shared/core/group-by.js';
 import type { AuditedNode, AuditReport, Finding, Gap, Victim } from '../../../shared/core/audit/index.js';
+import { describeStep, firstSteps } from '../../../shared/core/audit/first-steps.js';
 import { describeSubject } from '../../../shared/core/audit/subject.js';
-import { table } from '../../output/table.js';
-import { count, styled } from '../../output/terminal.js';
-import { adviceLines, SEVERITY_STYLES, shortened, wrapped } from './screen.js';
-import { findingsHeadline, headlines, victimName, victimUse } from './words.js';
+import { isFirstKnown } from '../../../shared/core/audit/victims.js';
+import { type Cell, table } from '../../output/table.js';
+import { count, printable, type Style, styled } from '../../output/terminal.js';
+import { adviceLines, LEAD_STYLES, SEVERITY_STYLES, shortened, wrapped } from './screen.js';
+import { leadOf } from './lead.js';
+import { splitNodes } from './order.js';
+import {
+  alerts,
+  ANY_CGROUP,
+  describeGone,
+  findingsHeadline,
+  GONE,
+  headlines,
+  limitFreeHeadline,
+  nodeSize,
+  titleOf,
+  victimName,
+  victimUse,
+} from './words.js';
 
 const SCREEN_LINES = 24;
 const SCREEN_COLUMNS = 80;
 const NODES_SHOWN = 3;
-const FEWEST_RULES_SHOWN = 3;
+const FEWEST_RULES_SHOWN = 2;
 
-/** One screen, however large the cluster. */
+/** One screen, however large the cluster. Only dangers, the control plane and a stale baseline can make it longer. */
 export function toSummary(report: AuditReport, columns = SCREEN_COLUMNS): string[] {
-  const { findings, nodes, gaps } = report;
+  const { findings, nodes, gaps, unchecked = [] } = report;
   const width = Math.max(columns, SCREEN_COLUMNS);
-  const [gravest] = findings;
-  const above = [
-    ...headlines(report).flatMap((line) => wrapped(line, width)),
+  const prose = (lines: readonly string[], style?: Style): string[] =>
+    lines.flatMap((line) => wrapped(line, width)).map((line) => styled(style, line));
+  const { sentence, tone, coverage } = leadOf(report);
+  const steps = firstSteps(report).map((step, index) => {
+    const room = width - `1. ${describeStep({ ...step, subject: '' })}`.length;
+    return `${index + 1}. ${describeStep({ ...step, subject: shortened(step.subject, room) })}`;
+  });
+  const lead = [...prose([sentence], LEAD_STYLES[tone]), ...prose(coverage), ...prose(alerts(report), 'red')];
+  const counts = [
+    ...prose(headlines(report)),
     ...unseen(gaps, width),
-    '',
-    ...(nodes.length === 0 ? [] : [...firstVictims(nodes, width), '']),
+    ...prose(unchecked.length === 0 ? [] : [`Not checked: ${unchecked.map(({ kind }) => nameOf(kind)).join(', ')}.`]),
   ];
-  const below = [
-    ...(gravest?.severity === 'error' ? ['', ...adviceLines(gravest, width)] : []),
-    ...(gravest === undefined ? [] : ['']),
-    `${findingsHeadline(findings)} --wide shows everything.`,
+  const victims = nodes.length === 0 ? [] : firstVictims(report, width);
+  const gone = describeGone(report);
+  const end = [
+    ...(gone.length === 0 ? [] : [`${GONE}:`, ...gone.map((each) => `  ${printable(each)}`)]),
+    ...prose([findingsHeadline(report), `${titleOf(report)}. --wide shows everything.`]),
   ];
-  return [...above, ...rulesTable(findings, SCREEN_LINES - above.length - below.length, width), ...below];
+  const joined = (...blocks: string[][]): string[] =>
+    blocks.filter((block) => block.length > 0).flatMap((block, index) => (index === 0 ? block : ['', ...block]));
+
+  const rules = rulesTable(
+    findings,
+    SCREEN_LINES - joined([...lead, ...steps], counts, victims, end).length - 1,
+    width,
+  );
+  const [gravest] = findings;
+  const advice = gravest?.severity === 'error' || gravest?.rule === 'not-rendered' ? adviceLines(gravest, width) : [];
+  const titled = steps.length === 0 ? [] : [styled('bold', 'Do first:'), ...steps];
+  const layouts = [
+    joined(lead, titled, [...counts, ...prose(limitFreeHeadline(report))], victims, rules, advice, end),
+    joined([...lead, ...steps], counts, victims, rules, advice, end),
+  ];
+  return (
+    layouts.find(({ length }) => length <= SCREEN_LINES) ?? joined([...lead, ...steps], counts, victims, rules, end)
+  );
 }
 
 function unseen(gaps: readonly Gap[], width: number): string[] {
@@ -40,24 +81,36 @@ function unseen(gaps: readonly Gap[], width: number): string[] {
   return wrapped(`Incomplete: could not read ${what.join(', ')}.`, width).map((line) => styled('yellow', line));
 }
 
-function firstVictims(nodes: readonly AuditedNode[], width: number): string[] {
-  const shown = nodes.toSorted((a, b) => b.victimsNow.length - a.victimsNow.length).slice(0, NODES_SHOWN);
+function firstVictims(report: AuditReport, width: number): string[] {
+  const { shown, rest } = splitNodes(report, NODES_SHOWN);
+  const sizeWidth = Math.max('SIZE'.length, ...shown.map((node) => nodeSize(node).length));
   const nodeWidth = Math.min(Math.max('NODE'.length, ...shown.map(({ name }) => name.length)), Math.floor(width / 5));
-  const cellWidth = Math.floor((width - nodeWidth - 4) / 2);
-  const cell = ([first]: readonly Victim[]): string => (first === undefined ? 'none' : victimCell(first, cellWidth));
-  const isEstimated = shown.some(
-    ({ victimsNow, victimsAfter }) => victimsNow[0]?.estimated || victimsAfter[0]?.estimated,
+  const cellWidth = Math.floor((width - nodeWidth - sizeWidth - 6) / 2);
+  const cell = (node: AuditedNode, victims: readonly Victim[]): Cell => {
+    if (victims[0] === undefined) return node.killsAnyCgroup ? { text: ANY_CGROUP, style: 'red' } : 'none';
+    return isFirstKnown(victims, node) ? victimCell(victims[0], cellWidth) : 'unknown';
+  };
+  const isEstimated = shown.some((node) =>
+    [node.victimsNow, node.victimsAfter].some((victims) => victims[0]?.estimated && isFirstKnown(victims, node)),
   );
   const notes = [
-    ...(nodes.length > shown.length ? [`And ${count(nodes.length - shown.length, 'more node')}.`] : []),
+    ...(rest.length > 0 ? [`And ${count(rest.length, 'more worker')}.`] : []),
+    ...(shown.some(({ orderUnknown }) => orderUnknown)
+      ? ['The order is unknown unless measured: --kubelet-stats.']
+      : []),
     ...(isEstimated ? ['~ is estimated from requests.'] : []),
   ];
   return [
     ...table(
-      ['NODE', 'FIRST VICTIM NOW', 'AFTER RESTARTS'],
-      shown.map((node) => [shortened(node.name, nodeWidth), cell(node.victimsNow), cell(node.victimsAfter)]),
+      ['NODE', 'SIZE', 'FIRST VICTIM NOW', 'AFTER RESTARTS'],
+      shown.map((node) => [
+        shortened(node.name, nodeWidth),
+        nodeSize(node),
+        cell(node, node.victimsNow),
+        cell(node, node.victimsAfter),
+      ]),
     ),
-    ...(notes.length === 0 ? [] : [notes.join(' ')]),
+    ...(notes.length === 0 ? [] : wrapped(notes.join(' '), width)),
   ];
 }
 

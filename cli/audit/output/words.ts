@@ -1,20 +1,27 @@
 // The sentences that every format shares. They hold outside text as it came: each format escapes for itself.
-import { groupBy } from '../../../shared/core/audit/group-by.js';
+import type { Coverage } from '../../../shared/core/kube/coverage.js';
+import { describeSuggestion } from '../../../shared/core/protect/suggest.js';
+import { groupBy } from '../../../shared/core/group-by.js';
 import {
   type AuditedNode,
+  type AuditedWorkload,
   type AuditReport,
-  type Finding,
   type Gap,
   SEVERITIES,
   VERDICTS,
   type Victim,
 } from '../../../shared/core/audit/index.js';
+import { describeSubject } from '../../../shared/core/audit/subject.js';
 import { formatBytes } from '../../../shared/core/audit/usage.js';
+import { isFirstKnown } from '../../../shared/core/audit/victims.js';
+import { STATUSES } from '../../../shared/core/identity.js';
+import { killsHeadline } from '../../kills/words.js';
 import { count } from '../../output/terminal.js';
 
-const STATUSES = ['protected', 'held', 'foreign', 'invalid', 'pending', 'disabled'];
-
-export const ESTIMATE_NOTE = '~ is an estimate from requests, where metrics.k8s.io gave no measurement.';
+export const ESTIMATE_NOTE = '~ is an estimate from requests, where there was no measurement.';
+export const UNKNOWN_ORDER = 'No pod here is measured, so the order is unknown; --kubelet-stats measures them.';
+export const ANY_CGROUP = 'ANY CGROUP, the kubelet too';
+export const GONE = 'In the baseline, but no longer found';
 export const NO_NODES = 'No node or scheduled pod was seen, so there is no order of victims.';
 
 /** Such as "2 protected, 1 held", in the order given and without the zeros. */
@@ -25,35 +32,81 @@ export function tallyOf(values: readonly string[], order: readonly string[]): st
     .join(', ');
 }
 
-export function headlines({ settings, totals, namespaces, workloads }: AuditReport): string[] {
-  if (namespaces.length === 0)
-    return ['No namespace is targeted. Pass --namespaces, or label one headroom.dev/system=true.'];
+/** A workload that is protected only by a default that is gone must not look safe. */
+export function verdictWord({ verdict, losesLimit }: AuditedWorkload): string {
+  return verdict === 'protected' && losesLimit ? 'until-restart' : verdict;
+}
+
+export function verdictTally(workloads: readonly AuditedWorkload[]): string {
+  return tallyOf(workloads.map(verdictWord), VERDICTS);
+}
+
+/** Such as "Audit of the cluster prod at 2026-03-01T10:00:00Z". */
+export function titleOf({ cluster, time }: AuditReport): string {
+  return `Audit of ${cluster ? `the cluster ${cluster.name}` : 'files'}${time ? ` at ${time}` : ''}`;
+}
+
+/** The counts behind the lead. */
+export function headlines(report: AuditReport): string[] {
+  const { settings, totals, namespaces, workloads, suggested = [], unrendered = [] } = report;
+  const notRendered = [...groupBy(unrendered, ({ kind }) => kind)].map(([kind, { length }]) => count(length, kind));
+  const unjudged = unrendered.length === 0 ? [] : [`Not rendered, so not judged: ${notRendered.join(', ')}.`];
+  if (namespaces.length === 0) return [...unjudged, ...describeSuggestion(suggested)];
+  const best = statusWord('protected', report);
   const statuses = tallyOf(
-    namespaces.map(({ status }) => status),
-    STATUSES,
+    namespaces.map(({ status }) => (status === 'protected' ? best : status)),
+    [best, ...STATUSES, 'disabled'],
   );
-  const verdicts = tallyOf(
-    workloads.map(({ verdict }) => verdict),
-    VERDICTS,
-  );
-  const limitFree = `${count(totals.limitFreeContainers, 'container')} without a memory limit`;
   return [
     `${count(totals.namespaces, 'namespace')} after a reconcile at ${settings.limit}: ${statuses}.`,
-    ...(workloads.length === 0
-      ? ['No workloads.']
-      : [
-          `${count(totals.workloads, 'workload')}: ${verdicts}.`,
-          `${count(totals.limitFreeWorkloads, 'workload has', 'workloads have')} ${limitFree}.`,
-        ]),
+    ...(workloads.length === 0 ? [] : [`${count(totals.workloads, 'workload')}: ${verdictTally(workloads)}.`]),
+    ...unjudged,
   ];
 }
 
-export function findingsHeadline(findings: readonly Finding[]): string {
+/** Where Talos kills any cgroup, or a workload is out of sight, a default is not known to protect. */
+export function statusWord(status: string, report: AuditReport): string {
+  const isUnsure = (): boolean =>
+    report.unrendered !== undefined || report.nodes.some(({ killsAnyCgroup }) => killsAnyCgroup);
+  return status === 'protected' && isUnsure() ? 'with the default' : status;
+}
+
+export function limitFreeHeadline({ totals }: AuditReport): string[] {
+  const containers = `${count(totals.limitFreeContainers, 'container')} without a memory limit`;
+  return totals.workloads === 0
+    ? []
+    : [`${count(totals.limitFreeWorkloads, 'workload has', 'workloads have')} ${containers}.`];
+}
+
+/** What must not be missed, whatever is targeted. */
+export function alerts({ nodes, kills = [] }: AuditReport): string[] {
+  const danger = (when: AuditedNode['killsAnyCgroup'], words: string): string[] => {
+    const [first, ...others] = nodes.filter(({ killsAnyCgroup }) => killsAnyCgroup === when);
+    const more = others.length === 0 ? '' : ` and ${count(others.length, 'more node')}`;
+    return first ? [`Danger: ${words} kill any cgroup on ${first.name}${more}, limit or not.`] : [];
+  };
+  return [
+    ...danger('now', 'Talos can'),
+    ...danger('after', 'after the restarts, Talos could'),
+    ...(kills.length === 0 ? [] : [`${killsHeadline(kills)} See "headroom kills".`]),
+  ];
+}
+
+export function findingsHeadline({ findings, baseline }: AuditReport): string {
   const counts = SEVERITIES.flatMap((severity) => {
     const amount = findings.filter((each) => each.severity === severity).length;
     return amount === 0 ? [] : count(amount, severity, severity === 'info' ? severity : undefined);
   });
-  return findings.length === 0 ? 'No findings.' : `${count(findings.length, 'finding')}: ${counts.join(', ')}.`;
+  const noun = baseline ? 'new finding' : 'finding';
+  const found = findings.length === 0 ? `No ${noun}s.` : `${count(findings.length, noun)}: ${counts.join(', ')}.`;
+  return baseline ? `${found} The baseline accepts ${baseline.accepted.length}.` : found;
+}
+
+/** The baseline's entries that no longer occur. */
+export function describeGone({ baseline }: AuditReport): string[] {
+  return (baseline?.gone ?? []).map(
+    (each) => `${each.rule} of ${describeSubject(each)}${each.container ? `, container ${each.container}` : ''}`,
+  );
 }
 
 export function victimName({ namespace, name }: Victim): string {
@@ -64,18 +117,33 @@ export function victimUse({ memoryBytes, estimated }: Victim): string {
   return `${estimated ? '~' : ''}${formatBytes(memoryBytes)}`;
 }
 
-function describeVictim(victim: Victim | undefined): string {
-  if (victim === undefined) return '';
+function describeVictim(victim: Victim): string {
   return `${victimName(victim)} (${victimUse(victim)}, ${victim.qosClass}${victim.static ? ', static' : ''})`;
 }
 
 /** The two orders side by side: rank, now, after. */
-export function victimRows({ victimsNow, victimsAfter }: AuditedNode): string[][] {
-  return Array.from({ length: Math.max(victimsNow.length, victimsAfter.length) }, (_, index) => [
-    String(index + 1),
-    describeVictim(victimsNow[index]),
-    describeVictim(victimsAfter[index]),
+export function victimRows({ victimsNow, victimsAfter, orderUnknown, killsAnyCgroup }: AuditedNode): string[][] {
+  const column = (victims: readonly Victim[]): string[] =>
+    victims.length === 0 && killsAnyCgroup ? [ANY_CGROUP] : victims.map(describeVictim);
+  const [now, after] = [column(victimsNow), column(victimsAfter)];
+  return Array.from({ length: Math.max(now.length, after.length) }, (_, index) => [
+    orderUnknown ? '?' : String(index + 1),
+    now[index] ?? '',
+    after[index] ?? '',
   ]);
+}
+
+export function nodeNotes({ note, orderUnknown }: AuditedNode): string[] {
+  return [...(note === undefined ? [] : [note]), ...(orderUnknown ? [UNKNOWN_ORDER] : [])];
+}
+
+/** Such as "control plane, 62.8Gi, Talos (v1.13.6)". */
+export function describeNode({ controlPlane, memoryBytes, osImage }: AuditedNode): string {
+  return [controlPlane && 'control plane', memoryBytes && formatBytes(memoryBytes), osImage].filter(Boolean).join(', ');
+}
+
+export function nodeSize({ memoryBytes }: AuditedNode): string {
+  return memoryBytes === undefined ? '-' : formatBytes(memoryBytes);
 }
 
 export function nodeHeadline({ victimsNow, victimsAfter }: AuditedNode): string {
@@ -93,4 +161,25 @@ export function placeOf({ file, line }: Pick<Gap, 'file' | 'line'>): string {
 
 export function describeGap(gap: Gap): string {
   return `${gap.file === undefined ? '' : `${placeOf(gap)}: `}${gap.message}. ${gap.effect}`;
+}
+
+/** All that the audit could not see, in sentences. */
+export function describeUnseen({ gaps, unchecked = [] }: AuditReport): string[] {
+  return [...gaps.map(describeGap), ...unchecked.map(({ message }) => `${message}.`)];
+}
+
+export function coveredShare(coverage: Coverage | undefined): string {
+  return coverage?.pods ? `${coverage.covered}/${coverage.pods}` : '-';
+}
+
+export const OTHER_NODE_COLUMNS = ['Node', 'Size', 'OS', 'Victims now', 'After restarts', 'First victim now'];
+
+/** A node in one row. */
+export function nodeRow(node: AuditedNode): string[] {
+  const { name, osImage = '', victimsNow, victimsAfter, killsAnyCgroup } = node;
+  const [first] = victimsNow;
+  const amount = ({ length }: readonly Victim[]): string =>
+    length === 0 && killsAnyCgroup ? ANY_CGROUP : String(length);
+  const victim = first && isFirstKnown(victimsNow, node) ? describeVictim(first) : first ? 'unknown' : '';
+  return [name, nodeSize(node), osImage, amount(victimsNow), amount(victimsAfter), victim];
 }

@@ -33,20 +33,14 @@ ref:
   name: {{ include "headroom.nameOf" . }}
 {{- end -}}
 
-{{/* The processes that take events, each with the functions it serves. Each has an account of its own. */}}
-{{- define "headroom.components" -}}
-{{- if or (eq .Values.mode "deployment") .Values.knative.combined }}
-functions: [scan, apply, cleanup]
-{{- else }}
-scan: [scan]
-apply: [apply]
-cleanup: [cleanup]
-{{- end }}
-{{- if .Values.reserve.enabled }}
-reserve: [reserve]
-{{- end }}
+{{/* Takes (root, a component or "broker"), and gives a source's sink. */}}
+{{- define "headroom.sink" -}}
+{{- if eq (last .) "broker" -}}
+ref:
+  apiVersion: eventing.knative.dev/v1
+  kind: Broker
+  name: {{ include "headroom.nameOf" . }}
+{{- else -}}
+{{- include "headroom.serviceRef" . -}}
 {{- end -}}
-
-{{- define "headroom.servesWebhook" -}}
-{{- if and .Values.admit.enabled (eq .Values.admit.kind "webhook") }}true{{ end -}}
 {{- end -}}

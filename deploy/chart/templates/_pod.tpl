@@ -1,4 +1,4 @@
-{{/* Takes (root, function); the function is empty where one process serves several. Knative allows every field. */}}
+{{/* Takes (root, function), and optionally more variables. The function is empty where one process serves several. Knative allows every field. */}}
 {{- define "headroom.container" -}}
 {{- $root := first . -}}
 {{- $image := $root.Values.image -}}
@@ -10,11 +10,11 @@ image: {{ printf "%s:%s" $image.repository (include "headroom.text" (list $image
 {{- end }}
 imagePullPolicy: {{ $image.pullPolicy }}
 env:
-  {{- with last . }}
+  {{- with index . 1 }}
   - name: HEADROOM_FUNCTION
     value: {{ . }}
   {{- end }}
-  {{- range $name, $value := include "headroom.settings" $root | fromYaml }}
+  {{- range $name, $value := merge (include "headroom.settings" $root | fromYaml) (slice . 2 | first | default dict) }}
   - name: {{ $name }}
     value: {{ $value | quote }}
   {{- end }}

@@ -1,65 +1,64 @@
-{{/* Takes (root, what an account does) and gives its cluster-wide rules. */}}
+{{/* Takes (root, what an account does: functions, and "watch" where it runs "headroom watch"). Gives its cluster-wide rules. */}}
 {{- define "headroom.rules" -}}
-{{- $does := last . -}}
-{{- $limitRange := (include "headroom.identity" (first .) | fromYaml).limitRange -}}
-{{- if or (has "scan" $does) (has "apply" $does) (has "cleanup" $does) }}
-- { apiGroups: [""], resources: [namespaces], verbs: [get, list, patch] }
-- { apiGroups: [""], resources: [limitranges], verbs: [get, list] }
-# Granted even where these APIs are absent: without the right, an absent API answers 403 and not 404.
-- { apiGroups: [cozystack.io], resources: [packages, packagesources], verbs: [get, list] }
-{{- if (first .).Values.settings.helmReleaseSelector }}
-- { apiGroups: [helm.toolkit.fluxcd.io], resources: [helmreleases], verbs: [get, list] }
+{{- $root := first . -}}
+{{- $data := $root.Files.Get "functions.yaml" | fromYaml -}}
+{{- $limitRange := (include "headroom.identity" $root | fromYaml).limitRange -}}
+{{- $rules := list -}}
+{{- range without (last .) "watch" -}}
+{{- range $right := (get $data.functions .).rights -}}
+{{- if and (ne (toString .only) "settings") (or (not .onlyWith) (get $root.Values.settings .onlyWith)) -}}
+{{- range .kinds -}}
+{{- $kind := get $data.kinds . -}}
+{{- $rule := dict "apiGroups" (list $kind.group) "resources" (list $kind.plural) "verbs" $right.verbs -}}
+{{- if $right.only }}{{ $_ := set $rule "resourceNames" (list $limitRange) }}{{ end -}}
+{{- $rules = append $rules (toJson $rule) -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+{{- range uniq $rules }}
+- {{ . }}
 {{- end }}
-{{- end }}
-{{- if has "scan" $does }}
-- { apiGroups: [""], resources: [pods, replicationcontrollers, events], verbs: [list] }
-- { apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets], verbs: [list] }
-- { apiGroups: [batch], resources: [jobs, cronjobs], verbs: [list] }
-{{- end }}
-{{- if has "apply" $does }}
-- { apiGroups: [""], resources: [resourcequotas], verbs: [list] }
-- { apiGroups: [""], resources: [limitranges], verbs: [create] }
-- { apiGroups: [""], resources: [limitranges], resourceNames: [{{ $limitRange }}], verbs: [patch] }
-{{- end }}
-{{- if or (has "apply" $does) (has "cleanup" $does) }}
-- { apiGroups: [""], resources: [limitranges], resourceNames: [{{ $limitRange }}], verbs: [delete] }
-- { apiGroups: [""], resources: [events], verbs: [create] }
-{{- end }}
-{{- if has "reserve" $does }}
-- { apiGroups: [helm.toolkit.fluxcd.io], resources: [helmreleases], verbs: [get, list] }
-- { apiGroups: [instancetype.kubevirt.io], resources: [virtualmachineclusterinstancetypes], verbs: [list] }
-- { apiGroups: [""], resources: [configmaps], verbs: [get, list, create, patch, delete] }
-- { apiGroups: [""], resources: [events], verbs: [create] }
-{{- end }}
-{{- if has "admit" $does }}
-- { apiGroups: [""], resources: [namespaces, limitranges], verbs: [list, watch] }
-{{- end }}
-{{- if has "watch" $does }}
-{{- include "headroom.watchRules" . }}
+{{- if has "watch" (last .) }}
+{{- include "headroom.watchRules" (list $root (without (last .) "watch")) }}
 {{- end }}
 {{- end -}}
 
-{{/* What it takes to watch the kinds that wake these functions. */}}
+{{/* Takes the same, and gives the verbs that it needs on the settings ConfigMap, as a JSON list. */}}
+{{- define "headroom.settingsVerbs" -}}
+{{- $data := (first .).Files.Get "functions.yaml" | fromYaml -}}
+{{- $verbs := list -}}
+{{- range without (last .) "watch" -}}
+{{- range (get $data.functions .).rights }}{{ if eq (toString .only) "settings" }}{{ $verbs = concat $verbs .verbs }}{{ end }}{{ end -}}
+{{- end -}}
+{{- if and $verbs (has "watch" (last .)) }}{{ $verbs = concat $verbs (list "list" "watch") }}{{ end -}}
+{{- uniq $verbs | toJson -}}
+{{- end -}}
+
+{{/* Takes (root, functions), and gives what it takes to watch the kinds that wake them. */}}
 {{- define "headroom.watchRules" -}}
 {{- $root := first . -}}
+{{- $data := $root.Files.Get "functions.yaml" | fromYaml -}}
+{{- $kinds := list -}}
+{{- range $function := last . -}}
+{{- range (get $data.functions $function).wakesOn -}}
+{{- $kind := get $data.kinds . -}}
+{{- $isWatched := or (not $kind.source) (include "headroom.hasSource" (list $root $kind.source (printf "%s/%s" $kind.apiVersion .))) -}}
 {{- /* "headroom watch" finds out for itself which optional APIs exist, and needs the right to. */ -}}
-{{- if eq $root.Values.mode "deployment" -}}
-{{- $flux := or (has "reserve" (last .)) $root.Values.settings.helmReleaseSelector -}}
-{{- $root = dict "Values" (dict "sources" (dict "cozystack" (dict "enabled" true) "flux" (dict "enabled" $flux))) -}}
+{{- if ne (include "headroom.source" $root) "apiserver" -}}
+{{- $isWatched = or (ne . "HelmRelease") (eq $function "reserve") $root.Values.settings.helmReleaseSelector -}}
+{{- end -}}
+{{- if $isWatched }}{{ $kinds = append $kinds $kind }}{{ end -}}
+{{- end -}}
 {{- end -}}
 {{- $groups := dict -}}
-{{- range include "headroom.wakes" (list $root (last .)) | fromYaml -}}
-{{- range .kinds -}}
-{{- $group := regexReplaceAll "/?[^/]+$" .apiVersion "" -}}
-{{- $_ := set $groups $group (append (get $groups $group | default list) (printf "%ss" (lower .kind)) | uniq) -}}
-{{- end -}}
-{{- end -}}
+{{- range $kinds }}{{ $_ := set $groups .group (append (get $groups .group | default list) .plural | uniq) }}{{ end -}}
 {{- range $group, $resources := $groups }}
 - { apiGroups: [{{ quote $group }}], resources: [{{ join ", " $resources }}], verbs: [get, list, watch] }
 {{- end }}
 {{- end -}}
 
-{{/* An account with its roles. Takes root, component, rules, and optionally settingsVerbs and annotations. */}}
+{{/* An account with its roles. Takes root, component, and optionally does (as headroom.rules takes it) or rules and settingsVerbs, and annotations. */}}
 {{- define "headroom.account" -}}
 {{- $of := list .root .component -}}
 {{- $name := include "headroom.nameOf" $of -}}
@@ -71,8 +70,9 @@ metadata:
   {{- include "headroom.metadata" $of | nindent 2 }}
   annotations: {{ $annotations }}
 {{- $roles := dict -}}
-{{- if .rules }}{{ $_ := set $roles "ClusterRole" (trim .rules) }}{{ end -}}
-{{- with .settingsVerbs }}
+{{- $does := list .root (.does | default list) -}}
+{{- with .rules | default (include "headroom.rules" $does) }}{{ $_ := set $roles "ClusterRole" (trim .) }}{{ end -}}
+{{- with .settingsVerbs | default (include "headroom.settingsVerbs" $does | fromJsonArray) }}
 {{- $_ := set $roles "Role" (printf `- { apiGroups: [""], resources: [configmaps], resourceNames: [headroom-settings], verbs: [%s] }` (join ", " .)) }}
 {{- end }}
 {{- range $kind, $rules := $roles }}

@@ -12,6 +12,19 @@
 {{- compact $patterns | toJson -}}
 {{- end -}}
 
+{{/* settings.namespaceLimits as a JSON list with one pattern an item. */}}
+{{- define "headroom.namespaceLimits" -}}
+{{- $entries := list -}}
+{{- range $index, $item := .Values.settings.namespaceLimits -}}
+{{- range include "headroom.patterns" $item.namespaces | fromJsonArray -}}
+{{- $entries = append $entries (dict "pattern" . "limit" (include "headroom.text" (list $item.limit "")) "request" (include "headroom.text" (list $item.request ""))) -}}
+{{- else -}}
+{{- fail (printf "settings.namespaceLimits[%d] names no namespace; write it like {namespaces: [rook-ceph], limit: 128Gi}" $index) -}}
+{{- end -}}
+{{- end -}}
+{{- toJson $entries -}}
+{{- end -}}
+
 {{/* The settings, keyed by variable: the ConfigMap's data and every function's environment. */}}
 {{- define "headroom.settings" -}}
 {{- $settings := .Values.settings -}}
@@ -24,6 +37,22 @@ HEADROOM_HELMRELEASE_SELECTOR: {{ include "headroom.text" (list $settings.helmRe
 {{- /* To Headroom an empty value means the default, and a lone comma an empty list. */}}
 HEADROOM_EXCLUDE: {{ include "headroom.patterns" $settings.exclude | fromJsonArray | join "," | default "," | quote }}
 HEADROOM_IDENTITY: {{ $settings.identity | default "headroom" | quote }}
+{{- /* What follows is written only when it is set, so that an earlier release can still read the ConfigMap. */}}
+{{- if $settings.probe }}
+HEADROOM_PROBE: "true"
+{{- end }}
+{{- with include "headroom.namespaceLimits" . | fromJsonArray }}
+{{- $pairs := list }}
+{{- range . }}{{ $pairs = append $pairs (printf "%s=%s%s" .pattern .limit (empty .request | ternary "" (print "/" .request))) }}{{ end }}
+HEADROOM_NAMESPACE_LIMITS: {{ join "," $pairs | quote }}
+{{- end }}
+{{- $enforce := include "headroom.patterns" $settings.enforce | fromJsonArray | join "," }}
+{{- if and (or $settings.enforce (kindIs "slice" $settings.enforce)) (ne $enforce "*") }}
+HEADROOM_ENFORCE: {{ $enforce | default "," | quote }}
+{{- end }}
+{{- with include "headroom.patterns" $settings.acknowledge | fromJsonArray }}
+HEADROOM_ACKNOWLEDGE: {{ join "," . | quote }}
+{{- end }}
 {{- end -}}
 
 {{- define "headroom.identity" -}}

@@ -52,7 +52,7 @@
 {{- include "headroom.validateSelector" (list "settings.namespaceSelector" $settings.HEADROOM_NAMESPACE_SELECTOR) -}}
 {{- include "headroom.validateSelector" (list "settings.helmReleaseSelector" $settings.HEADROOM_HELMRELEASE_SELECTOR) -}}
 
-{{- range $name, $patterns := dict "settings.namespaces" $settings.HEADROOM_NAMESPACES "settings.exclude" $settings.HEADROOM_EXCLUDE -}}
+{{- range $name, $patterns := dict "settings.namespaces" $settings.HEADROOM_NAMESPACES "settings.exclude" $settings.HEADROOM_EXCLUDE "settings.enforce" ($settings.HEADROOM_ENFORCE | default "") -}}
 {{- if not (regexMatch "^[a-z0-9*?,-]*$" $patterns) -}}
 {{- fail (printf "%s is %q; use lower-case namespace names, with * and ?" $name $patterns) -}}
 {{- end -}}
@@ -63,7 +63,37 @@
 {{- end -}}
 {{- end -}}
 
-{{- if and (ne .Values.mode "knative") (or .Values.broker.enabled .Values.knative.combined) -}}
+{{- range include "headroom.namespaceLimits" . | fromJsonArray -}}
+{{- $entry := printf "the entry for %s in settings.namespaceLimits" .pattern -}}
+{{- $own := include "headroom.bytes" (list (print "the limit of " $entry) .limit) | float64 -}}
+{{- $asked := .request | default $settings.HEADROOM_MEMORY_REQUEST -}}
+{{- if not (regexMatch "^[a-z0-9*?-]+$" .pattern) -}}
+{{- fail (printf "%s can match no namespace; use lower-case names, with * and ?" $entry) -}}
+{{- else if eq $own 0.0 -}}
+{{- fail (printf "the limit of %s is 0; to leave a namespace alone, use settings.exclude" $entry) -}}
+{{- else if gt (include "headroom.bytes" (list (print "the request of " $entry) $asked) | float64) $own -}}
+{{- fail (printf "in %s, the request %s is above the limit %s; give the entry a lower request or a higher limit" $entry $asked .limit) -}}
+{{- end -}}
+{{- end -}}
+
+{{- range include "headroom.patterns" .Values.settings.acknowledge | fromJsonArray -}}
+{{- $entry := printf "the entry %q of settings.acknowledge" . -}}
+{{- if not (regexMatch "^[^:]+:[^:]+$" .) -}}
+{{- fail (printf "%s is malformed; write the token that \"headroom status\" shows, or a lowering such as 32Gi:16Gi" $entry) -}}
+{{- end -}}
+{{- $first := splitList ":" . | first | trim -}}
+{{- $to := include "headroom.bytes" (list (print "the second half of " $entry) (splitList ":" . | last | trim)) | float64 -}}
+{{- if regexMatch "^[0-9.]+ ?[a-zA-Z]{0,3}$" $first -}}
+{{- if or (eq $to 0.0) (ge $to (include "headroom.bytes" (list (print "the first half of " $entry) $first) | float64)) -}}
+{{- fail (printf "in %s the limit is not lowered; write the old limit, then the lower one. A raise needs no entry" $entry) -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+
+{{- if and .Values.settings.probe (not .Values.confinement.enabled) -}}
+{{- fail "settings.probe needs the right to create pods, which only confinement.enabled=true narrows to dry runs" -}}
+{{- end -}}
+{{- if and (eq (toString .Values.mode) "deployment") (or .Values.broker.enabled .Values.knative.combined) -}}
 {{- fail "broker.enabled and knative.combined need mode=knative" -}}
 {{- end -}}
 {{- if gt (int .Values.knative.minScale) (int .Values.knative.maxScale) -}}

@@ -3,7 +3,7 @@
 {{- $root := first . -}}
 {{- $enabled := (get $root.Values.sources (index . 1)).enabled -}}
 {{- if eq (toString $enabled) "auto" -}}
-{{- $enabled = or ($root.Capabilities.APIVersions.Has (last .)) (not (lookup "v1" "Namespace" "" "kube-system")) -}}
+{{- $enabled = or ($root.Capabilities.APIVersions.Has (last .)) (not (include "headroom.seesCluster" $root)) -}}
 {{- end -}}
 {{- if $enabled }}true{{ end -}}
 {{- end -}}
@@ -14,54 +14,41 @@ ones, because a source with a namespace selector restarts whenever its list of n
 sits apart too, because one that is missing takes its whole source down.
 */}}
 {{- define "headroom.wakes" -}}
-{{- $cozystack := include "headroom.hasSource" (list (first .) "cozystack" "cozystack.io/v1alpha1/Package") -}}
-{{- $flux := include "headroom.hasSource" (list (first .) "flux" "helm.toolkit.fluxcd.io/v2/HelmRelease") -}}
-{{- $functions := last . -}}
-{{- $scan := has "scan" $functions -}}
-{{- $apply := has "apply" $functions -}}
-{{- $cleanup := has "cleanup" $functions -}}
-{{- if or $scan $apply $cleanup }}
-namespaces:
-  kinds:
-    - { apiVersion: v1, kind: Namespace }
-contents:
-  namespaceSelector: &ours
-    matchExpressions:
-      - { key: headroom.dev/status, operator: Exists }
-  kinds:
-    {{- if $scan }}
-    - { apiVersion: v1, kind: Pod }
-    - { apiVersion: v1, kind: ReplicationController }
-    - { apiVersion: v1, kind: Event }
-    - { apiVersion: apps/v1, kind: Deployment }
-    - { apiVersion: apps/v1, kind: StatefulSet }
-    - { apiVersion: apps/v1, kind: DaemonSet }
-    - { apiVersion: apps/v1, kind: ReplicaSet }
-    - { apiVersion: batch/v1, kind: Job }
-    - { apiVersion: batch/v1, kind: CronJob }
-    {{- end }}
-    - { apiVersion: v1, kind: LimitRange }
-    {{- if $apply }}
-    - { apiVersion: v1, kind: ResourceQuota }
-    {{- end }}
-{{- end }}
-{{- if and (or $scan $cleanup) $cozystack }}
-cozystack:
-  kinds:
-    - { apiVersion: cozystack.io/v1alpha1, kind: Package }
-    - { apiVersion: cozystack.io/v1alpha1, kind: PackageSource }
-{{- end }}
-{{- if and (or $scan $cleanup) $flux }}
-flux:
-  namespaceSelector: *ours
-  kinds:
-    - { apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease }
-{{- end }}
-{{- if and (has "reserve" $functions) $flux }}
-releases:
-  # Node groups live in tenants' namespaces.
-  namespaceSelector: {}
-  kinds:
-    - { apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease }
-{{- end }}
+{{- $root := first . -}}
+{{- $data := $root.Files.Get "functions.yaml" | fromYaml -}}
+{{- $sources := dict -}}
+{{- range $function := last . -}}
+{{- range $name := (get $data.functions $function).wakesOn -}}
+{{- $kind := get $data.kinds $name -}}
+{{- $apiVersion := $kind.apiVersion -}}
+{{- $source := $kind.source | default ($kind.namespaced | ternary "contents" "namespaces") -}}
+{{- $isWanted := or (not $kind.source) (include "headroom.hasSource" (list $root $kind.source (printf "%s/%s" $apiVersion $name))) -}}
+{{- /* An operator's kind is watched only where Helm sees it, under the first of its versions that is served. */ -}}
+{{- if $kind.versions -}}
+{{- $isWanted = false -}}
+{{- $source = splitList "." $kind.group | initial | join "-" | trunc 13 | trimSuffix "-" -}}
+{{- range reverse $kind.versions -}}
+{{- if and (dig "custom" "enabled" true $root.Values.sources) ($root.Capabilities.APIVersions.Has (printf "%s/%s/%s" $kind.group . $kind.kind)) -}}
+{{- $isWanted = true -}}
+{{- $apiVersion = printf "%s/%s" $kind.group . -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+{{- if $isWanted -}}
+{{- $selector := dict "matchExpressions" (list (dict "key" "headroom.dev/status" "operator" "Exists")) -}}
+{{- /* Node groups live in tenants' namespaces. */ -}}
+{{- if eq $function "reserve" }}{{ $source = "releases" }}{{ $selector = dict }}{{ end -}}
+{{- $entry := get $sources $source | default (dict "kinds" list) -}}
+{{- $resource := dict "apiVersion" $apiVersion "kind" $kind.kind -}}
+{{- /* Headroom's own pods have limits, and Knative starts and stops them all the time. */ -}}
+{{- if has $name (list "Pod" "ReplicaSet" "Deployment" "Job") -}}
+{{- $_ := set $resource "selector" (dict "matchExpressions" (list (dict "key" "app.kubernetes.io/name" "operator" "NotIn" "values" (list "headroom")))) -}}
+{{- end -}}
+{{- $_ := set $entry "kinds" (append $entry.kinds $resource | uniq) -}}
+{{- if $kind.namespaced }}{{ $_ := set $entry "namespaceSelector" $selector }}{{ end -}}
+{{- $_ := set $sources $source $entry -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+{{- toYaml $sources -}}
 {{- end -}}

@@ -1,5 +1,6 @@
 {{- if and .Values.admit.enabled (eq .Values.admit.kind "policy") }}
-{{- $version := .Capabilities.APIVersions.Has "admissionregistration.k8s.io/v1/MutatingAdmissionPolicy" | ternary "v1" "v1beta1" }}
+{{- $isStable := or (.Capabilities.APIVersions.Has "admissionregistration.k8s.io/v1/MutatingAdmissionPolicy") (semverCompare ">=1.36.0-0" .Capabilities.KubeVersion.Version) }}
+{{- $version := $isStable | ternary "v1" "v1beta1" }}
 {{- $request := (include "headroom.settings" . | fromYaml).HEADROOM_MEMORY_REQUEST }}
 apiVersion: admissionregistration.k8s.io/{{ $version }}
 kind: MutatingAdmissionPolicy
@@ -21,8 +22,14 @@ spec:
   variables:
     - name: limit
       expression: namespaceObject.metadata.labels['headroom.dev/limit']
+    - name: configured
+      expression: >-
+        {{- range include "headroom.namespaceLimits" . | fromJsonArray }}
+        namespaceObject.metadata.name.matches('^{{ .pattern | replace "?" "." | replace "*" ".*" }}$') ? '{{ .request | default $request }}' :
+        {{- end }}
+        '{{ $request }}'
     - name: request
-      expression: "quantity('{{ $request }}').isGreaterThan(quantity(variables.limit)) ? variables.limit : '{{ $request }}'"
+      expression: "quantity(variables.configured).isGreaterThan(quantity(variables.limit)) ? variables.limit : variables.configured"
     - name: containers
       expression: >-
         object.spec.?initContainers.orValue([]).transformList(i, c, {'path': dyn('/spec/initContainers/' + string(i)), 'spec': dyn(c)}) +

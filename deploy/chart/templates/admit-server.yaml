@@ -1,7 +1,7 @@
 {{- if include "headroom.servesWebhook" . }}
 {{- $of := list . "admit" }}
 {{- $ratios := .Values.admit.ratios }}
-{{- include "headroom.account" (dict "root" . "component" "admit" "rules" (include "headroom.rules" (list . (list "admit"))) "settingsVerbs" (list "list" "watch")) }}
+{{- include "headroom.account" (dict "root" . "component" "admit" "does" (list "admit")) }}
 ---
 # Not a Knative Service: those cannot end TLS, which the API server insists on.
 apiVersion: apps/v1

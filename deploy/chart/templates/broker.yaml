@@ -1,4 +1,5 @@
-{{- if .Values.broker.enabled }}
+{{- if include "headroom.hasBroker" . }}
+{{- $data := .Files.Get "functions.yaml" | fromYaml }}
 apiVersion: eventing.knative.dev/v1
 kind: Broker
 metadata:
@@ -32,14 +33,19 @@ spec:
         {{- if has "reserve" $functions }}
         - exact: { type: dev.headroom.reserve.requested }
         {{- else }}
-        - exact: { type: dev.knative.sources.ping }
-        {{- if has "cleanup" $functions }}
-        - exact: { type: dev.headroom.cleanup.requested }
+        {{- $types := list }}
+        {{- range $functions }}{{ $types = concat $types (get $data.functions .).resyncsOn }}{{ end }}
+        {{- range uniq $types }}
+        - exact: { type: {{ . }} }
         {{- end }}
-        {{- range include "headroom.wakes" (list $ $functions) | fromYaml }}
-        {{- range .kinds }}
-        - exact: { kind: {{ .kind }} }
+        {{- $kinds := list }}
+        {{- if eq (include "headroom.source" $) "watch" }}
+        {{- range $functions }}{{ range (get $data.functions .).wakesOn }}{{ $kinds = append $kinds (get $data.kinds .).kind }}{{ end }}{{ end }}
+        {{- else }}
+        {{- range include "headroom.wakes" (list $ $functions) | fromYaml }}{{ range .kinds }}{{ $kinds = append $kinds .kind }}{{ end }}{{ end }}
         {{- end }}
+        {{- range uniq $kinds }}
+        - exact: { kind: {{ . }} }
         {{- end }}
         {{- end }}
   subscriber:

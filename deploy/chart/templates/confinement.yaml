@@ -1,7 +1,7 @@
 {{- if .Values.confinement.enabled }}
 {{- $identity := include "headroom.identity" . | fromYaml }}
 {{- $accounts := list }}
-{{- range keys (include "headroom.components" . | fromYaml) | sortAlpha }}
+{{- range append (keys (include "headroom.components" . | fromYaml)) (include "headroom.reconcileAccount" .) | compact | uniq | sortAlpha }}
 {{- $accounts = append $accounts (printf "system:serviceaccount:%s:%s" $.Release.Namespace (include "headroom.nameOf" (list $ .))) }}
 {{- end }}
 # RBAC cannot narrow "patch namespaces" to some keys, nor "create limitranges" to one name. This does.
@@ -16,7 +16,7 @@ spec:
       - apiGroups: [""]
         apiVersions: [v1]
         operations: [CREATE, UPDATE, DELETE]
-        resources: [namespaces, limitranges, configmaps]
+        resources: [namespaces, limitranges, configmaps{{ if .Values.settings.probe }}, pods{{ end }}]
   matchConditions:
     - name: headroom-accounts
       expression: {{ printf "request.userInfo.username in %s" (toJson $accounts) | quote }}
@@ -58,6 +58,9 @@ spec:
         variables.resource != 'limitranges' || variables.versions.all(each,
           each.metadata.name == '{{ $identity.limitRange }}' &&
           each.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == '{{ $identity.managedBy }}')
+    - message: Headroom may create pods only as a dry run
+      reason: Forbidden
+      expression: variables.resource != 'pods' || request.?dryRun.orValue(false)
     - message: Headroom may write only its own ConfigMaps
       reason: Forbidden
       expression: >-

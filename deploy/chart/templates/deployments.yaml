@@ -1,4 +1,4 @@
-{{- if eq .Values.mode "deployment" }}
+{{- if eq (include "headroom.mode" .) "deployment" }}
 {{- range $component, $_ := include "headroom.components" . | fromYaml }}
 {{- $of := list $ $component }}
 ---

@@ -10,9 +10,16 @@ spec:
     matchLabels:
       app.kubernetes.io/name: headroom
       app.kubernetes.io/instance: {{ .Release.Name | quote }}
+  # The alerts tell the functions apart by it.
+  podTargetLabels: [app.kubernetes.io/component]
   podMetricsEndpoints:
     # Straight to the container: a scrape through queue-proxy would keep a function from scaling to zero.
-    - port: {{ eq .Values.mode "knative" | ternary "user-port" "http" }}
+    - port: {{ eq (include "headroom.mode" .) "knative" | ternary "user-port" "http" }}
+      # Keeps the namespace label of headroom_pods from being renamed.
+      honorLabels: true
+    {{- if eq (include "headroom.source" .) "watch" }}
+    - port: http
+    {{- end }}
     {{- if include "headroom.servesWebhook" . }}
     - port: https
       scheme: https
@@ -22,40 +29,13 @@ spec:
           secret: { name: {{ include "headroom.nameOf" (list . "admit") }}, key: ca.crt }
     {{- end }}
 {{- end }}
-{{- if .Values.monitoring.alerts }}
+{{- if .Values.monitoring.dashboard }}
 ---
-apiVersion: monitoring.coreos.com/v1
-kind: PrometheusRule
+apiVersion: v1
+kind: ConfigMap
 metadata:
-  {{- include "headroom.metadata" (list . "alerts") | nindent 2 }}
-    {{- with .Values.monitoring.labels }}{{ toYaml . | nindent 4 }}{{ end }}
-spec:
-  groups:
-    - name: headroom
-      rules:
-        - alert: HeadroomResyncFailing
-          # The window bridges the time for which a function is scaled to zero.
-          expr: max by (namespace) (max_over_time(headroom_resync_failed[10m])) == 1
-          for: 20m
-          labels: { severity: warning }
-          annotations:
-            summary: Headroom's resync keeps failing
-            description: The error lines in the log of Headroom's pods name the cause. "headroom reconcile --dry-run" shows it too.
-        - alert: HeadroomResyncMissing
-          expr: absent(sum(increase(headroom_resyncs_total[90m])) > 0)
-          for: 90m
-          labels: { severity: warning }
-          annotations:
-            summary: Headroom has run no resync for hours
-            description: Its pods are down or not scraped, or its PingSources are not ready.
-        {{- range $status, $mend := dict "held" "Mend the blocker, then acknowledge the hold" "invalid" "Mend or remove its state annotation" }}
-        - alert: HeadroomNamespace{{ title $status }}
-          # From kube-state-metrics, since a function that is scaled to zero cannot be scraped.
-          expr: max by (namespace) (kube_namespace_labels{label_headroom_dev_status="{{ $status }}"}) == 1
-          for: {{ $.Values.monitoring.unprotectedFor }}
-          labels: { severity: warning }
-          annotations:
-            summary: Namespace {{ "{{ $labels.namespace }}" }} has been {{ $status }} for {{ $.Values.monitoring.unprotectedFor }}
-            description: New pods there may get no memory limit. {{ $mend }}; "headroom status" shows how.
-        {{- end }}
+  {{- include "headroom.metadata" (list . "dashboard") | nindent 2 }}
+    {{- mergeOverwrite (dict "grafana_dashboard" "1") (.Values.monitoring.labels | default dict) | toYaml | nindent 4 }}
+data:
+  headroom.json: {{ .Files.Get "dashboard.yaml" | fromYaml | toJson | quote }}
 {{- end }}

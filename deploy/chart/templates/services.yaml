@@ -1,4 +1,6 @@
-{{- if eq .Values.mode "knative" }}
+{{- if eq (include "headroom.mode" .) "knative" }}
+{{- /* An ApiServerSource tells scan of the Events about its own pods, which would start it again. Monitoring needs its gauges. */}}
+{{- $keepsScan := or (eq (include "headroom.source" .) "apiserver") .Values.monitoring.podMonitor .Values.monitoring.alerts .Values.monitoring.dashboard | empty | not }}
 {{- $components := keys (include "headroom.components" . | fromYaml) | sortAlpha }}
 {{- if and .Values.broker.enabled (not .Values.broker.deadLetterSink) }}
 {{- $components = append $components "dead-letter" }}
@@ -18,8 +20,7 @@ spec:
       labels:
         {{- include "headroom.selectorLabels" $of | nindent 8 }}
       annotations:
-        {{- /* scan hears of its own pods, so scaling it to zero would only start it again. */}}
-        autoscaling.knative.dev/min-scale: {{ max $.Values.knative.minScale (has $component (list "scan" "functions") | ternary 1 0) | quote }}
+        autoscaling.knative.dev/min-scale: {{ max $.Values.knative.minScale (and $keepsScan (has $component (list "scan" "functions")) | ternary 1 0) | quote }}
         autoscaling.knative.dev/max-scale: {{ $.Values.knative.maxScale | quote }}
         # queue-proxy has no memory limit of its own, and one container without a limit exposes the whole pod.
         queue.sidecar.serving.knative.dev/memory-resource-request: {{ $.Values.knative.queueProxy.memoryRequest | quote }}

@@ -1,20 +1,24 @@
-{{- if eq .Values.mode "knative" }}
 {{- $receivers := include "headroom.components" . | fromYaml }}
 {{- if .Values.broker.enabled }}
-{{- /* reserve's sources stay direct: through the Broker, tenants' releases would reach the other functions too. */}}
+{{- /* reserve's events stay direct: through the Broker, tenants' releases would reach the other functions too. */}}
 {{- $receivers = set (pick $receivers "reserve") "broker" (list "scan" "apply" "cleanup") }}
 {{- end }}
+{{- if eq (include "headroom.source" .) "watch" }}
+{{- include "headroom.containerSource" (list . (keys $receivers)) }}
+{{- else if include "headroom.source" . }}
 {{- range $receiver, $functions := $receivers }}
-{{- $sink := include "headroom.serviceRef" (list $ $receiver) }}
-{{- if eq $receiver "broker" }}
-{{- $sink = printf "ref:\n  apiVersion: eventing.knative.dev/v1\n  kind: Broker\n  name: %s" (include "headroom.nameOf" (list $ "broker")) }}
-{{- end }}
+{{- $sink := include "headroom.sink" (list $ $receiver) }}
 {{- range $source, $wakes := include "headroom.wakes" (list $ $functions) | fromYaml }}
 ---
 apiVersion: sources.knative.dev/v1
 kind: ApiServerSource
 metadata:
   {{- include "headroom.metadata" (list $ (printf "%s-%s" $receiver $source)) | nindent 2 }}
+  {{- if not $.Values.knative.checkPermissions }}
+  annotations:
+    # Knative would review every verb, kind and namespace again at each change of any Namespace, before it watches a new one.
+    features.knative.dev/apiserversource-skip-permissions-check: "true"
+  {{- end }}
 spec:
   # With the object in the event, a harmless change costs no API request.
   mode: Resource

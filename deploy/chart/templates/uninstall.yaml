@@ -2,7 +2,7 @@
 {{- $of := list . "uninstall" }}
 {{- /* After the release is deleted, not before: by then no function has the right to put a default back. */}}
 {{- $hook := dict "helm.sh/hook" "post-delete" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
-{{- include "headroom.account" (dict "root" . "component" "uninstall" "rules" (include "headroom.rules" (list . (list "cleanup"))) "settingsVerbs" (list "get") "annotations" $hook) }}
+{{- include "headroom.account" (dict "root" . "component" "uninstall" "does" (list "cleanup") "annotations" $hook) }}
 ---
 apiVersion: batch/v1
 kind: Job

@@ -1,20 +1,23 @@
 import * as z from 'zod';
 import { DEFAULTED_ANNOTATION, IDENTITIES, LIMIT_LABEL } from '../identity.js';
 import { parseJson } from '../json.js';
-import { defaultsOf, isOurs, type LimitRange } from '../limit-range.js';
-import { quantitySchema } from '../objects.js';
-import { type Container, defaultedContainers, type PodSpec } from '../pod.js';
-import { formatQuantity, MAX_INT64, parseQuantity, type Quantity, roundAsStored } from '../quantity.js';
-import type { Labels } from '../selector.js';
-import { tightestBounds } from './bounds.js';
+import { defaultsOf, isOurs, type LimitRange } from '../kube/limit-range.js';
+import { quantitySchema } from '../kube/objects.js';
+import { defaultedContainers } from '../kube/as-written.js';
+import { type Container, namesAnAmount, type PodSpec } from '../kube/pod.js';
+import { MIRROR_ANNOTATION } from '../kube/workload.js';
+import { formatQuantity, MAX_INT64, parseQuantity, type Quantity, roundAsStored } from '../kube/quantity.js';
+import type { Labels } from '../kube/selector.js';
+import type { ResourceQuota } from '../protect/foreign.js';
+import { type Resource, tightestBounds } from './bounds.js';
 import { withPerPodDefault } from './defaults.js';
 import { type Admission, Draft } from './draft.js';
+import { ceilingsOf, countedSides } from './quotas.js';
 import type { Ratios } from './ratio-settings.js';
 import { type RatioBasis, withCpuRatios, withMemoryRatio } from './ratios.js';
 
 const ORIGINAL_CPU_ANNOTATION = 'headroom.dev/original-cpu-requests';
 const OPT_IN_LABELS = ['headroom.dev/overrides', 'clusterresourceoverrides.admission.autoscaling.openshift.io/enabled'];
-const MIRROR_ANNOTATION = 'kubernetes.io/config.mirror';
 
 export interface AdmitInput {
   /** As a webhook sees it: after API defaulting and LimitRanger. */
@@ -24,6 +27,7 @@ export interface AdmitInput {
   readonly decimalLimits: readonly string[];
   readonly namespaceLabels: Labels;
   readonly limitRanges: readonly LimitRange[];
+  readonly quotas?: readonly ResourceQuota[];
   readonly defaultRequest: Quantity;
   readonly ratios: Ratios;
 }
@@ -76,12 +80,17 @@ function applyRatios(draft: Draft, input: AdmitInput, hasOurLimit: (container: C
     isDecimal: input.decimalLimits.includes(container.name),
     originalCpuRequest: originalCpu.get(container.name),
   });
-  const [memoryBounds, cpuBounds] = [
-    tightestBounds(draft.items, 'Container', 'memory'),
-    tightestBounds(draft.items, 'Container', 'cpu'),
-  ];
-  draft.attempt('memory', (container) => withMemoryRatio(container, basisOf(container), memoryBounds));
-  const changed = draft.attempt('cpu', (container) => withCpuRatios(container, basisOf(container), cpuBounds));
+  const apply = (resource: Resource, withRatios: typeof withCpuRatios): string[] => {
+    const counted = countedSides(input.quotas ?? [], resource);
+    // A quota lets the containers of such a pod leave values out, so even supplying one could exceed it.
+    if (counted.length > 0 && namesAnAmount(input.pod.resources)) return [];
+    const bounds = tightestBounds(draft.items, 'Container', resource);
+    return draft.attempt(resource, (container) =>
+      withRatios(container, { ...basisOf(container), ceilings: ceilingsOf(container, resource, counted) }, bounds),
+    );
+  };
+  apply('memory', withMemoryRatio);
+  const changed = apply('cpu', withCpuRatios);
   if (changed.length > 0 && input.ratios.cpuRequestToRequestPercent > 0) {
     const spelled = [...originalCpu].map(([name, request]) => [name, formatQuantity(request)]);
     draft.annotations[ORIGINAL_CPU_ANNOTATION] = JSON.stringify(Object.fromEntries(spelled));

@@ -1,6 +1,6 @@
-import type { LimitRangeItem } from '../limit-range.js';
-import { aggregate, type Container, type PodSpec, violationsOf, withApiDefaults } from '../pod.js';
-import { max, MILLI, min, type Quantity } from '../quantity.js';
+import type { LimitRangeItem } from '../kube/limit-range.js';
+import { aggregate, type Container, type PodSpec, violationsOf, withApiDefaults } from '../kube/pod.js';
+import { max, MILLI, min, type Quantity } from '../kube/quantity.js';
 
 export type Resource = 'cpu' | 'memory';
 

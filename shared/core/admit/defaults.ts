@@ -1,5 +1,5 @@
-import type { Container, PodSpec } from '../pod.js';
-import { max, min, type Quantity } from '../quantity.js';
+import type { Container, PodSpec } from '../kube/pod.js';
+import { max, min, type Quantity } from '../kube/quantity.js';
 import type { Defaults } from '../settings.js';
 import { withAmounts } from './bounds.js';
 

@@ -1,6 +1,6 @@
-import type { LimitRange, LimitRangeItem } from '../limit-range.js';
-import type { Container, PodSpec } from '../pod.js';
-import type { Labels } from '../selector.js';
+import type { LimitRange, LimitRangeItem } from '../kube/limit-range.js';
+import type { Container, PodSpec } from '../kube/pod.js';
+import type { Labels } from '../kube/selector.js';
 import { admitsContainer, admitsPod, type Resource, tightestBounds } from './bounds.js';
 import {
   formatOriginals,

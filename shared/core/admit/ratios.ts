@@ -1,6 +1,7 @@
-import type { Container } from '../pod.js';
-import { ceilDiv, Gi, max, Mi, MILLI, min, ONE, type Quantity } from '../quantity.js';
+import type { Container } from '../kube/pod.js';
+import { ceilDiv, Gi, max, Mi, MILLI, min, ONE, type Quantity } from '../kube/quantity.js';
 import { type Bounds, isWithinRatio, withAmounts } from './bounds.js';
+import type { Ceilings } from './quotas.js';
 import type { Ratios } from './ratio-settings.js';
 
 const MEGABYTE = 1_000_000n * ONE;
@@ -14,36 +15,46 @@ export interface RatioBasis {
   readonly isDecimal: boolean;
   /** The CPU request before any ratio touched it. */
   readonly originalCpuRequest: Quantity | undefined;
+  /** For the resource at hand, where a quota counts it. */
+  readonly ceilings?: Ceilings;
 }
 
 export function withMemoryRatio(
   container: Container,
-  { ratios, memoryLimit, isDecimal }: RatioBasis,
+  { ratios, memoryLimit, isDecimal, ceilings }: RatioBasis,
   bounds: Bounds,
 ): Container {
   if (ratios.memoryRequestToLimitPercent === 0 || !memoryLimit) return container;
   const step = isDecimal ? MEGABYTE : Mi;
   const share = clamp(percentOf(memoryLimit, ratios.memoryRequestToLimitPercent, step), bounds, Mi);
-  return withAmounts(container, 'memory', underLimit(share, memoryLimit, bounds, step), memoryLimit);
+  return withAmounts(
+    container,
+    'memory',
+    min(underLimit(share, memoryLimit, bounds, step), ceilings?.request),
+    memoryLimit,
+  );
 }
 
 export function withCpuRatios(
   container: Container,
-  { ratios, memoryLimit, originalCpuRequest }: RatioBasis,
+  { ratios, memoryLimit, originalCpuRequest, ceilings }: RatioBasis,
   bounds: Bounds,
 ): Container {
   const share = (amount: Quantity | undefined, percent: number): Quantity | undefined =>
     amount && percent > 0 ? clamp(percentOf(amount, percent, MILLI), bounds, MILLI) : undefined;
   const limit =
     memoryLimit && ratios.limitCPUToMemoryPercent > 0
-      ? clamp(((memoryLimit * BigInt(ratios.limitCPUToMemoryPercent) * 10n) / Gi) * MILLI, bounds, MILLI)
+      ? min(
+          clamp(((memoryLimit * BigInt(ratios.limitCPUToMemoryPercent) * 10n) / Gi) * MILLI, bounds, MILLI),
+          ceilings?.limit,
+        )
       : container.limits.cpu;
   const request =
     share(originalCpuRequest, ratios.cpuRequestToRequestPercent) ?? share(limit, ratios.cpuRequestToLimitPercent);
   return withAmounts(
     container,
     'cpu',
-    request === undefined ? container.requests.cpu : underLimit(request, limit, bounds, MILLI),
+    request === undefined ? container.requests.cpu : min(underLimit(request, limit, bounds, MILLI), ceilings?.request),
     limit,
   );
 }

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { describeIssue } from '../errors.js';
-import { listOf, mapOf, optional, stringMapSchema } from '../objects.js';
-import { type Container, podSpecSchema } from '../pod.js';
-import { formatQuantity } from '../quantity.js';
+import { listOf, mapOf, optional, stringMapSchema } from '../kube/objects.js';
+import { type Container, podSpecSchema } from '../kube/pod.js';
+import { formatQuantity } from '../kube/quantity.js';
 import { type AdmitInput, decideAdmission } from './admit.js';
 
 export interface PatchOperation {

@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import { parseJson } from '../json.js';
-import type { LimitRangeItem } from '../limit-range.js';
-import { quantitySchema } from '../objects.js';
-import type { Container, PodSpec } from '../pod.js';
-import { formatQuantity } from '../quantity.js';
-import type { Labels } from '../selector.js';
+import type { LimitRangeItem } from '../kube/limit-range.js';
+import { quantitySchema } from '../kube/objects.js';
+import type { Container, PodSpec } from '../kube/pod.js';
+import { formatQuantity } from '../kube/quantity.js';
+import type { Labels } from '../kube/selector.js';
 import { type Resource, tightestBounds, withAmounts } from './bounds.js';
 
 /**

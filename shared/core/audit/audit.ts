@@ -1,28 +1,39 @@
-import type { LimitRange } from '../limit-range.js';
-import { formatQuantity } from '../quantity.js';
-import { type Defaults, isEnabled, type Settings } from '../settings.js';
-import { describeNamespace } from '../status.js';
+import { findOurs, type LimitRange } from '../kube/limit-range.js';
+import type { PodSpec } from '../kube/pod.js';
+import { formatQuantity } from '../kube/quantity.js';
+import { type Defaults, isEnabled, type Settings, settingsIn } from '../settings.js';
+import { compareText } from '../text.js';
+import { describeNamespace } from '../protect/status.js';
+import { type AdmitHook, withPerPodDefaults } from './admit-hooks.js';
 import type { Autoscaler } from './autoscaler.js';
-import { hasMemoryMax } from './cgroup.js';
-import { familiesOf, type Family, limitFreeCount, successorOf } from './family.js';
-import { namespaceFindings, withdrawalFinding } from './findings/namespaces.js';
+import { countsForCoverage, coverageOf, sumCoverage } from '../kube/coverage.js';
+import { hasMemoryMax } from '../kube/cgroup.js';
+import { groupWorkloads, type WorkloadGroup, limitFreeCount, successorOf } from './workload-group.js';
+import type { Unchecked } from '../protect/extra-evidence.js';
+import type { CustomSource } from './custom-source.js';
+import { pointingAtOwner, unrenderedFindings, unsureRequests } from './findings/custom-resources.js';
+import { unfitRequests } from './findings/fit.js';
+import { judgedPods } from './findings/judged-pod.js';
+import { namespaceFindings, unknownNamespaceFindings, withdrawalFinding } from './findings/namespaces.js';
 import { nodeFindings } from './findings/nodes.js';
 import { type Finding, type Origin, RULES } from './findings/rules.js';
-import { scaledDefaults, sideEffects } from './findings/side-effects.js';
+import { sideEffectsFrom } from './findings/side-effects.js';
 import { unprotectedFindings } from './findings/unprotected.js';
-import { admitted, defaultsIn, type Forecast, memoryDefaultsOf } from './forecast.js';
-import { groupBy } from './group-by.js';
-import { withoutLookalikes } from './injected.js';
-import { type Node, unseenNode } from './node.js';
+import { admitted, defaultsIn, type Forecast } from './forecast.js';
+import { groupBy } from '../group-by.js';
+import { isControlPlane, type Node, unseenNode } from '../kube/node.js';
+import { NodeIndex } from './node-index.js';
+import { type OptionalEvidence, optionalGaps } from './optional-evidence.js';
 import type { PodSource } from './pod-source.js';
 import type { AuditedNamespace, AuditedNode, AuditedWorkload, AuditReport, Gap, Totals } from './report.js';
-import { compareSubjects, compareText, type Subject, subjectKey } from './subject.js';
-import { handlerOf } from './talos.js';
-import { indexUsage, type PodUsage, type UsageOf } from './usage.js';
+import { compareSubjects, type Subject, subjectKey } from './subject.js';
+import { oomHandlerOf } from './talos.js';
+import type { Unrendered } from './unrendered.js';
+import { indexUsage, type PodUsage, toBytes, type UsageOf } from './usage.js';
 import { verdictOf } from './verdict.js';
-import { rankVictims, type Resident } from './victims.js';
+import { isOrderUnknown, type PodOnNode, rankVictims, specOnNode } from './victims.js';
 
-export interface AuditInput {
+export interface AuditInput extends OptionalEvidence {
   readonly settings: Settings;
   /** One for each targeted namespace. */
   readonly forecasts: readonly Forecast[];
@@ -34,8 +45,16 @@ export interface AuditInput {
   readonly nodes: readonly Node[];
   readonly usage: readonly PodUsage[];
   readonly autoscalers: readonly Autoscaler[];
+  /** All that exist; absent where that is not known. */
+  readonly namespaceNames?: readonly string[] | undefined;
+  /** Namespaces worth targeting, where none is. */
+  readonly suggested?: readonly string[];
+  /** Their whole templates are among `sources` too. */
+  readonly custom?: readonly CustomSource[];
   readonly gaps: readonly Gap[];
-  /** Where the input is files. */
+  readonly unchecked?: readonly Unchecked[];
+  /** These two are for an input of files. */
+  readonly unrendered?: readonly Unrendered[];
   readonly originOf?: (subject: Subject) => Origin | undefined;
 }
 
@@ -45,37 +64,103 @@ interface Section<Row> {
   readonly findings: Finding[];
 }
 
+/** A targeted namespace. */
+interface Target {
+  /** Those that would stand there, ours or another's; else those configured for it. */
+  readonly defaults: Defaults;
+  /** What a new pod would be given there, by a LimitRange and by these hooks, or else the installed ones. */
+  readonly admit: (pod: PodSpec, hooks?: readonly AdmitHook[]) => PodSpec;
+}
+
 interface Facts extends AuditInput {
-  readonly families: readonly Family[];
-  /** Has each targeted namespace, with the default that its new pods would get. */
-  readonly defaults: ReadonlyMap<string, Defaults | undefined>;
+  readonly groups: readonly WorkloadGroup[];
+  readonly targets: ReadonlyMap<string, Target>;
+  readonly nodeIndex: NodeIndex;
+  readonly measure: (pod: Subject) => PodUsage | undefined;
   readonly usageOf: UsageOf;
 }
 
 export function audit(input: AuditInput): AuditReport {
-  const { settings, forecasts, gaps } = input;
+  const { settings, forecasts, gaps, unchecked = [], suggested = [] } = input;
+  const measure = indexUsage(input.usage);
   const facts: Facts = {
     ...input,
-    families: familiesOf(input.sources),
-    defaults: new Map(forecasts.map((forecast) => [forecast.namespace.name, defaultsIn(forecast, settings)])),
-    usageOf: indexUsage(input.usage),
+    groups: groupWorkloads(input.sources),
+    targets: new Map(forecasts.map((forecast) => [forecast.namespace.name, targetOf(forecast, input)])),
+    nodeIndex: new NodeIndex(input.nodes),
+    measure,
+    usageOf: (pod) => measure(pod)?.containers ?? [],
   };
-  const [namespaces, workloads, nodes] = [auditNamespaces(facts), auditWorkloads(facts), auditNodes(facts)];
+  const pods = facts.groups.flatMap((group) => group.pods.map((pod) => asPodOnNode(pod, group, facts)));
+  const nodes = auditNodes(facts, pods);
+  const [namespaces, workloads] = [auditNamespaces(facts), auditWorkloads(facts, nodes.rows)];
+  const podsIn = groupBy(input.sources, ({ namespace }) => namespace);
+  // Unread pods must not pass for none.
+  const knowsPods = !gaps.some(({ kind }) => kind === 'Pod');
+  const rows = namespaces.rows.map((row) => ({
+    ...row,
+    ...(knowsPods && { coverage: coverageOf(podsIn.get(row.name) ?? []) }),
+  }));
+  const counted = pods.filter(({ source }) => facts.targets.has(source.namespace) && countsForCoverage(source));
+  const coverageAfter = { pods: counted.length, covered: counted.filter(({ after }) => hasMemoryMax(after)).length };
+  const limitRangesIn = groupBy(input.limitRanges, ({ metadata }) => metadata.namespace);
+  const awaitingDefault = rows
+    .filter(({ name, status }) => status === 'protected' && !findOurs(limitRangesIn.get(name) ?? [], settings.identity))
+    .map(({ name }) => name);
+  const findings = [...namespaces.findings, ...workloads.findings, ...nodes.findings, ...auditUnrendered(facts)];
+  const unrendered = findings
+    .filter(({ rule }) => rule === 'not-rendered')
+    .map(({ namespace, kind, name }) => ({ namespace, kind, name }));
   return {
     settings: { limit: formatQuantity(settings.limit), request: formatQuantity(settings.request) },
     totals: totalsOf(namespaces.rows, workloads.rows),
-    namespaces: namespaces.rows,
+    ...(knowsPods && { coverage: sumCoverage(rows.flatMap(({ coverage }) => coverage ?? [])), coverageAfter }),
+    ...(awaitingDefault.length > 0 && { awaitingDefault }),
+    namespaces: rows,
     workloads: workloads.rows,
     nodes: nodes.rows,
-    findings: locatedAndSorted([...namespaces.findings, ...workloads.findings, ...nodes.findings], facts),
-    gaps,
+    findings: locatedAndSorted(findings, facts),
+    ...(unrendered.length > 0 && { unrendered }),
+    gaps: [...gaps, ...gapsThatMatter(facts)],
+    ...(unchecked.length > 0 && { unchecked }),
+    ...(suggested.length > 0 && { suggested }),
   };
 }
 
-function auditNamespaces({ forecasts, retired, settings }: Facts): Section<AuditedNamespace> {
+function targetOf(forecast: Forecast, { settings, admitHooks = [] }: AuditInput): Target {
+  const configured = settingsIn(settings, forecast.namespace.name);
+  const standing = defaultsIn(forecast, configured);
+  return {
+    defaults: standing ?? configured,
+    admit: (pod, hooks = admitHooks) => withPerPodDefaults(admitted(pod, standing), forecast, hooks, configured),
+  };
+}
+
+function gapsThatMatter({ unread = [], groups, targets }: Facts): Gap[] {
+  const everywhere: AdmitHook[] = [{ kind: 'webhook', namespaceSelector: [] }];
+  const inSome = (test: (group: WorkloadGroup, target: Target) => boolean) => (): boolean =>
+    groups.some((group) => {
+      const target = targets.get(group.namespace);
+      return target !== undefined && test(group, target);
+    });
+  return optionalGaps(unread, {
+    // Only those in use are asked for.
+    configMaps: () => true,
+    runtimeClasses: inSome((group) => judgedPods(group).some(({ config }) => config.runtimeClass !== undefined)),
+    admitHooks: inSome(
+      (group, { admit }) => verdictOf(group, admit) !== verdictOf(group, (pod) => admit(pod, everywhere)),
+    ),
+  });
+}
+
+function auditNamespaces({ forecasts, retired, settings, namespaceNames }: Facts): Section<AuditedNamespace> {
   const withdrawals = retired.map((name) => withdrawalFinding(name, settings));
   if (!isEnabled(settings)) {
-    const rows = forecasts.map(({ namespace }) => ({ name: namespace.name, status: 'disabled', blockers: [] }));
+    const rows = forecasts.map(({ namespace }) => ({
+      name: namespace.name,
+      status: 'disabled' as const,
+      blockers: [],
+    }));
     return { rows, findings: withdrawals };
   }
   const described = forecasts.map((forecast) => ({
@@ -91,73 +176,102 @@ function auditNamespaces({ forecasts, retired, settings }: Facts): Section<Audit
     findings: [
       ...described.flatMap(({ forecast, status }) => namespaceFindings(forecast, status, settings)),
       ...withdrawals,
+      ...(namespaceNames === undefined ? [] : unknownNamespaceFindings(settings, namespaceNames)),
     ],
   };
 }
 
-function auditWorkloads({ families, defaults, settings, autoscalers, usageOf }: Facts): Section<AuditedWorkload> {
-  const judged = families
-    .filter(({ namespace }) => defaults.has(namespace))
-    .map((family) => ({ family, verdict: verdictOf(family, defaults.get(family.namespace)) }));
-  const autoscalersOf = groupBy(autoscalers, ({ metadata, spec }) =>
-    subjectKey({ ...spec.targetRef, namespace: metadata.namespace }),
+function auditWorkloads(facts: Facts, nodes: readonly AuditedNode[]): Section<AuditedWorkload> {
+  const { groups, targets, settings, nodeIndex, custom = [] } = facts;
+  const unsafe = new Set(nodes.filter(({ killsAnyCgroup }) => killsAnyCgroup === 'now').map(({ name }) => name));
+  const unsafeAfter = new Set(
+    nodes.filter((node) => node.killsAnyCgroup && node.victimsAfter.length === 0).map(({ name }) => name),
   );
-  const effectsOn = (family: Family): Finding[] => [
-    ...sideEffects(family, settings, usageOf),
-    ...(autoscalersOf.get(subjectKey(family)) ?? []).flatMap((each) => scaledDefaults(each, family, settings)),
-  ];
+  const judged = groups.flatMap((group) => {
+    const target = targets.get(group.namespace);
+    if (target === undefined) return [];
+    const verdict = verdictOf(group, target.admit);
+    const isAtRisk = verdict === 'protected' && group.pods.some(({ node = '' }) => unsafe.has(node));
+    const losesLimit =
+      verdict === 'protected' && group.pods.some((pod) => !hasMemoryMax(target.admit(successorOf(group, pod))));
+    return { group, defaults: target.defaults, verdict: isAtRisk ? ('at-risk' as const) : verdict, losesLimit };
+  });
+  const sideEffects = sideEffectsFrom(facts);
+  const effects = isEnabled(settings)
+    ? [
+        ...judged.flatMap(({ group, defaults }) =>
+          sideEffects(group, defaults).map((each) => pointingAtOwner(each, group)),
+        ),
+        ...custom.flatMap((each) => {
+          const defaults = each.namespace === '' ? settings : targets.get(each.namespace)?.defaults;
+          return defaults === undefined ? [] : unsureRequests(each, defaults);
+        }),
+        ...unfitRequests(groups, (namespace) => targets.get(namespace)?.defaults, nodeIndex),
+      ]
+    : [];
   return {
-    rows: judged.map(({ family: { namespace, kind, name, pods, model }, verdict }) => ({
+    rows: judged.map(({ group: { namespace, kind, name, pods, model }, verdict, losesLimit }) => ({
       namespace,
       kind,
       name,
       verdict,
       pods: pods.length,
       limitFreeContainers: limitFreeCount(model.pod),
+      ...(losesLimit && { losesLimit }),
+      ...(pods.some(({ node = '' }) => unsafeAfter.has(node)) && { atRiskAfter: true }),
     })),
-    findings: judged.flatMap(({ family, verdict }) => [
-      ...(isEnabled(settings) ? effectsOn(family) : []),
-      ...unprotectedFindings(family, verdict),
-    ]),
+    findings: [...effects, ...judged.flatMap(({ group, verdict }) => unprotectedFindings(group, verdict))],
   };
 }
 
-function auditNodes(facts: Facts): Section<AuditedNode> {
-  const { families, usageOf, settings } = facts;
-  const residents = families.flatMap((family) => family.pods.map((pod) => asResident(pod, family, facts)));
-  const residentsOn = groupBy(residents, ({ source }) => source.node);
+/** A release that is known to install into a namespace that is not targeted would not be judged anyway. */
+function auditUnrendered({ unrendered = [], targets, settings }: Facts): Finding[] {
+  return unrendered.flatMap((each) => {
+    const defaults = each.target === undefined ? settings : targets.get(each.target)?.defaults;
+    return defaults ? unrenderedFindings(each, isEnabled(settings) ? defaults : undefined) : [];
+  });
+}
+
+function auditNodes(facts: Facts, podsOnNodes: readonly PodOnNode[]): Section<AuditedNode> {
+  const { measure, settings } = facts;
+  const podsOn = groupBy(podsOnNodes, ({ source }) => source.node);
   const nodes = new Map(facts.nodes.map((node) => [node.name, node]));
-  for (const name of residentsOn.keys()) if (name !== undefined && !nodes.has(name)) nodes.set(name, unseenNode(name));
+  for (const name of podsOn.keys()) if (name !== undefined && !nodes.has(name)) nodes.set(name, unseenNode(name));
 
   const ranked = [...nodes.values()]
     .sort((a, b) => compareText(a.name, b.name))
     .map((node) => {
-      const handler = handlerOf(node.osImage);
-      const here = residentsOn.get(node.name) ?? [];
-      const row = {
+      const handler = oomHandlerOf(node.osImage);
+      const here = podsOn.get(node.name) ?? [];
+      const victimsNow = rankVictims(here, 'now', handler, measure);
+      const victimsAfter = rankVictims(here, 'after', handler, measure);
+      const runsOut = handler.killsZeroScore && (victimsNow.length === 0 || victimsAfter.length === 0);
+      const row: AuditedNode = {
         name: node.name,
         osImage: node.osImage,
+        ...(node.capacity.memory !== undefined && { memoryBytes: toBytes(node.capacity.memory) }),
+        ...((isControlPlane(node) || here.some(({ source }) => isApiServer(source))) && { controlPlane: true }),
         ordering: handler.ordering,
         note: handler.note,
-        victimsNow: rankVictims(here, 'now', handler, usageOf),
-        victimsAfter: rankVictims(here, 'after', handler, usageOf),
+        victimsNow,
+        victimsAfter,
+        ...(isOrderUnknown(victimsNow) && { orderUnknown: true }),
+        ...(runsOut && { killsAnyCgroup: victimsNow.length === 0 ? 'now' : 'after' }),
       };
-      return { row, findings: nodeFindings(node, row.victimsAfter, settings) };
+      return { row, findings: nodeFindings(node, row, here, settings) };
     });
   return { rows: ranked.map(({ row }) => row), findings: ranked.flatMap(({ findings }) => findings) };
 }
 
-function asResident(source: PodSource, family: Family, { defaults, settings, limitRanges }: Facts): Resident {
-  const { namespace, stored } = source;
-  if (source.isMirror) {
-    // Admission defaults the mirror, but the kubelet runs the original.
-    const standing = memoryDefaultsOf(limitRanges.filter(({ metadata }) => metadata.namespace === namespace));
-    const original = withoutLookalikes(source.pod, [settings, ...standing], source.metLimitRanger ?? false);
-    return { source, now: original, after: original };
-  }
-  const isRestarted = defaults.has(namespace) && !hasMemoryMax(stored);
-  const after = isRestarted ? admitted(successorOf(family, source), defaults.get(namespace)) : stored;
-  return { source, now: stored, after };
+function asPodOnNode(source: PodSource, group: WorkloadGroup, { targets, settings, limitRanges }: Facts): PodOnNode {
+  const now = specOnNode(source, settings, limitRanges);
+  const target = source.isMirror ? undefined : targets.get(source.namespace);
+  const successor = target?.admit(successorOf(group, source)) ?? now;
+  return { source, now, after: hasMemoryMax(now) && hasMemoryMax(successor) ? now : successor };
+}
+
+function isApiServer({ isMirror, name }: PodSource): boolean {
+  return isMirror === true && name.startsWith('kube-apiserver-');
 }
 
 function totalsOf(namespaces: readonly AuditedNamespace[], workloads: readonly AuditedWorkload[]): Totals {
@@ -169,16 +283,18 @@ function totalsOf(namespaces: readonly AuditedNamespace[], workloads: readonly A
   };
 }
 
-function locatedAndSorted(findings: readonly Finding[], { originOf, sources, families }: Facts): Finding[] {
+function locatedAndSorted(findings: readonly Finding[], { originOf, sources, groups }: Facts): Finding[] {
   // An owner that is not in the files is found where one of its pods is.
   const standIns = new Map([
     ...sources.flatMap((source) =>
       source.controller ? [[subjectKey({ ...source.controller, namespace: source.namespace }), source] as const] : [],
     ),
-    ...families.map((family) => [subjectKey(family), family.model] as const),
+    ...groups.map((group) => [subjectKey(group), group.model] as const),
   ]);
   const rules = Object.keys(RULES);
   return findings
-    .map((each) => ({ ...each, ...(originOf?.(each) ?? originOf?.(standIns.get(subjectKey(each)) ?? each)) }))
+    .map((each) =>
+      each.file ? each : { ...each, ...(originOf?.(each) ?? originOf?.(standIns.get(subjectKey(each)) ?? each)) },
+    )
     .sort((a, b) => rules.indexOf(a.rule) - rules.indexOf(b.rule) || compareSubjects(a, b));
 }

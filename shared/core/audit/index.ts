@@ -1,10 +1,9 @@
-export { audit, type AuditInput } from './audit.js';
+export { audit, type AuditInput, parsePodSource, type PodSource } from './released.js';
 export { type Autoscaler, autoscalerSchema } from './autoscaler.js';
-export { hasMemoryMax } from './cgroup.js';
+export { hasMemoryMax } from '../kube/cgroup.js';
 export { type Finding, type Origin, type Rule, RULES, SEVERITIES, type Severity } from './findings/rules.js';
 export type { Forecast } from './forecast.js';
-export { type Node, nodeSchema } from './node.js';
-export { parsePodSource, type PodSource } from './pod-source.js';
+export { type Node, nodeSchema } from '../kube/node.js';
 export type { AuditedNamespace, AuditedNode, AuditedWorkload, AuditReport, Gap, Totals } from './report.js';
 export type { Subject } from './subject.js';
 export { type PodUsage, podUsageSchema } from './usage.js';

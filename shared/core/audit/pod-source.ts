@@ -1,37 +1,52 @@
 import * as z from 'zod';
 import { type Parsed, parseWith } from '../json.js';
-import { metadataSchema, optional } from '../objects.js';
-import { type PodSpec, podSpecSchema } from '../pod.js';
-import { parseWorkload, type Workload, type WorkloadKind } from '../workload.js';
-import { LIMIT_RANGER_ANNOTATION, withoutInjectedMemory } from './injected.js';
-import { type MemoryHabits, memoryHabitsSchema } from './memory-habits.js';
+import { optional, resourceListSchema } from '../kube/objects.js';
+import { type Placement, placementSchema } from '../kube/placement.js';
+import type { Quantity } from '../kube/quantity.js';
+import { parseWorkload, type Workload, type WorkloadKind } from '../kube/workload.js';
+import { forLimitFree, type MemoryConfig, memoryConfigSchema } from './memory-config.js';
 
-/** A Pod or an object with a pod template, with what an audit needs beyond a scan. `pod` has only its own limits. */
+/** A Pod or an object with a pod template, with what an audit needs beyond a scan. */
 export interface PodSource extends Workload {
   readonly namespace: string;
-  readonly habits: MemoryHabits;
-  /** As the API shows it, with whatever admission gave. */
-  readonly stored: PodSpec;
+  readonly memoryConfig: MemoryConfig;
   readonly node?: string | undefined;
-  readonly isMirror?: boolean;
-  readonly metLimitRanger?: boolean;
-  readonly templateHash?: string | undefined;
   /** Whether `kubectl rollout restart` replaces its pods. */
   readonly rollsOut?: boolean;
+  /** Kept for templates alone, since pods are many. */
+  readonly placement?: Placement;
+  /** For a Pod, whether its spec asks for one node. */
+  readonly isPinned?: boolean;
+  /** For a Pod, whether its priority keeps the kubelet from evicting it. */
+  readonly isCritical?: boolean;
+  /** The memory that a Pod's runtime class adds to its request. */
+  readonly overhead?: Quantity | undefined;
 }
 
-const MIRROR_ANNOTATION = 'kubernetes.io/config.mirror';
 export const ROLLING_KINDS: readonly string[] = ['Deployment', 'StatefulSet', 'DaemonSet'];
 
+const CRITICAL_PRIORITY = 2_000_000_000;
+const CRITICAL_CLASSES = ['system-node-critical', 'system-cluster-critical'];
+
 const placed = z.object({ namespace: z.string() });
-const templated = z.object({ template: z.object({ spec: memoryHabitsSchema }) });
+const nodeName = optional(z.string());
+const templateSpec = z.intersection(
+  memoryConfigSchema.transform((memoryConfig) => ({ memoryConfig })),
+  z.intersection(placementSchema, z.object({ nodeName })),
+);
+const templated = z.object({ template: z.object({ spec: templateSpec }) });
 
 const boundSchema = z.object({
-  metadata: metadataSchema.pick({ labels: true, annotations: true }).extend(placed.shape),
-  spec: z.object({ nodeName: optional(z.string()) }),
+  metadata: placed,
+  spec: z.object({
+    nodeName,
+    priority: optional(z.number()),
+    priorityClassName: optional(z.string()),
+    overhead: resourceListSchema,
+  }),
 });
-const storedSchema = z.object({ spec: podSpecSchema });
-const habitsSchema = z.object({ spec: memoryHabitsSchema });
+const placedSchema = z.object({ spec: placementSchema });
+const configSchema = z.object({ spec: memoryConfigSchema });
 
 const controllerSchema = z.object({
   metadata: placed,
@@ -56,21 +71,19 @@ export function parsePodSource(kind: WorkloadKind, object: unknown): Parsed<PodS
 function completePod(workload: Workload, object: unknown): Parsed<PodSource> {
   const bound = parseWith(boundSchema, object);
   if (!bound.ok) return bound;
-  const stored = parseWith(storedSchema, object);
-  if (!stored.ok) return stored;
-  const habits = parseWith(habitsSchema, object);
-  if (!habits.ok) return habits;
-  const { namespace, labels, annotations } = bound.value.metadata;
+  const memoryConfig = parseWith(configSchema, object);
+  if (!memoryConfig.ok) return memoryConfig;
+  const placement = parseWith(placedSchema, object);
+  if (!placement.ok) return placement;
+  const { metadata, spec } = bound.value;
   const value = {
     ...workload,
-    namespace,
-    pod: withoutInjectedMemory(workload.pod, annotations),
-    stored: stored.value.spec,
-    habits: habits.value.spec,
-    node: bound.value.spec.nodeName || undefined,
-    isMirror: MIRROR_ANNOTATION in annotations || workload.controller?.kind === 'Node',
-    metLimitRanger: LIMIT_RANGER_ANNOTATION in annotations,
-    templateHash: labels['pod-template-hash'],
+    ...metadata,
+    memoryConfig: forLimitFree(memoryConfig.value.spec, workload.pod),
+    node: spec.nodeName || undefined,
+    isPinned: placement.value.spec.host !== undefined,
+    isCritical: (spec.priority ?? 0) >= CRITICAL_PRIORITY || CRITICAL_CLASSES.includes(spec.priorityClassName ?? ''),
+    overhead: spec.overhead.memory,
   };
   return { ok: true, value };
 }
@@ -79,11 +92,12 @@ function completeTemplate(workload: Workload, object: unknown): Parsed<PodSource
   const parsed = parseWith(workload.kind === 'CronJob' ? cronJobSchema : controllerSchema, object);
   if (!parsed.ok) return parsed;
   const { metadata, spec } = parsed.value;
+  const { memoryConfig, nodeName, ...placement } = spec.template.spec;
   const value = {
     ...workload,
     namespace: metadata.namespace,
-    stored: workload.pod,
-    habits: spec.template.spec,
+    memoryConfig: forLimitFree(memoryConfig, workload.pod),
+    placement: { ...placement, host: nodeName || placement.host },
     rollsOut: ROLLING_KINDS.includes(workload.kind) && !spec.paused && spec.updateStrategy?.type !== 'OnDelete',
   };
   return { ok: true, value };

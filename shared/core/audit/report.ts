@@ -1,19 +1,46 @@
-import type { NamespaceStatus } from '../status.js';
+import type { Kill } from '../kills/kill.js';
+import type { Coverage } from '../kube/coverage.js';
+import type { Unchecked } from '../protect/extra-evidence.js';
+import type { NamespaceStatus } from '../protect/status.js';
 import type { Finding, Origin } from './findings/rules.js';
 import type { Subject } from './subject.js';
-import type { Handler } from './talos.js';
+import type { OomHandler } from './talos.js';
 import type { Verdict } from './verdict.js';
 import type { Victim } from './victims.js';
 
 /** What `headroom audit -o json` prints. */
 export interface AuditReport {
+  /** The command line adds these two. The cluster is absent where the input is files. */
+  readonly time?: string;
+  readonly cluster?: { readonly name: string; readonly server: string };
   readonly settings: { readonly limit: string; readonly request: string };
   readonly totals: Totals;
+  /** Of the running pods in targeted namespaces, as they are now. */
+  readonly coverage?: Coverage;
+  /** Of the same pods, once each has been replaced after a reconcile. */
+  readonly coverageAfter?: Coverage;
+  /** The namespaces that have no default yet, and that a reconcile would give one. Absent where there is none. */
+  readonly awaitingDefault?: readonly string[];
   readonly namespaces: readonly AuditedNamespace[];
   readonly workloads: readonly AuditedWorkload[];
   readonly nodes: readonly AuditedNode[];
   readonly findings: readonly Finding[];
+  /** With `--baseline`: the findings that it takes out of `findings`, and its entries that match none. */
+  readonly baseline?: { readonly accepted: readonly Finding[]; readonly gone: readonly BaselineEntry[] };
+  /** What was killed for memory, oldest first. The command line adds it from `findKills`. */
+  readonly kills?: readonly Kill[];
+  /** The subjects of the `not-rendered` findings, be they ignored or accepted. Absent where there is none. */
+  readonly unrendered?: readonly Subject[];
   readonly gaps: readonly Gap[];
+  /** The extra evidence that a cluster does not serve or allow. Absent where there is none. */
+  readonly unchecked?: readonly Unchecked[];
+  /** Namespaces worth targeting, on a cluster where none is. */
+  readonly suggested?: readonly string[];
+}
+
+/** An accepted finding. Its rule may be one that this release does not know. */
+export interface BaselineEntry extends Subject, Pick<Finding, 'container' | 'path'> {
+  readonly rule: string;
 }
 
 /** Over targeted namespaces. */
@@ -24,19 +51,33 @@ export interface Totals {
   readonly limitFreeContainers: number;
 }
 
-export type AuditedNamespace = Pick<NamespaceStatus, 'name' | 'status' | 'reason' | 'message' | 'blockers'>;
+export interface AuditedNamespace extends Pick<NamespaceStatus, 'name' | 'reason' | 'message' | 'blockers'> {
+  readonly status: NamespaceStatus['status'] | 'disabled';
+  readonly coverage?: Coverage;
+}
 
 export interface AuditedWorkload extends Subject {
   readonly verdict: Verdict;
   readonly pods: number;
   readonly limitFreeContainers: number;
+  /** Set where it is `protected` only by a default that a new pod would not get. */
+  readonly losesLimit?: boolean;
+  /** Set where a pod is on a node that the restarts would leave with no victim, so that Talos kills any cgroup. */
+  readonly atRiskAfter?: boolean;
 }
 
-export interface AuditedNode extends Pick<Handler, 'ordering' | 'note'> {
+export interface AuditedNode extends Pick<OomHandler, 'ordering' | 'note'> {
   readonly name: string;
   readonly osImage?: string | undefined;
+  /** Its capacity. */
+  readonly memoryBytes?: number;
+  readonly controlPlane?: boolean;
   readonly victimsNow: readonly Victim[];
   readonly victimsAfter: readonly Victim[];
+  /** Set where there are several victims and none is measured. */
+  readonly orderUnknown?: boolean;
+  /** From when on no victim is left, on a Talos version that then kills any cgroup. */
+  readonly killsAnyCgroup?: 'now' | 'after';
 }
 
 /** Something that the audit could not see. */

@@ -1,3 +1,5 @@
+import { compareText } from '../text.js';
+
 /** The object that a verdict or a finding is about. */
 export interface Subject {
   /** Empty for a Node. */
@@ -13,11 +15,6 @@ export function subjectKey({ namespace, kind, name }: Subject): string {
 /** Such as "Deployment storage/volume-controller". */
 export function describeSubject({ namespace, kind, name }: Subject): string {
   return `${kind} ${namespace === '' || kind === 'Namespace' ? '' : `${namespace}/`}${name}`;
-}
-
-/** By code point, so that the order is the same in every locale. */
-export function compareText(a: string, b: string): number {
-  return Number(a > b) - Number(a < b);
 }
 
 export function compareSubjects(a: Subject, b: Subject): number {

@@ -5,16 +5,20 @@ export interface TalosVersion {
 }
 
 /** How a node's OOM handler behaves with its default configuration. */
-export interface Handler {
+export interface OomHandler {
   /** `class`: every BestEffort pod before any Burstable one. `score`: by score alone. */
   readonly ordering: 'class' | 'score';
   readonly killsZeroScore: boolean;
+  /** Whether pods that thrash inside their own limits set it off, on a node with memory to spare. */
+  readonly firesOnPodPressure: boolean;
   /** Known to run no Talos OOM handler, so that its ranking is only a what-if. */
   readonly isAbsent: boolean;
   readonly note?: string | undefined;
 }
 
-const CURRENT: Handler = { ordering: 'class', killsZeroScore: false, isAbsent: false };
+export const UPGRADE = 'Upgrade to Talos 1.12.9, or to 1.13.4 or later';
+
+const CURRENT: OomHandler = { ordering: 'class', killsZeroScore: false, firesOnPodPressure: false, isAbsent: false };
 const AS_IF = 'this is the order that a current Talos would use';
 
 /** From an `osImage` such as "Talos (v1.13.4)". A pre-release counts as its release. */
@@ -27,7 +31,17 @@ export function isAtLeast({ major, minor }: TalosVersion, wantedMinor: number): 
   return major > 1 || (major === 1 && minor >= wantedMinor);
 }
 
-export function handlerOf(osImage: string | undefined): Handler {
+/** From 1.14 on, a new configuration has a document for each component, and refuses the old keys beside them. */
+export function hasComponentDocuments(version: TalosVersion | undefined): boolean {
+  return version !== undefined && isAtLeast(version, 14);
+}
+
+/** Whether a trigger can name the pressure of single cgroups, which 1.12.0 and 1.12.1 do not measure. */
+export function measuresClasses(version: TalosVersion | undefined): boolean {
+  return version !== undefined && (isAtLeast(version, 13) || (version.minor === 12 && version.patch >= 2));
+}
+
+export function oomHandlerOf(osImage: string | undefined): OomHandler {
   const version = talosVersionOf(osImage);
   if (version === undefined) {
     return !osImage || osImage.startsWith('Talos')
@@ -37,11 +51,12 @@ export function handlerOf(osImage: string | undefined): Handler {
   if (!isAtLeast(version, 12))
     return { ...CURRENT, isAbsent: true, note: `Talos has no OOM handler before 1.12; ${AS_IF}.` };
   if (isAtLeast(version, 14)) return CURRENT;
+  const older = { ...CURRENT, firesOnPodPressure: true };
   if (version.patch < (version.minor === 12 ? 9 : 4)) {
     const note = 'Once no pod scores above zero, this version kills any cgroup.';
-    return { ordering: 'score', killsZeroScore: true, isAbsent: false, note };
+    return { ...older, ordering: 'score', killsZeroScore: true, note };
   }
   return version.minor === 12
-    ? { ...CURRENT, note: 'A limit protects here only while strictCgroupClassOrdering stays on.' }
-    : CURRENT;
+    ? { ...older, note: 'A limit protects here only while strictCgroupClassOrdering stays on.' }
+    : older;
 }

@@ -1,10 +1,14 @@
-import { aggregate, type PodSpec, withApiDefaults } from '../pod.js';
-import type { Quantity } from '../quantity.js';
-import { hasMemoryMax, isBestEffort } from './cgroup.js';
+import { withoutLookalikes } from '../kube/as-written.js';
+import { type LimitRange, memoryDefaultsOf } from '../kube/limit-range.js';
+import { runningSpec, type Workload } from '../kube/workload.js';
+import type { Defaults } from '../settings.js';
+import { aggregate, type PodSpec, withApiDefaults } from '../kube/pod.js';
+import type { Quantity } from '../kube/quantity.js';
+import { hasMemoryMax, isBestEffort } from '../kube/cgroup.js';
 import type { PodSource } from './pod-source.js';
-import { compareText } from './subject.js';
-import type { Handler } from './talos.js';
-import { toBytes, type UsageOf } from './usage.js';
+import { compareText } from '../text.js';
+import type { OomHandler } from './talos.js';
+import { type PodUsage, toBytes, workingSetOf } from './usage.js';
 
 /** A pod that the OOM handler can choose. */
 export interface Victim {
@@ -19,7 +23,7 @@ export interface Victim {
 }
 
 /** A pod on a node, with its resources as the kubelet has them now and after a restart. */
-export interface Resident {
+export interface PodOnNode {
   readonly source: PodSource;
   readonly now: PodSpec;
   readonly after: PodSpec;
@@ -30,15 +34,15 @@ const WEIGHTS = { BestEffort: 1, Burstable: 0.5 } as const;
 
 /** The first to die comes first. */
 export function rankVictims(
-  residents: readonly Resident[],
+  podsOnNodes: readonly PodOnNode[],
   when: 'now' | 'after',
-  { ordering }: Handler,
-  usageOf: UsageOf,
+  { ordering }: OomHandler,
+  measure: (pod: PodSource) => PodUsage | undefined,
 ): Victim[] {
   const byClass = (a: Victim, b: Victim): number => WEIGHTS[b.qosClass] - WEIGHTS[a.qosClass];
-  return residents
-    .filter((resident) => !hasMemoryMax(resident[when]))
-    .map((resident) => toVictim(resident, resident[when], usageOf))
+  return podsOnNodes
+    .filter((podOnNode) => !hasMemoryMax(podOnNode[when]))
+    .map((podOnNode) => toVictim(podOnNode, podOnNode[when], measure(podOnNode.source)))
     .sort(
       (a, b) =>
         (ordering === 'class' ? byClass(a, b) : 0) ||
@@ -49,10 +53,10 @@ export function rankVictims(
     );
 }
 
-function toVictim({ source, now }: Resident, pod: PodSpec, usageOf: UsageOf): Victim {
-  const measured = usageOf(source);
-  const estimated = measured.length === 0;
-  const memoryBytes = toBytes(estimated ? requestOf(now) : measured.reduce((sum, { memory }) => sum + memory, 0n));
+function toVictim({ source, now }: PodOnNode, pod: PodSpec, usage: PodUsage | undefined): Victim {
+  const measured = usage?.cgroup?.current ?? (usage?.containers.length ? workingSetOf(usage) : undefined);
+  const estimated = measured === undefined;
+  const memoryBytes = toBytes(measured ?? requestOf(now));
   const qosClass = isBestEffort(pod) ? 'BestEffort' : 'Burstable';
   return {
     namespace: source.namespace,
@@ -65,7 +69,29 @@ function toVictim({ source, now }: Resident, pod: PodSpec, usageOf: UsageOf): Vi
   };
 }
 
-function requestOf(pod: PodSpec): Quantity {
+/** Requests say little about use, and a pod without one would score zero. */
+export function isOrderUnknown(victims: readonly Victim[]): boolean {
+  return victims.length > 1 && victims.every(({ estimated }) => estimated);
+}
+
+/** The only pod of the lowest class is first whatever it uses. */
+export function isFirstKnown(victims: readonly Victim[], { ordering }: Pick<OomHandler, 'ordering'>): boolean {
+  return !isOrderUnknown(victims) || (ordering === 'class' && victims[0]?.qosClass !== victims[1]?.qosClass);
+}
+
+/** A pod's resources as its kubelet has them. Admission defaults a mirror pod, but the kubelet runs the original. */
+export function specOnNode(
+  pod: Workload & { readonly namespace: string },
+  configured: Defaults,
+  limitRanges: readonly LimitRange[],
+): PodSpec {
+  if (!pod.isMirror) return runningSpec(pod);
+  const standing = memoryDefaultsOf(limitRanges.filter(({ metadata }) => metadata.namespace === pod.namespace));
+  return withoutLookalikes(pod.pod, [configured, ...standing], pod.metLimitRanger ?? false);
+}
+
+/** The memory that the scheduler sets aside for it, overhead apart. */
+export function requestOf(pod: PodSpec): Quantity {
   const { containers, resources } = withApiDefaults(pod);
   return resources.requests.memory ?? aggregate(containers, 'requests', 'memory') ?? 0n;
 }

@@ -1,4 +1,14 @@
-import { ceilDiv, Ki, MAX_INT64, Mi, MILLI, ONE, parseQuantity, type Quantity, suggestQuantity } from '../quantity.js';
+import {
+  ceilDiv,
+  Ki,
+  MAX_INT64,
+  Mi,
+  MILLI,
+  ONE,
+  parseQuantity,
+  type Quantity,
+  suggestQuantity,
+} from '../kube/quantity.js';
 import type { Objection } from './input.js';
 
 /** A figure with its spelling: an override reaches the kubelet as it was written. */
@@ -39,6 +49,9 @@ export function readMemory(text: string, examples = '512Mi, 8Gi or 1e9'): Amount
   const isSlip = !isObjection(amount) && /[mun]$/.test(text) && amount.value < Ki;
   return isSlip ? malformed(`"${text.slice(-1)}" stands for a fraction of a byte; ${mend}`) : amount;
 }
+
+export const readDisk: AmountReader = (text) =>
+  lacksUnit(text) ? malformed('a bare number is bytes; add a unit such as Gi') : readMemory(text, '20Gi or 100G');
 
 export const readCpu: AmountReader = (text) => readQuantity(text, MILLI, 'write it like 250m, 0.5 or 4');
 

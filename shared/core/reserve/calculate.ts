@@ -1,12 +1,15 @@
-import { Gi, max, Mi, MILLI, min, type Quantity } from '../quantity.js';
+import { Gi, max, Mi, MILLI, min, type Quantity } from '../kube/quantity.js';
 import {
   type Amount,
   inMebibytes,
   inMillicores,
+  isObjection,
   lacksUnit,
   readCpu,
+  readDisk,
   readMemory,
   readOverhead,
+  readShare,
   shareOf,
 } from './amounts.js';
 import { type Field, Fields, isAmount } from './fields.js';
@@ -32,6 +35,8 @@ export interface Reservation {
   /** Undefined where the size of the node is not known. */
   readonly memory: Budget | undefined;
   readonly cpu: Budget | undefined;
+  /** The whole disk, where its size is known. */
+  readonly disk?: Quantity | undefined;
 }
 
 export type Calculation =
@@ -48,12 +53,15 @@ const RULES = {
   cpu: { least: 50n * MILLI, most: 500n * MILLI, system: 'systemReservedCpu', kube: 'kubeReservedCpu' },
 } as const;
 
+const LARGE_THRESHOLD = 10n * Gi;
+
 /** The reservations of one kind of node, or everything that is wrong with the input. */
 export function calculateReservation(input: NodeInput, instanceTypes: InstanceTypes = new Map()): Calculation {
   const fields = new Fields();
   const size = readSize(fields, input, instanceTypes);
   const overrides = readOverrides(fields, input.kubelet);
   const overhead = fields.read('kernelOverhead', input.kernelOverhead, readOverhead);
+  const disk = fields.read('disk', input.disk, readDisk);
 
   const memory = divide(fields, 'memory', size.memory, { ...overrides, overhead });
   const cpu = divide(fields, 'cpu', size.cpu, overrides);
@@ -70,7 +78,20 @@ export function calculateReservation(input: NodeInput, instanceTypes: InstanceTy
     evictionHardMemory: spelled(overrides.evictionHardMemory, DEFAULT_HARD),
     evictionSoftMemory: spelled(overrides.evictionSoftMemory, DEFAULT_SOFT),
   };
-  return { ok: true, reservation: { kubelet, memory, cpu } };
+  return { ok: true, reservation: { kubelet, memory, cpu, ...(isAmount(disk) && { disk: disk.value }) } };
+}
+
+/** The percentages that come to so much on this node that a quantity would serve better. */
+export function largeThresholds({
+  kubelet,
+  memory,
+}: Reservation): { name: Override; text: string; amount: Quantity }[] {
+  return (['evictionHardMemory', 'evictionSoftMemory'] as const).flatMap((name) => {
+    const share = readShare(kubelet[name]);
+    if (memory === undefined || isObjection(share) || !share.isPercentage) return [];
+    const amount = shareOf(share, memory.node - memory.kernel);
+    return amount >= LARGE_THRESHOLD ? { name, text: share.text, amount } : [];
+  });
 }
 
 function readSize(fields: Fields, input: NodeInput, instanceTypes: InstanceTypes): Record<Resource, Field> {

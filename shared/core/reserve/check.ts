@@ -1,21 +1,11 @@
-import * as z from 'zod';
-import { metadataSchema, optional, type ResourceList, resourceListSchema } from '../objects.js';
-import { formatQuantity, max, type Quantity } from '../quantity.js';
+import type * as z from 'zod';
+import { hugePagesOf, type Node, nodeSchema } from '../kube/node.js';
+import { formatQuantity, max } from '../kube/quantity.js';
 import { type Budget, calculateReservation, type Resource, UNITS } from './calculate.js';
 import { describeReserveProblem } from './input.js';
 
-export interface LiveNode {
-  readonly name: string;
-  readonly capacity: ResourceList;
-  readonly allocatable: ResourceList;
-}
-
-export const liveNodeSchema: z.ZodType<LiveNode> = z
-  .object({
-    metadata: metadataSchema,
-    status: optional(z.object({ capacity: resourceListSchema, allocatable: resourceListSchema })),
-  })
-  .transform(({ metadata, status }) => ({ name: metadata.name, capacity: {}, allocatable: {}, ...status }));
+export type LiveNode = Pick<Node, 'name' | 'capacity' | 'allocatable'>;
+export const liveNodeSchema: z.ZodType<LiveNode> = nodeSchema;
 
 export interface ResourceCheck {
   readonly capacity: string;
@@ -53,7 +43,7 @@ export function checkNode(node: LiveNode, kubelet?: unknown): NodeCheck {
 
 function checkResource({ capacity, allocatable }: LiveNode, resource: Resource, budget: Budget): ResourceCheck {
   const { step, spell } = UNITS[resource];
-  const setAside = resource === 'memory' ? hugePagesOf(capacity) : 0n;
+  const setAside = resource === 'memory' ? hugePagesOf({ capacity }) : 0n;
   const reserved = max(0n, budget.node - (allocatable[resource] ?? budget.node) - setAside);
   const wanted = budget.node - budget.allocatable;
   return {
@@ -63,9 +53,4 @@ function checkResource({ capacity, allocatable }: LiveNode, resource: Resource, 
     // Less than a whole step is rounding: the kubelet's percentages are 32-bit floats.
     ...(wanted - reserved >= step && { short: spell((wanted / step - reserved / step) * step) }),
   };
-}
-
-/** Huge pages lower allocatable memory too, but no daemon can live on them. */
-function hugePagesOf(capacity: ResourceList): Quantity {
-  return Object.entries(capacity).reduce((sum, [name, size]) => (name.startsWith('hugepages-') ? sum + size : sum), 0n);
 }

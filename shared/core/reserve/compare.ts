@@ -1,4 +1,4 @@
-import { Gi, max, Mi, MILLI, min, ONE, type Quantity } from '../quantity.js';
+import { Gi, max, Mi, MILLI, min, ONE, type Quantity } from '../kube/quantity.js';
 import { inMebibytes, inMillicores } from './amounts.js';
 import type { Reservation } from './calculate.js';
 

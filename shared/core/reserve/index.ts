@@ -4,6 +4,7 @@ export { checkNode, type LiveNode, liveNodeSchema, type NodeCheck, type Resource
 export { compareReservation, type Comparison } from './compare.js';
 export { describeReserveProblem, type NodeInput, type Override, type Problem, type ProblemReason } from './input.js';
 export { type InstanceSize, type InstanceTypes, instanceTypeSchema } from './instance-types.js';
+export { calculateForNode, measureOverhead, type Overhead } from './live-node.js';
 export { calculateGroup, type NodeGroup, type NodeGroups, readNodeGroups } from './node-groups.js';
 export {
   kubeletArguments,

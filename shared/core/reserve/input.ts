@@ -19,6 +19,8 @@ export interface NodeInput {
   /** A map of overrides. */
   readonly kubelet?: unknown;
   readonly kernelOverhead?: unknown;
+  /** The size of the disk that holds the kubelet's files. */
+  readonly disk?: unknown;
 }
 
 export type ProblemReason =

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { metadataSchema, optional } from '../objects.js';
+import { metadataSchema, optional } from '../kube/objects.js';
 import { isUnset, type NodeInput, scalarSchema } from './input.js';
 
 export interface InstanceSize {

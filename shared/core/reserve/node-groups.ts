@@ -6,6 +6,8 @@ import { type InstanceTypes, needsInstanceType } from './instance-types.js';
 export interface NodeGroup {
   readonly name: string;
   readonly input: NodeInput;
+  /** Cozystack has called the disk's size by two names. */
+  readonly diskField?: string;
   /** Faults of its shape, which leave nothing to calculate from. */
   readonly problems: readonly Problem[];
 }
@@ -28,9 +30,18 @@ function readNodeGroup(name: string, value: unknown, kernelOverhead: unknown): N
     return { name, input: {}, problems: [notAMap('definition', value, '{instanceType: u1.large}')] };
   const resources = isUnset(group.resources) ? {} : mapSchema.safeParse(group.resources).data;
   const { instanceType, kubelet } = group;
+  const diskField = isUnset(group.diskSize) ? 'ephemeralStorage' : 'diskSize';
   return {
     name,
-    input: { memory: resources?.memory, cpu: resources?.cpu, instanceType, kubelet, kernelOverhead },
+    input: {
+      memory: resources?.memory,
+      cpu: resources?.cpu,
+      instanceType,
+      kubelet,
+      kernelOverhead,
+      disk: group[diskField],
+    },
+    diskField,
     problems: resources === undefined ? [notAMap('resources', group.resources, '{memory: 8Gi, cpu: 4}')] : [],
   };
 }
@@ -40,13 +51,16 @@ export function needInstanceTypes(groups: readonly NodeGroup[]): boolean {
 }
 
 /** Problems name the group, and each field by its path within it. */
-export function calculateGroup({ name, input, problems }: NodeGroup, instanceTypes?: InstanceTypes): Calculation {
+export function calculateGroup(
+  { name, input, diskField = 'disk', problems }: NodeGroup,
+  instanceTypes?: InstanceTypes,
+): Calculation {
   const calculation = calculateReservation(input, instanceTypes);
   if (calculation.ok && problems.length === 0) return calculation;
   const placed = [...problems, ...(calculation.ok ? [] : calculation.problems)].map((problem) => ({
     group: name,
     ...problem,
-    field: pathInGroup(problem.field, input),
+    field: problem.field === 'disk' ? diskField : pathInGroup(problem.field, input),
   }));
   return { ok: false, problems: placed };
 }

@@ -1,3 +1,5 @@
+import { hasComponentDocuments, type TalosVersion } from '../audit/talos.js';
+import { max, Mi } from '../kube/quantity.js';
 import { inMebibytes, inMillicores } from './amounts.js';
 import type { Reservation } from './calculate.js';
 
@@ -14,7 +16,7 @@ interface KubeletFields {
 
 /** The result as JSON. */
 export interface ReservationSummary extends KubeletFields {
-  readonly autoscaler: { readonly memory?: string; readonly cpu?: string };
+  readonly autoscaler: { readonly memory?: string; readonly cpu?: string; readonly 'ephemeral-disk'?: string };
 }
 
 export const MANIFEST_FORMATS = ['kubeadm-list', 'kubeadm-map', 'kubelet', 'talos', 'autoscaler'] as const;
@@ -22,8 +24,10 @@ export type ManifestFormat = (typeof MANIFEST_FORMATS)[number];
 
 const GRACE_PERIOD = '1m30s';
 const ENFORCED = 'pods';
+const TALOS_DISK = 256n * Mi;
 /** Talos applies these only while `systemReserved` is empty. */
-const TALOS_RESERVED = { pid: '100', 'ephemeral-storage': '256Mi' };
+const TALOS_RESERVED = { pid: '100', 'ephemeral-storage': inMebibytes(TALOS_DISK) };
+const HARD_DISK_PERCENT = 10n;
 const AUTOSCALER_PREFIX = 'capacity.cluster-autoscaler.kubernetes.io/';
 
 function kubeletFields({ kubelet }: Reservation): KubeletFields {
@@ -37,7 +41,7 @@ function kubeletFields({ kubelet }: Reservation): KubeletFields {
     kubeReserved: { memory: kubelet.kubeReservedMemory, cpu: kubelet.kubeReservedCpu },
     evictionHard: {
       'memory.available': kubelet.evictionHardMemory,
-      'nodefs.available': '10%',
+      'nodefs.available': `${HARD_DISK_PERCENT}%`,
       'imagefs.available': '15%',
       'nodefs.inodesFree': '5%',
     },
@@ -54,10 +58,13 @@ function fullKubeletFields(reservation: Reservation): KubeletFields {
 }
 
 /** The autoscaler takes a template node's capacity for its allocatable, so allocatable is what it is told. */
-function autoscalerCapacity({ memory, cpu }: Reservation): ReservationSummary['autoscaler'] {
+function autoscalerCapacity({ memory, cpu, disk }: Reservation): ReservationSummary['autoscaler'] {
   return {
     ...(memory && { memory: inMebibytes(memory.allocatable) }),
     ...(cpu && { cpu: inMillicores(cpu.allocatable) }),
+    ...(disk !== undefined && {
+      'ephemeral-disk': inMebibytes(max(0n, disk - (disk * HARD_DISK_PERCENT) / 100n - TALOS_DISK)),
+    }),
   };
 }
 
@@ -83,8 +90,8 @@ export function kubeletArguments(reservation: Reservation): Pairs {
   };
 }
 
-export function reservationManifest(format: ManifestFormat, reservation: Reservation): object {
-  const config = { ...fullKubeletFields(reservation), enforceNodeAllocatable: [ENFORCED] };
+export function reservationManifest(format: ManifestFormat, reservation: Reservation, talos?: TalosVersion): object {
+  const fields = fullKubeletFields(reservation);
   switch (format) {
     case 'kubeadm-list': {
       const list = Object.entries(kubeletArguments(reservation)).map(([name, value]) => ({ name, value }));
@@ -93,13 +100,22 @@ export function reservationManifest(format: ManifestFormat, reservation: Reserva
     case 'kubeadm-map':
       return kubeadmManifest('v1beta3', kubeletArguments(reservation));
     case 'kubelet':
-      return { apiVersion: 'kubelet.config.k8s.io/v1beta1', kind: 'KubeletConfiguration', ...config };
+      return {
+        apiVersion: 'kubelet.config.k8s.io/v1beta1',
+        kind: 'KubeletConfiguration',
+        ...fields,
+        enforceNodeAllocatable: [ENFORCED],
+      };
     case 'talos': {
-      const systemReserved = { ...config.systemReserved, ...TALOS_RESERVED };
-      return { machine: { kubelet: { extraConfig: { ...config, systemReserved } } } };
+      // No enforceNodeAllocatable, whose default is the same: Talos appends to lists, and a kubelet refuses a repeated entry.
+      const config = { ...fields, systemReserved: { ...fields.systemReserved, ...TALOS_RESERVED } };
+      return hasComponentDocuments(talos)
+        ? { apiVersion: 'v1alpha1', kind: 'KubeletConfig', config }
+        : { machine: { kubelet: { extraConfig: config } } };
     }
     case 'autoscaler': {
-      const capacity = Object.entries(autoscalerCapacity(reservation));
+      // The autoscaler needs both of these, or neither.
+      const capacity = reservation.memory && reservation.cpu ? Object.entries(autoscalerCapacity(reservation)) : [];
       const annotations = Object.fromEntries(capacity.map(([name, value]) => [AUTOSCALER_PREFIX + name, value]));
       return { metadata: { annotations } };
     }

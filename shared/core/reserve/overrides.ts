@@ -1,5 +1,5 @@
 import { quote } from '../errors.js';
-import { ONE } from '../quantity.js';
+import { ONE } from '../kube/quantity.js';
 import { type Amount, type AmountReader, readCpuOverride, readMemory, readShare } from './amounts.js';
 import { type Field, Fields, isAmount } from './fields.js';
 import { isUnset, mapSchema, notAMap, type Override, OVERRIDES, type Problem, unknownFields } from './input.js';

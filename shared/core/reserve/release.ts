@@ -1,6 +1,9 @@
 import * as z from 'zod';
-import { type Metadata, metadataSchema } from '../objects.js';
+import { quote } from '../errors.js';
+import { type Metadata, metadataSchema } from '../kube/objects.js';
+import { mapSchema } from './input.js';
 import { type NodeGroups, readNodeGroups } from './node-groups.js';
+import { groupIn, groupOfPool, type Pool, poolOf } from './pool.js';
 
 export const RESERVE_ANNOTATION = 'headroom.dev/reserve';
 export const KERNEL_OVERHEAD_ANNOTATION = 'headroom.dev/kernel-overhead';
@@ -9,22 +12,47 @@ const SUFFIX = '-kubelet-reservations';
 const MAX_NAME_LENGTH = 253;
 const OBJECT_NAME = /^[a-z0-9][a-z0-9.-]{0,252}$/;
 
+/** Cozystack's API passes an application's annotations on to its release under this prefix, and in no other way. */
+const COZYSTACK_PREFIX = 'apps.cozystack.io-';
+
 /** A HelmRelease, as far as reservations go. */
 export interface Release {
   readonly metadata: Metadata;
-  /** As written in `spec.values`. */
+  /** As written in `spec.values`, or the one group of a pool. */
   readonly nodeGroups: unknown;
+  readonly pool: Pool | undefined;
 }
 
 export const releaseSchema: z.ZodType<Release> = z
-  .object({
-    metadata: metadataSchema,
-    spec: z
-      .object({ values: z.object({ nodeGroups: z.unknown().optional() }) })
-      .optional()
-      .catch(undefined),
-  })
-  .transform(({ metadata, spec }) => ({ metadata, nodeGroups: spec?.values.nodeGroups ?? undefined }));
+  .object({ metadata: metadataSchema, spec: z.object({ values: mapSchema }).optional().catch(undefined) })
+  .transform(({ metadata, spec }) => {
+    const pool = poolOf(metadata.name, spec?.values);
+    // Only these two are kept, since kubectl keeps a second copy of all the values in an annotation.
+    const annotations = [RESERVE_ANNOTATION, KERNEL_OVERHEAD_ANNOTATION].flatMap((key) => {
+      const value = metadata.annotations[key] ?? metadata.annotations[COZYSTACK_PREFIX + key];
+      return value === undefined ? [] : [[key, value] as const];
+    });
+    return {
+      metadata: { ...metadata, annotations: Object.fromEntries(annotations) },
+      nodeGroups: pool ? { [pool.name]: groupIn(spec?.values) } : (spec?.values.nodeGroups ?? undefined),
+      pool,
+    };
+  });
+
+/** The entries of its `nodeGroups` that one of these releases has taken over, each with that release's name. */
+export function movedGroups({ metadata, nodeGroups }: Release, releases: readonly Release[]): Map<string, string> {
+  const groups = mapSchema.safeParse(nodeGroups).data ?? {};
+  return new Map(
+    releases.flatMap(({ pool, metadata: { namespace, name } }) => {
+      const group = pool && namespace === metadata.namespace ? groupOfPool(pool, metadata.name) : undefined;
+      return group !== undefined && groups[group] ? [[group, name] as const] : [];
+    }),
+  );
+}
+
+export function describeMove(group: string, release: string): string {
+  return `node group ${quote(group)} is left out: the pool is now the release ${release}, so this entry is stale`;
+}
 
 export function asksForReservations({ metadata }: Release): boolean {
   return metadata.annotations[RESERVE_ANNOTATION] === 'true';

@@ -15,7 +15,7 @@ export interface Request {
   answer(instanceTypes?: InstanceTypes): Response;
 }
 
-const NODE_FIELDS = ['memory', 'cpu', 'instanceType', 'kubelet', 'kernelOverhead'];
+const NODE_FIELDS = ['memory', 'cpu', 'instanceType', 'kubelet', 'kernelOverhead', 'disk'];
 
 const rejected = (problems: readonly Problem[]): Response => ({ isRejected: true, data: rejectionOf(problems) });
 const refused = (problem: Problem): Request => ({ needsInstanceTypes: false, answer: () => rejected([problem]) });

@@ -1,13 +1,13 @@
 import * as z from 'zod';
 import { quote } from '../errors.js';
 import { IDENTITIES, MANAGED_BY_LABEL } from '../identity.js';
-import { metadataSchema, stringMapSchema } from '../objects.js';
+import { metadataSchema, stringMapSchema } from '../kube/objects.js';
 import type { Reservation } from './calculate.js';
 import { describeReserveProblem } from './input.js';
 import type { InstanceTypes } from './instance-types.js';
 import { calculateGroup, type NodeGroup } from './node-groups.js';
 import { MANIFEST_FORMATS, reservationManifest, summarizeReservation } from './outputs.js';
-import { asksForReservations, groupsOfRelease, type Release } from './release.js';
+import { asksForReservations, describeMove, groupsOfRelease, movedGroups, type Release } from './release.js';
 
 export const RESULT_LABELS = {
   [MANAGED_BY_LABEL]: IDENTITIES.headroom.managedBy,
@@ -23,6 +23,8 @@ export interface ResultsInput {
   readonly release: Release | undefined;
   /** Whatever holds the name of the release's ConfigMap. */
   readonly existing: ConfigMap | undefined;
+  /** Those of its namespace, at least where it may have pools among them. */
+  readonly releases: readonly Release[];
   readonly instanceTypes: InstanceTypes | undefined;
   readonly toYaml: (manifest: object) => string;
 }
@@ -47,6 +49,9 @@ const MAX_GROUPS = 150;
 const MAX_PROBLEM_LENGTH = 1000;
 
 const NO_GROUPS = 'spec.values has no nodeGroups, and neither valuesFrom nor the chart is read; add them there';
+const HALF_KNOWN = 'the autoscaler needs both memory and cpu, so it gets no annotations; give both, or instanceType';
+/** Release 0.1.0 ended its Talos patch with this. An upgrade leaves that result alone, since a change may replace nodes. */
+const RELEASED_TALOS_TAIL = '      enforceNodeAllocatable:\n        - pods\n';
 
 export function decideResults(input: ResultsInput): ResultsPlan {
   const { release, existing } = input;
@@ -97,7 +102,12 @@ function calculateResults(release: Release, last: Data, input: ResultsInput): Re
   if (!read.ok) return keepAll(describeReserveProblem(read.problem));
   if (read.groups.length > MAX_GROUPS)
     return keepAll(`nodeGroups has more than the ${MAX_GROUPS} groups that fit a ConfigMap; split the release`);
-  const groups = read.groups.map((group) => groupResults(group, last, input));
+  const moved = movedGroups(release, input.releases);
+  const groups = read.groups.map((group): Results => {
+    const pool = moved.get(group.name);
+    if (pool === undefined) return groupResults(group, last, input);
+    return { results: {}, problems: [`${describeMove(group.name, pool)}; annotate that release for its results`] };
+  });
   return {
     results: Object.fromEntries(groups.flatMap(({ results }) => Object.entries(results))),
     problems: groups.flatMap(({ problems }) => problems),
@@ -121,8 +131,16 @@ function groupResults(group: NodeGroup, last: Data, { instanceTypes, toYaml }: R
   ];
   const calculation = calculateGroup(group, instanceTypes);
   if (calculation.ok) {
-    const results = Object.fromEntries(files.map(([key, render]) => [key, render(calculation.reservation)]));
-    return { results, problems: [] };
+    const { reservation } = calculation;
+    const rendered = files.map(([key, render]) => [key, render(reservation)] as const);
+    const results = Object.fromEntries(
+      rendered.map(([key, text]) => [
+        key,
+        last[key] === text + RELEASED_TALOS_TAIL ? text + RELEASED_TALOS_TAIL : text,
+      ]),
+    );
+    const isHalfKnown = (reservation.memory === undefined) !== (reservation.cpu === undefined);
+    return { results, problems: isHalfKnown ? [`${title}: ${HALF_KNOWN}`] : [] };
   }
   const causes = calculation.problems.map((problem) => describeReserveProblem({ ...problem, group: undefined }));
   const kept = Object.entries(last).filter(([key]) => files.some(([own]) => own === key));

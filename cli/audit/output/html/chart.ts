@@ -1,4 +1,5 @@
-import type { AuditReport, Verdict } from '../../../../shared/core/audit/index.js';
+import type { AuditedWorkload, AuditReport } from '../../../../shared/core/audit/index.js';
+import { verdictWord } from '../words.js';
 import { type Markup, markup } from './markup.js';
 
 interface Series {
@@ -10,8 +11,11 @@ interface Series {
 
 /** Two pairs of stacked bars: the targeted workloads, and the pods that the nodes can kill. */
 export function charts({ workloads, nodes, namespaces }: AuditReport): Markup {
-  const having = (...verdicts: Verdict[]): number =>
-    workloads.filter(({ verdict }) => verdicts.includes(verdict)).length;
+  const states = { now: workloads.map(stateNow), after: workloads.map(stateAfter) };
+  const having = (tone: string, label: string): Series => {
+    const among = (when: keyof typeof states): number => states[when].filter((state) => state === tone).length;
+    return { label, tone, now: among('now'), after: among('after') };
+  };
   const targeted = new Set(namespaces.map(({ name }) => name));
   const victims = (tone: string, label: string): Series => {
     const among = (when: 'victimsNow' | 'victimsAfter'): number =>
@@ -23,9 +27,11 @@ export function charts({ workloads, nodes, namespaces }: AuditReport): Markup {
   };
   return markup`<div class="charts">
     ${chart('Workloads in targeted namespaces', [
-      { label: 'protected', tone: 'protected', now: having('protected'), after: having('protected', 'on-restart') },
-      { label: 'without a limit', tone: 'exposed', now: having('exposed', 'on-restart'), after: having('exposed') },
-      { label: 'static', tone: 'static', now: having('static'), after: having('static') },
+      having('protected', 'protected'),
+      having('until-restart', 'until their next restart'),
+      having('exposed', 'without a limit'),
+      having('warning', 'at risk despite a limit'),
+      having('static', 'static'),
     ])}
     ${chart('Pods that the OOM handler can choose', [
       victims('exposed', 'in targeted namespaces'),
@@ -33,6 +39,16 @@ export function charts({ workloads, nodes, namespaces }: AuditReport): Markup {
       victims('other', 'elsewhere'),
     ])}
   </div>`;
+}
+
+function stateNow(workload: AuditedWorkload): string {
+  return { 'on-restart': 'exposed', 'at-risk': 'warning' }[verdictWord(workload)] ?? verdictWord(workload);
+}
+
+function stateAfter({ verdict, losesLimit, atRiskAfter }: AuditedWorkload): string {
+  if (verdict === 'static') return verdict;
+  if (verdict === 'exposed' || losesLimit) return 'exposed';
+  return atRiskAfter ? 'warning' : 'protected';
 }
 
 function chart(title: string, all: readonly Series[]): Markup | undefined {

@@ -1,39 +1,51 @@
 import { createHash } from 'node:crypto';
 import type { AuditReport } from '../../../../shared/core/audit/index.js';
-import { findingsHeadline, headlines } from '../words.js';
+import { findingsHeadline, headlines, limitFreeHeadline, titleOf } from '../words.js';
 import { charts } from './chart.js';
 import { FILTER_SCRIPT } from './filter-script.js';
 import { Markup, markup } from './markup.js';
-import { findingsSection, gapsSection, namespacesSection, nodesSection, workloadsSection } from './sections.js';
+import {
+  alertsSection,
+  findingsSection,
+  gapsSection,
+  goneSection,
+  killsSection,
+  leadSection,
+  namespacesSection,
+  nodesSection,
+  workloadsSection,
+} from './sections.js';
 import { STYLE } from './style.js';
 
 /** One file that loads nothing. Its policy lets only its own style and script run. */
 export function toHtml(report: AuditReport): string {
   const policy = `default-src 'none'; img-src data:; style-src ${hashOf(STYLE)}; script-src ${hashOf(FILTER_SCRIPT)}`;
-  const { limit, request } = report.settings;
+  const { request } = report.settings;
   const page = markup`<!doctype html>
     <html lang="en">
     <head>
       <meta charset="utf-8">
       <meta http-equiv="Content-Security-Policy" content="${policy}">
       <meta name="viewport" content="width=device-width, initial-scale=1">
-      <title>Headroom audit</title>
+      <title>Headroom: ${titleOf(report)}</title>
       <link rel="icon" href="data:,">
       <style>${new Markup(STYLE)}</style>
     </head>
     <body>
       <header class="top">
-        <h1>Headroom audit</h1>
-        <span class="quiet">default limit ${limit}, request ${request}</span>
-        <nav><a href="#findings">${findingsHeadline(report.findings).slice(0, -1)}</a></nav>
+        <h1>Headroom</h1>
+        <span class="quiet">${titleOf(report)}</span>
+        <nav><a href="#findings">${findingsHeadline(report).slice(0, -1)}</a></nav>
         <input type="search" id="filter" aria-label="Filter" placeholder="Filter by name, verdict or rule">
       </header>
       <main>
-        <p class="lead">${headlines(report).map((line) => markup`<span>${line}</span> `)}</p>
+        ${leadSection(report)}
+        ${alertsSection(report)}
         ${gapsSection(report)}
         ${charts(report)}
+        <p class="quiet counts">${[...headlines(report), ...limitFreeHeadline(report), `The default request is ${request}.`].join(' ')}</p>
         <p id="matches" class="quiet" role="status"></p>
-        ${[nodesSection, findingsSection, namespacesSection, workloadsSection].map((section) => section(report))}
+        ${[nodesSection, killsSection, findingsSection, goneSection, namespacesSection, workloadsSection].map((section) => section(report))}
       </main>
       <script>${new Markup(FILTER_SCRIPT)}</script>
     </body>

@@ -1,58 +1,117 @@
-import { groupBy } from '../../../../shared/core/audit/group-by.js';
-import {
-  type AuditedNode,
-  type AuditReport,
-  type Finding,
-  VERDICTS,
-  type Victim,
-} from '../../../../shared/core/audit/index.js';
+import { groupBy } from '../../../../shared/core/group-by.js';
+import { describeStep, firstSteps } from '../../../../shared/core/audit/first-steps.js';
+import type { AuditedNode, AuditReport, Victim } from '../../../../shared/core/audit/index.js';
 import { describeSubject } from '../../../../shared/core/audit/subject.js';
-import { describeGap, ESTIMATE_NOTE, hasEstimates, NO_NODES, placeOf, tallyOf, victimUse } from '../words.js';
+import { leadOf } from '../lead.js';
+import { type Repeats, repeatsIn, splitNodes } from '../order.js';
+import {
+  describeGone,
+  describeNode,
+  GONE,
+  nodeRow,
+  OTHER_NODE_COLUMNS,
+  statusWord,
+  verdictTally,
+  verdictWord,
+  alerts,
+  ANY_CGROUP,
+  coveredShare,
+  describeUnseen,
+  ESTIMATE_NOTE,
+  hasEstimates,
+  NO_NODES,
+  nodeNotes,
+  placeOf,
+  victimUse,
+} from '../words.js';
+import { KILL_COLUMNS, killRows } from '../../../kills/words.js';
+import { count } from '../../../output/terminal.js';
 import { badge, type Markup, markup } from './markup.js';
 
 // The filter hides each [data-row] that does not match, and each [data-group] that has no row left.
 
 const VICTIMS_SHOWN = 5;
+const NODES_IN_FULL = 10;
+/** A longer list is folded. */
+const REPEATS_SHOWN = 4;
 
-export function gapsSection({ gaps }: AuditReport): Markup | undefined {
-  if (gaps.length === 0) return undefined;
+export function leadSection(report: AuditReport): Markup {
+  const { sentence, tone, coverage } = leadOf(report);
+  const steps = firstSteps(report).map((step) => markup`<li>${describeStep(step)}</li>`);
+  return markup`<div class="card lead" data-tone="${tone}">
+    <div><h2>${sentence}</h2><p>${coverage}</p></div>
+    ${steps.length > 0 && markup`<div><h3>Do first</h3><ol>${steps}</ol></div>`}
+  </div>`;
+}
+
+export function goneSection(report: AuditReport): Markup | undefined {
+  return tableSection(
+    'Baseline',
+    [GONE],
+    describeGone(report).map((each) => [each]),
+  );
+}
+
+export function alertsSection(report: AuditReport): Markup[] {
+  return alerts(report).map((each) => markup`<aside class="card gaps" data-tone="error"><h2>${each}</h2></aside>`);
+}
+
+export function killsSection({ kills = [] }: AuditReport): Markup | undefined {
+  return tableSection('Kills', KILL_COLUMNS, killRows(kills));
+}
+
+export function gapsSection(report: AuditReport): Markup | undefined {
+  const unseen = describeUnseen(report);
+  if (unseen.length === 0) return undefined;
   return markup`<aside class="card gaps" data-tone="warning">
     <h2>What this audit could not see</h2>
-    <ul>${gaps.map((gap) => markup`<li>${describeGap(gap)}</li>`)}</ul>
+    <ul>${unseen.map((each) => markup`<li>${each}</li>`)}</ul>
   </aside>`;
 }
 
-export function nodesSection({ nodes }: AuditReport): Markup {
-  const isCut = nodes.some(({ victimsNow }) => victimsNow.length > VICTIMS_SHOWN);
+export function nodesSection(report: AuditReport): Markup {
+  const { nodes } = report;
+  const { shown, rest } = splitNodes(report, NODES_IN_FULL);
+  const isCut = shown.some(({ victimsNow }) => victimsNow.length > VICTIMS_SHOWN);
   return markup`<section id="nodes" data-group>
     <div class="heading">
       <h2>Who dies first</h2>
       ${isCut && markup`<label><input type="checkbox" id="all-victims"> Show more than ${VICTIMS_SHOWN} a node</label>`}
     </div>
-    ${nodes.map(nodeCard)}
+    ${shown.map(nodeCard)}
+    ${
+      rest.length > 0 &&
+      markup`<details data-group><summary>The other ${count(rest.length, 'node')}, worst first</summary>
+        ${table(OTHER_NODE_COLUMNS, rest.map(nodeRow))}
+      </details>`
+    }
     <p class="quiet">${nodes.length === 0 ? NO_NODES : hasEstimates(nodes) && ESTIMATE_NOTE}</p>
   </section>`;
 }
 
-function nodeCard({ name, osImage, note, victimsNow, victimsAfter }: AuditedNode): Markup {
+function nodeCard(node: AuditedNode): Markup {
+  const { name, osImage, victimsNow, victimsAfter, orderUnknown, killsAnyCgroup } = node;
+  const none = killsAnyCgroup
+    ? markup`<p data-row><span class="badge" data-tone="error">${ANY_CGROUP}</span></p>`
+    : markup`<p class="quiet" data-row>Every pod has a memory limit.</p>`;
   const scale = victimsNow.reduce((most, { memoryBytes }) => Math.max(most, memoryBytes), 1);
   const column = (title: string, victims: readonly Victim[]): Markup => markup`<div>
     <h4>${title} <b>${victims.length}</b></h4>
-    <ol>${victims.map((victim, index) => victimRow(victim, index + 1, scale))}</ol>
-    ${victims.length === 0 && markup`<p class="quiet" data-row>Every pod has a memory limit.</p>`}
+    <ol>${victims.map((victim, index) => victimRow(victim, index + 1, scale, orderUnknown))}</ol>
+    ${victims.length === 0 && none}
     ${victims.length > VICTIMS_SHOWN && markup`<p class="quiet cut">and ${victims.length - VICTIMS_SHOWN} more</p>`}
   </div>`;
   return markup`<article class="card node" data-group="${name} ${osImage}">
-    <header><h3>${name}</h3> <span class="quiet">${osImage}</span> <span class="quiet note">${note}</span></header>
+    <header><h3>${name}</h3> <span class="quiet">${describeNode(node)}</span> <span class="quiet note">${nodeNotes(node).join(' ')}</span></header>
     ${column('Now', victimsNow)} ${column('After restarts', victimsAfter)}
   </article>`;
 }
 
-function victimRow(victim: Victim, rank: number, scale: number): Markup {
+function victimRow(victim: Victim, rank: number, scale: number, isGuess = false): Markup {
   const { namespace, name, qosClass, memoryBytes } = victim;
   const width = `${Math.min(100, (100 * memoryBytes) / scale).toFixed(1)}%`;
   return markup`<li data-row class="${rank > VICTIMS_SHOWN && 'rest'}">
-    <span class="quiet">${rank}</span>
+    <span class="quiet">${isGuess ? '?' : rank}</span>
     <span><span class="quiet">${namespace}/</span>${name} ${victim.static && badge('static')}</span>
     <span class="quiet qos">${qosClass}</span>
     <svg aria-hidden="true"><rect width="${width}" height="100%" rx="3"/></svg>
@@ -63,55 +122,74 @@ function victimRow(victim: Victim, rank: number, scale: number): Markup {
 export function findingsSection({ findings }: AuditReport): Markup {
   return markup`<section id="findings" data-group>
     <h2>Findings</h2>
-    ${findings.length === 0 ? markup`<p class="quiet">None.</p>` : markup`<ul class="card">${findings.map(findingRow)}</ul>`}
+    ${findings.length === 0 ? markup`<p class="quiet">None.</p>` : markup`<ul class="card">${repeatsIn(findings).map(findingCard)}</ul>`}
   </section>`;
 }
 
-function findingRow(finding: Finding): Markup {
-  const { severity, rule, message, mend, command } = finding;
-  return markup`<li data-row class="finding">
+function findingCard({ first, others }: Repeats): Markup {
+  const { severity, rule, message, mend, command } = first;
+  const rows = others.map(
+    ({ finding, message, command }) => markup`<li data-row>
+      <b>${describeSubject(finding)}</b> <span class="quiet">${placeOf(finding)}</span> ${message}
+      ${command !== undefined && markup`<pre>${command}</pre>`}
+    </li>`,
+  );
+  return markup`<li class="finding" data-group="${severity} ${rule}">
     <div>${badge(severity)}</div>
     <div>
-      <h3>${describeSubject(finding)} <code class="quiet">${rule}</code> <span class="quiet">${placeOf(finding)}</span></h3>
-      <p>${message}</p>
+      <div data-row>
+        <h3>${describeSubject(first)} <code class="quiet">${rule}</code> <span class="quiet">${placeOf(first)}</span></h3>
+        <p>${message}</p>
+      </div>
       <p><b>Mend:</b> ${mend}</p>
       ${command !== undefined && markup`<pre>${command}</pre>`}
+      ${
+        rows.length > 0 &&
+        markup`<details data-group="${severity} ${rule}" ${rows.length <= REPEATS_SHOWN && 'open'}>
+          <summary>Likewise for ${rows.length} more</summary><ul>${rows}</ul>
+        </details>`
+      }
     </div>
   </li>`;
 }
 
-export function namespacesSection({ namespaces, workloads }: AuditReport): Markup | undefined {
+export function namespacesSection(report: AuditReport): Markup | undefined {
+  const { namespaces, workloads } = report;
   const workloadsIn = groupBy(workloads, ({ namespace }) => namespace);
-  const rows = namespaces.map(({ name, status, message }) => {
-    const verdicts = (workloadsIn.get(name) ?? []).map(({ verdict }) => verdict);
-    return [name, badge(status), tallyOf(verdicts, VERDICTS) || 'none', message ?? ''];
+  const rows = namespaces.map(({ name, status, coverage, message }) => {
+    return [
+      name,
+      coveredShare(coverage),
+      badge(statusWord(status, report)),
+      verdictTally(workloadsIn.get(name) ?? []) || 'none',
+      message ?? '',
+    ];
   });
-  return tableSection('Namespaces', ['Namespace', 'After a reconcile', 'Workloads', 'Why'], rows);
+  return tableSection('Namespaces', ['Namespace', 'Covered now', 'After a reconcile', 'Workloads', 'Why'], rows);
 }
 
 export function workloadsSection({ workloads }: AuditReport): Markup | undefined {
-  const rows = workloads.map(({ namespace, kind, name, verdict, pods, limitFreeContainers }) => [
-    namespace,
-    kind,
-    name,
-    badge(verdict),
-    pods,
-    limitFreeContainers,
+  const rows = workloads.map((each) => [
+    each.namespace,
+    each.kind,
+    each.name,
+    badge(verdictWord(each)),
+    each.pods,
+    each.limitFreeContainers,
   ]);
   return tableSection('Workloads', ['Namespace', 'Kind', 'Name', 'Verdict', 'Pods', 'Limit-free containers'], rows);
 }
 
-function tableSection(
-  title: string,
-  header: readonly string[],
-  rows: readonly (readonly (Markup | string | number)[])[],
-): Markup | undefined {
+type Rows = readonly (readonly (Markup | string | number)[])[];
+
+function tableSection(title: string, header: readonly string[], rows: Rows): Markup | undefined {
   if (rows.length === 0) return undefined;
-  return markup`<section id="${title.toLowerCase()}" data-group>
-    <h2>${title}</h2>
-    <div class="card scrolls"><table>
-      <thead><tr>${header.map((cell) => markup`<th scope="col">${cell}</th>`)}</tr></thead>
-      <tbody>${rows.map((cells) => markup`<tr data-row>${cells.map((cell) => markup`<td>${cell}</td> `)}</tr>`)}</tbody>
-    </table></div>
-  </section>`;
+  return markup`<section id="${title.toLowerCase()}" data-group><h2>${title}</h2>${table(header, rows)}</section>`;
+}
+
+function table(header: readonly string[], rows: Rows): Markup {
+  return markup`<div class="card scrolls"><table>
+    <thead><tr>${header.map((cell) => markup`<th scope="col">${cell}</th>`)}</tr></thead>
+    <tbody>${rows.map((cells) => markup`<tr data-row>${cells.map((cell) => markup`<td>${cell}</td> `)}</tr>`)}</tbody>
+  </table></div>`;
 }

@@ -11,9 +11,9 @@ export const STYLE = `
   }
 }
 [data-tone] { --tone: var(--grey); }
-[data-tone='protected'] { --tone: var(--green); }
-[data-tone='exposed'], [data-tone='error'], [data-tone='invalid'] { --tone: var(--red); }
-[data-tone='warning'], [data-tone='held'], [data-tone='foreign'] { --tone: var(--amber); }
+[data-tone='protected'], [data-tone='good'] { --tone: var(--green); }
+[data-tone='exposed'], [data-tone='bad'], [data-tone='at-risk'], [data-tone='error'], [data-tone='invalid'] { --tone: var(--red); }
+[data-tone='warning'], [data-tone='mixed'], [data-tone='until-restart'], [data-tone='held'], [data-tone='foreign'] { --tone: var(--amber); }
 [data-tone='on-restart'], [data-tone='info'] { --tone: var(--blue); }
 [data-tone='static'] { --tone: var(--violet); }
 
@@ -31,7 +31,7 @@ ol, ul { list-style: none; }
 a { color: var(--blue); text-decoration: none; }
 code, pre { font: 12px/1.5 ui-monospace, Menlo, Consolas, monospace; }
 .quiet { color: var(--quiet); font-weight: 400; }
-.lead { display: flex; flex-wrap: wrap; gap: 0 6px; }
+summary { color: var(--blue); cursor: pointer; margin-block: 4px; }
 .card { background: var(--card); border: 1px solid var(--line); border-radius: 10px; padding: 14px 18px; }
 .heading { display: flex; flex-wrap: wrap; justify-content: space-between; align-items: baseline; }
 .badge {
@@ -48,6 +48,9 @@ nav { display: flex; gap: 16px; margin-left: auto; }
   width: 270px; padding: 6px 10px; font: inherit; color: inherit;
   background: var(--page); border: 1px solid var(--line); border-radius: 7px;
 }
+.lead { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(100%, 380px), 1fr)); gap: 12px 48px; border-left: 5px solid var(--tone); }
+.lead h2 { font-size: 20px; line-height: 1.3; margin-bottom: 6px; }
+.lead ol { list-style: decimal; padding-left: 20px; }
 .gaps { border-color: var(--tone); }
 .gaps h2 { color: var(--tone); font-size: 14px; }
 
@@ -77,12 +80,13 @@ nav { display: flex; gap: 16px; margin-left: auto; }
 .qos { font-size: 12px; }
 .amount { text-align: right; }
 body:not(.filtering, :has(#all-victims:checked)) .rest, body:is(.filtering, :has(#all-victims:checked)) .cut { display: none; }
-.filtering .charts { display: none; }
+.filtering :is(.charts, .lead, .counts) { display: none; }
 
 ul.card { padding-block: 0; }
 .finding { display: grid; grid-template-columns: 88px minmax(0, 1fr); padding-block: 12px; }
 .finding:not([hidden]) ~ .finding { border-top: 1px solid var(--line); }
 .finding h3 .quiet { margin-left: 8px; font-size: 12px; }
+.finding details li { padding: 3px 0 3px 14px; }
 pre { margin-top: 6px; padding: 6px 10px; white-space: pre-wrap; user-select: all; background: var(--page); border-radius: 6px; }
 
 .scrolls { overflow-x: auto; padding-block: 6px; }
@@ -93,7 +97,7 @@ td { border-top: 1px solid var(--line); }
 
 @media (max-width: 860px) {
   .top { position: static; }
-  .node { grid-template-columns: 1fr; gap: 10px; }
+  .node, .finding { grid-template-columns: minmax(0, 1fr); gap: 10px; }
   .node li { grid-template-columns: auto 1fr auto 50px; }
   .node svg { display: none; }
   nav, .node .note { margin-left: 0; }

@@ -1,10 +1,10 @@
-import type { BlockerReason } from '../../blockers.js';
-import type { FoundBlocker } from '../../evidence.js';
-import { describeBlocker, describeForeign, mendForBlocker, removalCommand } from '../../explain.js';
-import { foreignPolicies } from '../../foreign.js';
-import { formatQuantity } from '../../quantity.js';
-import { isEnabled, type Settings } from '../../settings.js';
-import type { NamespaceStatus } from '../../status.js';
+import type { BlockerReason } from '../../protect/blockers.js';
+import type { FoundBlocker } from '../../protect/evidence.js';
+import { describeBlocker, describeCovering, describeForeign, mendForBlocker } from '../../protect/explain.js';
+import { unknownNamespaces } from '../../protect/unknown-namespaces.js';
+import { coveringPolicy, foreignPolicies } from '../../protect/foreign.js';
+import { isEnabled, isEnforced, type Settings } from '../../settings.js';
+import type { NamespaceStatus } from '../../protect/status.js';
 import type { Forecast } from '../forecast.js';
 import type { Subject } from '../subject.js';
 import { type Finding, finding, type Rule } from './rules.js';
@@ -14,22 +14,30 @@ const BLOCKER_RULES: Readonly<Record<BlockerReason, Rule>> = {
   PodLimitBelowDefault: 'pod-limit-below-default',
   PodRequestBelowDefault: 'pod-request-below-default',
   RejectedByDefault: 'rejected-by-default',
+  DeniedByPolicy: 'denied-by-policy',
+  AutoscalerReadsRequest: 'autoscaler-reads-request',
+  UsageAboveDefault: 'usage-above-default',
 };
 
 /** What keeps the default out of a namespace. */
 export function namespaceFindings(forecast: Forecast, status: NamespaceStatus, settings: Settings): Finding[] {
   const { name: namespace } = status;
+  const covering = coveringPolicy(forecast, settings.identity);
   return [
-    ...forecast.blockers.map((blocker) => blockerFinding(blocker, namespace, settings)),
+    ...forecast.blockers.map((blocker) => blockerFinding(blocker, namespace)),
     ...foreignPolicies(forecast, settings.identity).map((policy) =>
       finding(
         'foreign-policy',
         { ...policy, namespace },
-        {
-          message: `${describeForeign(policy, settings.identity)}, so ${namespace} gets no default.`,
-          mend: 'Give the workloads there limits of their own or, if the policy is no longer wanted, delete it.',
-          command: removalCommand(policy, namespace),
-        },
+        covering
+          ? {
+              message: `${describeCovering(covering)}, so ${namespace} needs none of Headroom's.`,
+              mend: 'Nothing needs mending while that limit is above what the pods there use.',
+            }
+          : {
+              message: `${describeForeign(policy, settings.identity)}, so ${namespace} gets no default.`,
+              mend: 'Give the workloads there limits of their own or, if the policy is no longer wanted, delete it.',
+            },
       ),
     ),
     ...stateFindings(status),
@@ -37,21 +45,32 @@ export function namespaceFindings(forecast: Forecast, status: NamespaceStatus, s
 }
 
 export function withdrawalFinding(namespace: string, settings: Settings): Finding {
-  const cause = isEnabled(settings) ? 'these settings do not target it' : 'the limit is 0';
+  const cause = !isEnabled(settings)
+    ? 'the limit is 0'
+    : `these settings do not ${isEnforced(settings, namespace) ? 'target' : 'enforce'} it`;
   return finding('default-withdrawn', asSubject(namespace), {
     message: `A reconcile would remove the default from ${namespace}, since ${cause}. Its pods lose their limits as they restart.`,
     mend: 'If that is not meant, pass the settings that Headroom runs with.',
   });
 }
 
-function blockerFinding(blocker: FoundBlocker, namespace: string, { limit }: Settings): Finding {
-  const request = blocker.reason === 'RequestAboveDefault' ? ` It asks for ${formatQuantity(blocker.request)}.` : '';
+export function unknownNamespaceFindings(settings: Settings, existing: readonly string[]): Finding[] {
+  return unknownNamespaces(settings, existing).map(({ name, flag, message }) =>
+    finding('unknown-namespace', asSubject(name), {
+      message: `${message}.`,
+      mend: `Correct the name in ${flag}, unless that namespace is still to be created.`,
+    }),
+  );
+}
+
+function blockerFinding(blocker: FoundBlocker, namespace: string): Finding {
   return finding(
     BLOCKER_RULES[blocker.reason],
     { ...blocker, namespace },
     {
       container: blocker.container,
-      message: `${describeBlocker(blocker)}.${request} The default of ${formatQuantity(limit)} is withheld from ${namespace}.`,
+      path: blocker.path,
+      message: `${describeBlocker(blocker)}. The default is withheld from ${namespace}.`,
       mend: sentence(mendForBlocker(blocker)),
     },
   );

@@ -1,115 +1,79 @@
-import { type Container, isLimitFree } from '../../pod.js';
-import { formatQuantity, type Quantity } from '../../quantity.js';
+import { groupBy } from '../../group-by.js';
+import type { Node } from '../../kube/node.js';
 import type { Defaults } from '../../settings.js';
-import { type Autoscaler, scalesMemoryLimit } from '../autoscaler.js';
-import { hasMemoryMax } from '../cgroup.js';
-import { type Family, successorOf } from '../family.js';
-import { formatBytes, toBytes, type UsageOf } from '../usage.js';
-import { type Finding, finding } from './rules.js';
+import type { Autoscaler } from '../autoscaler.js';
+import type { NodeIndex } from '../node-index.js';
+import type { OptionalEvidence } from '../optional-evidence.js';
+import { subjectKey } from '../subject.js';
+import type { UsageOf } from '../usage.js';
+import type { WorkloadGroup } from '../workload-group.js';
+import { scaledDefaults } from './autoscalers.js';
+import { largeHeaps } from './heaps.js';
+import { type JudgedPod, judgedPods, type Lookups } from './judged-pod.js';
+import type { Finding, Rule } from './rules.js';
+import { belowSibling, downwardReads, sizedGuest } from './sizing.js';
+import { evictedFirst, highUsage } from './usage.js';
+import { largeVolumes, unsizedVolumes } from './volumes.js';
 
-const NEAR_PERCENT = 80n;
+/** The rules that mean "the default changes how this workload runs". Its use and its room on a node are apart. */
+export const SIDE_EFFECT_RULES: readonly Rule[] = [
+  'heap-above-default',
+  'downward-api-memory',
+  'unsized-memory-volume',
+  'memory-volume-above-default',
+  'vm-sized-from-limit',
+  'default-below-sibling',
+  'vpa-scales-default',
+];
 
-/** What the default would change in a workload whose pods it lets through. */
-export function sideEffects(family: Family, defaults: Defaults, usageOf: UsageOf): Finding[] {
-  if (family.model.isMirror) return [];
-  return [
-    ...highUsage(family, defaults, usageOf),
-    ...limitFreeIn(family).flatMap((container) => [
-      ...largeHeap(family, container, defaults),
-      ...downwardReads(family, container, defaults),
-    ]),
-    ...unsizedVolumes(family, defaults),
-  ];
+const POD_RULES = [largeHeaps, downwardReads, unsizedVolumes, largeVolumes, sizedGuest, belowSibling];
+
+export interface SideEffectFacts extends OptionalEvidence {
+  readonly autoscalers: readonly Autoscaler[];
+  readonly usageOf: UsageOf;
+  readonly nodeIndex: NodeIndex;
 }
 
-export function scaledDefaults(autoscaler: Autoscaler, target: Family, defaults: Defaults): Finding[] {
-  const subject = { ...autoscaler.metadata, kind: 'VerticalPodAutoscaler' };
-  // A VPA patches no init container.
-  return limitFreeIn(target)
-    .filter(({ name, role }) => role === 'app' && scalesMemoryLimit(autoscaler, name))
-    .map(({ name, requests }) =>
-      finding('vpa-scales-default', subject, {
-        container: name,
-        message:
-          `VerticalPodAutoscaler ${subject.name} would scale the default limit of container ${name} in ` +
-          `${target.kind} ${target.name}: ${describeScaling(defaults.limit, requests.memory ?? defaults.request)}.`,
-        mend: "Set controlledValues: RequestsOnly in the container's policy, or give it a memory limit of its own.",
-      }),
-    );
-}
-
-function describeScaling(limit: Quantity, request: Quantity): string {
-  if (request === 0n || request >= limit) return 'the limit becomes the recommendation itself, with no room above it';
-  const ratio = Number((Number(limit) / Number(request)).toFixed(1));
-  return `the limit becomes ${ratio} times the recommendation (${formatQuantity(limit)} to ${formatQuantity(request)})`;
-}
-
-function limitFreeIn({ model }: Family): Container[] {
-  return model.pod.containers.filter(isLimitFree);
-}
-
-function highUsage(family: Family, { limit }: Defaults, usageOf: UsageOf): Finding[] {
-  const peaks = new Map<string, { readonly pod: string; readonly memory: Quantity }>();
-  for (const pod of family.pods) {
-    for (const { name, memory } of usageOf(pod)) {
-      if (memory * 100n < limit * NEAR_PERCENT || memory <= (peaks.get(name)?.memory ?? 0n)) continue;
-      const container = successorOf(family, pod).containers.find((each) => each.name === name);
-      if (container !== undefined && isLimitFree(container)) peaks.set(name, { pod: pod.name, memory });
-    }
-  }
-  return [...peaks].map(([container, { pod, memory }]) =>
-    finding('usage-near-default', family, {
-      container,
-      message:
-        `Container ${container} of pod ${pod} uses ${formatBytes(toBytes(memory))}, ${(memory * 100n) / limit}% of the ` +
-        `default limit of ${formatQuantity(limit)}. The kernel kills a container that outgrows its limit.`,
-      mend: 'Give it a higher memory limit of its own, or raise --limit.',
-    }),
+/** Gives a function that says what the default would change in a workload whose pods it lets through. */
+export function sideEffectsFrom(facts: SideEffectFacts): (group: WorkloadGroup, defaults: Defaults) => Finding[] {
+  const { usageOf, nodeIndex } = facts;
+  const configMaps = new Map(facts.configMaps?.map((each) => [`${each.namespace}/${each.name}`, each]));
+  const handlers = new Map(facts.runtimeClasses?.map(({ name, handler }) => [name, handler]));
+  const autoscalersOf = groupBy(facts.autoscalers, ({ metadata, spec }) =>
+    subjectKey({ ...spec.targetRef, namespace: metadata.namespace }),
   );
+  return (group, defaults) => {
+    const { namespace } = group;
+    let largest: { readonly node: Node | undefined } | undefined;
+    const lookups: Lookups = {
+      configMap: (name) => configMaps.get(`${namespace}/${name}`),
+      handlerOf: (name) => handlers.get(name),
+      largestNode: () => (largest ??= { node: nodeIndex.largestFor(group) }).node,
+    };
+    const targets = new Set([group, { ...group.topOwner, namespace }].map(subjectKey));
+    const autoscalers = [...targets].flatMap((target) => autoscalersOf.get(target) ?? []);
+    const judge = (pod: JudgedPod): Finding[] => [
+      ...POD_RULES.flatMap((rule) => rule(pod, defaults, lookups)).map((each) => ({
+        ...each,
+        ...(pod.path && { path: pod.path }),
+      })),
+      ...autoscalers.flatMap((autoscaler) => scaledDefaults(pod, defaults, autoscaler)),
+    ];
+    return [
+      ...highUsage(group, defaults, usageOf),
+      ...evictedFirst(group, defaults, usageOf),
+      ...onceEach(judgedPods(group), judge),
+    ];
+  };
 }
 
-function largeHeap(family: Family, { name }: Container, { limit }: Defaults): Finding[] {
-  // A JVM needs memory beside its heap, so a heap of exactly the limit is too large as well.
-  return family.model.habits.heaps
-    .filter(({ container, size }) => container === name && size >= limit)
-    .map(({ size }) =>
-      finding('heap-above-default', family, {
-        container: name,
-        message: `Container ${name} lets its JVM heap grow to ${formatQuantity(size)}, which does not fit the default limit of ${formatQuantity(limit)}.`,
-        mend: 'Give it a memory limit of its own above the heap, or lower -Xmx.',
-      }),
-    );
-}
-
-function downwardReads(family: Family, { name, requests }: Container, { limit, request }: Defaults): Finding[] {
-  const changes = family.model.habits.downwardReads
-    .filter(({ container }) => container === name)
-    .flatMap(({ resource, into }) => {
-      if (resource === 'limits.memory')
-        return `${into} would be ${formatQuantity(limit)}, whatever the size of the node`;
-      // A request of its own is left as it is.
-      const getsRequest = resource === 'requests.memory' && requests.memory === undefined && request > 0n;
-      return getsRequest ? `${into} would be ${formatQuantity(request)} instead of 0` : [];
-    });
-  if (changes.length === 0) return [];
-  return [
-    finding('downward-api-memory', family, {
-      container: name,
-      message: `The memory settings of container ${name} are read through the Downward API: ${changes.join('; ')}.`,
-      mend: 'Give it a memory limit and request of its own, or set the value directly.',
-    }),
-  ];
-}
-
-function unsizedVolumes(family: Family, { limit }: Defaults): Finding[] {
-  const { pod, habits } = family.model;
-  if (hasMemoryMax(pod) || limitFreeIn(family).length === 0) return [];
-  return habits.unsizedVolumes.map((volume) =>
-    finding('unsized-memory-volume', family, {
-      message:
-        `The memory-backed emptyDir ${volume} has no sizeLimit. It would be capped at the pod's total limit, and its ` +
-        `files would count against the default limit of ${formatQuantity(limit)}.`,
-      mend: 'Set its sizeLimit, and give the container that fills it a memory limit with room for it.',
-    }),
-  );
+/** The first pod that shows something about a container speaks for the others. */
+function onceEach(pods: readonly JudgedPod[], judge: (pod: JudgedPod) => Finding[]): Finding[] {
+  const keyOf = ({ rule, container }: Finding): string => `${rule}/${container}`;
+  const seen = new Set<string>();
+  return pods.flatMap((pod) => {
+    const fresh = judge(pod).filter((each) => !seen.has(keyOf(each)));
+    for (const each of fresh) seen.add(keyOf(each));
+    return fresh;
+  });
 }

@@ -1,19 +1,52 @@
-import { shellCommand } from '../../explain.js';
-import type { Family } from '../family.js';
-import { ROLLING_KINDS } from '../pod-source.js';
+import { shellCommand } from '../../protect/explain.js';
+import { hasMemoryMax } from '../../kube/cgroup.js';
+import { runningSpec } from '../../kube/workload.js';
+import { successorOf, type WorkloadGroup } from '../workload-group.js';
+import { isCustomResource, operatorsWay } from '../../rollout/operators.js';
 import { type Verdict, withoutMemoryMax } from '../verdict.js';
 import { type Advice, type Finding, finding } from './rules.js';
 
 /** Why a workload's pods have no `memory.max`, where the cause lies with the workload. */
-export function unprotectedFindings(family: Family, verdict: Verdict): Finding[] {
-  return verdict === 'static' ? [] : [...zeroLimits(family), ...(verdict === 'on-restart' ? olderPods(family) : [])];
+export function unprotectedFindings(group: WorkloadGroup, verdict: Verdict): Finding[] {
+  if (verdict === 'static') return [];
+  return [
+    ...zeroLimits(group),
+    ...emptyResources(group),
+    ...pendingResizes(group),
+    ...(verdict === 'on-restart' ? olderPods(group) : []),
+  ];
 }
 
-function zeroLimits(family: Family): Finding[] {
-  return family.model.pod.containers
+function emptyResources(group: WorkloadGroup): Finding[] {
+  const judged = group.pods.length > 0 ? group.pods : [group.model];
+  if (!judged.some((pod) => runningSpec(pod).hasEmptyResources && successorOf(group, pod).hasEmptyResources)) return [];
+  return [
+    finding('empty-pod-resources', group, {
+      message:
+        'Its pods have a pod-level "resources" field that names no amount. Kubernetes then classes them BestEffort, ' +
+        'and the kubelet gives them no memory.max whatever limits their containers have.',
+      mend: 'Remove "resources" from the pod spec, or give it a request or a limit above zero.',
+    }),
+  ];
+}
+
+function pendingResizes(group: WorkloadGroup): Finding[] {
+  const [first, ...others] = withoutMemoryMax(group.pods).filter(({ stored }) => hasMemoryMax(stored));
+  if (first === undefined) return [];
+  const pods = others.length === 0 ? `pod ${first.name}` : `pod ${first.name} and ${others.length} more`;
+  return [
+    finding('resize-pending', group, {
+      message: `The spec of ${pods} has a memory limit from a resize that the kubelet has not carried out, so it runs without one.`,
+      mend: "The pod's PodResizePending condition says why. Lower the new request or make room on the node, or replace the pod.",
+    }),
+  ];
+}
+
+function zeroLimits(group: WorkloadGroup): Finding[] {
+  return group.model.pod.containers
     .filter(({ limits }) => limits.memory === 0n)
     .map(({ name }) =>
-      finding('zero-limit', family, {
+      finding('zero-limit', group, {
         container: name,
         message: `Container ${name} has a memory limit of 0. The kubelet reads that as no limit, and no default replaces it.`,
         mend: 'Remove the limit, or set a real one.',
@@ -21,28 +54,28 @@ function zeroLimits(family: Family): Finding[] {
     );
 }
 
-function olderPods(family: Family): Finding[] {
-  const pods = withoutMemoryMax(family.pods).map(({ name }) => name);
+function olderPods(group: WorkloadGroup): Finding[] {
+  const pods = withoutMemoryMax(group.pods).map(({ name }) => name);
   const [first] = pods;
   if (first === undefined) return [];
   const message =
     pods.length === 1
       ? `Pod ${first} was created without a memory limit, and a new pod would get one.`
       : `${pods.length} pods were created without a memory limit, and new pods would get one.`;
-  return [finding('predates-default', family, { message, ...howToReplace(family, first) })];
+  return [finding('predates-default', group, { message, ...howToCover(group) })];
 }
 
-function howToReplace({ namespace, kind, name, template }: Family, pod: string): Omit<Advice, 'message'> {
-  const kubectl = (...words: string[]): string => shellCommand('kubectl', ...words, '-n', namespace);
+export function howToCover({
+  namespace,
+  kind,
+  topOwner,
+}: Pick<WorkloadGroup, 'namespace' | 'kind' | 'topOwner'>): Omit<Advice, 'message'> {
   if (kind === 'Pod') return { mend: 'Once the default stands, create the pod anew: no controller would.' };
   if (kind === 'Job' || kind === 'CronJob') return { mend: 'Let it finish: the next run gets the default.' };
-  // Without its template a Deployment is known by its pods alone, and most likely not paused.
-  if (template?.rollsOut ?? ROLLING_KINDS.includes(kind)) {
-    const command = kubectl('rollout', 'restart', `${kind.toLowerCase()}/${name}`);
-    return { mend: 'Once the default stands, restart it.', command };
-  }
+  if (isCustomResource(topOwner))
+    return { mend: `Once the default stands, have its operator replace the pods. ${operatorsWay(topOwner)}` };
   return {
-    mend: 'Once the default stands, delete its pods one at a time: a rollout would not replace them.',
-    command: kubectl('delete', `pod/${pod}`),
+    mend: 'Once the default stands, roll it out. The command shows its plan first, and goes one pod at a time.',
+    command: shellCommand('headroom', 'rollout', namespace),
   };
 }

@@ -1,0 +1,148 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { baselineOf, withBaseline, withoutRules } from '../../shared/core/audit/baseline.js';
+import { describeStep, firstSteps } from '../../shared/core/audit/first-steps.js';
+import { InputError } from '../../shared/core/errors.js';
+import { nearest } from '../../shared/core/text.js';
+import { reaches, type Rule, RULES } from '../../shared/core/audit/findings/rules.js';
+import { audit } from '../../shared/core/audit/audit.js';
+import { type AuditReport, SEVERITIES, type Severity } from '../../shared/core/audit/index.js';
+import { findKills } from '../../shared/core/kills/kills.js';
+import { toHtml } from './output/html/page.js';
+import { toMarkdown } from './output/markdown.js';
+import { POLICY_REPORT_APIS, type PolicyReportApi, toPolicyReports } from './output/policy-report.js';
+import { toSarif } from './output/sarif.js';
+import { toSummary } from './output/summary.js';
+import { toWide } from './output/wide.js';
+import { describeGap } from './output/words.js';
+import { addSourceOptions, defaultSince, readInput, type SourceFlags } from './source.js';
+import { addCommonOptions, examples } from '../common/options.js';
+import { count, print, printJson, tell } from '../output/terminal.js';
+
+interface Flags extends SourceFlags {
+  readonly wide?: boolean;
+  readonly failOn: Severity | 'never';
+  readonly ignore?: readonly Rule[];
+  readonly baseline?: string;
+  readonly writeBaseline?: string;
+  readonly reportApi?: PolicyReportApi;
+}
+
+const PRINTERS: Readonly<Record<string, (report: AuditReport, flags: Flags) => void | Promise<void>>> = {
+  table: (report, { wide }) => print((wide ? toWide(report) : toSummary(report, process.stdout.columns)).join('\n')),
+  json: (report) =>
+    printJson({
+      ...report,
+      firstSteps: firstSteps(report).map((step) => ({ rule: step.rule, message: describeStep(step) })),
+    }),
+  markdown: (report) => print(toMarkdown(report)),
+  sarif: (report) => printJson(toSarif(report)),
+  html: (report) => print(toHtml(report)),
+  async policyreport(report, { reportApi }) {
+    const { toYaml } = await import('../../functions/reserve/yaml.js');
+    print(toPolicyReports(report, reportApi).map(toYaml).join('---\n').trimEnd());
+  },
+};
+
+export function define(command: Command): void {
+  command.description(
+    'show which pods can be killed, what the default would change and what could break; writes nothing',
+  );
+  addSourceOptions(command)
+    .addOption(
+      new Option('-k, --kustomize <folder>', 'read what kustomize or kubectl builds from this folder; repeatable')
+        .argParser((folder, earlier: readonly string[] = []) => [...earlier, folder])
+        .conflicts(['kubeconfig', 'context', 'kubeletStats']),
+    )
+    .option('--ignore <rules>', 'leave these rules out, comma-separated; repeatable', parseRules)
+    .option('--baseline <file>', 'count the findings in this file, but fail on none of them')
+    .addOption(
+      new Option('--write-baseline <file>', 'accept every finding, by writing it to this file').conflicts('baseline'),
+    )
+    .addOption(
+      new Option('--report-api <group>', 'for -o policyreport (default: openreports.io)').choices(
+        Object.keys(POLICY_REPORT_APIS),
+      ),
+    )
+    .option('--wide', 'print everything, not only a summary')
+    .addOption(
+      new Option('--fail-on <severity>', 'exit 1 on a finding this grave; blockers are the errors')
+        .choices([...SEVERITIES, 'never'])
+        .default('error'),
+    );
+  addCommonOptions(command, Object.keys(PRINTERS))
+    .addHelpText(
+      'after',
+      examples({
+        'headroom audit --namespaces kube-system': 'before switching Headroom on',
+        'headroom audit --limit 4Gi --wide': 'what a lower limit would do',
+        'headroom audit -o html > audit.html': 'a page to share',
+        'helm template ./chart | headroom audit -f - -n storage': 'a chart, without a cluster',
+        'headroom audit -k clusters/production --baseline baseline.json': 'a repository, in CI',
+      }),
+    )
+    .action((flags: Flags) => run(flags));
+}
+
+async function run(flags: Flags): Promise<void> {
+  if (flags.reportApi !== undefined && flags.output !== 'policyreport')
+    throw new InputError('--report-api is for policy reports; add -o policyreport');
+  const triage = await triageFor(flags);
+  const time = new Date().toISOString().replace(/\.\d+Z$/, 'Z');
+  const input = await readInput(flags);
+  const { kills } = findKills({ ...input, since: defaultSince(flags) });
+  const report = await triage({ time, cluster: input.cluster, ...audit(input), kills });
+  await PRINTERS[flags.output]?.(report, flags);
+  for (const gap of report.gaps) tell(`${gap.mayHideBlockers ? 'headroom' : 'warning'}: ${describeGap(gap)}`);
+  if (judgedNothing(report))
+    tell('headroom: no workload was judged, since none is rendered; --wide has the commands that do it.');
+  process.exitCode = exitCodeFor(report, flags.failOn);
+}
+
+/** Reads the baseline before the input, which can take long. The result takes the accepted findings out of a report. */
+async function triageFor({
+  ignore = [],
+  baseline,
+  writeBaseline,
+}: Flags): Promise<(report: AuditReport) => Promise<AuditReport>> {
+  const file = writeBaseline ?? baseline;
+  if (file === undefined) return (report) => Promise.resolve(withoutRules(report, ignore));
+  // Loaded on demand, as it brings the YAML parser.
+  const files = await import('./baseline-file.js');
+  if (writeBaseline === undefined) {
+    const accepted = await files.readBaseline(file);
+    return (report) => Promise.resolve(withBaseline(withoutRules(report, ignore), accepted, ignore));
+  }
+  const earlier = await files.readEarlierBaseline(file);
+  return async (whole) => {
+    if (whole.gaps.some(({ mayHideBlockers }) => mayHideBlockers)) {
+      tell(`headroom: ${file} was not written, since not everything could be read.`);
+      return withoutRules(whole, ignore);
+    }
+    const report = withoutRules(whole, ignore);
+    const accepted = baselineOf(report.findings, earlier, ignore);
+    await files.writeBaseline(file, accepted);
+    tell(`${file} now accepts ${count(report.findings.length, 'finding')}.`);
+    return withBaseline(report, accepted, ignore);
+  };
+}
+
+function judgedNothing({ unrendered, workloads }: AuditReport): boolean {
+  return workloads.length === 0 && unrendered !== undefined;
+}
+
+function exitCodeFor(report: AuditReport, failOn: Flags['failOn']): number {
+  const { findings, gaps } = report;
+  if (gaps.some(({ file }) => file !== undefined)) return 2;
+  if (failOn === 'never') return 0;
+  // A check that could not look must not pass.
+  const wasBlind = gaps.some((gap) => gap.mayHideBlockers) || judgedNothing(report);
+  return wasBlind || findings.some((each) => reaches(each, failOn)) ? 1 : 0;
+}
+
+function parseRules(text: string, earlier: readonly Rule[] = []): Rule[] {
+  const isRule = (name: string): name is Rule => Object.hasOwn(RULES, name);
+  const names = text.split(',').map((name) => name.trim());
+  const unknown = names.find((name) => !isRule(name));
+  if (unknown === undefined) return [...earlier, ...names.filter(isRule)];
+  throw new InvalidArgumentError(`There is no such rule; did you mean ${nearest(unknown, Object.keys(RULES))}?`);
+}

@@ -1,0 +1,95 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { ClusterFlags } from '../../shared/cluster/credentials/kubeconfig.js';
+import { type SettingName, SETTINGS, type SettingValues } from '../../shared/core/settings.js';
+
+export interface SettingFlags {
+  readonly limit?: string;
+  readonly systemNamespaceMemoryLimit?: string;
+  readonly request?: string;
+  readonly systemNamespaceMemoryRequest?: string;
+  readonly namespaces?: string;
+  readonly namespaceSelector?: string;
+  readonly helmreleaseSelector?: string;
+  readonly exclude?: string;
+  readonly identity?: string;
+  readonly probe?: boolean;
+  readonly namespaceLimits?: string;
+  readonly enforce?: string;
+  readonly acknowledge?: string;
+}
+
+export interface LogFlags {
+  readonly logLevel?: string | undefined;
+}
+
+export interface CommonFlags extends ClusterFlags, SettingFlags, LogFlags {
+  readonly output: string;
+}
+
+const SETTING_HELP: Readonly<Record<SettingName, readonly [argument: string, meaning: string]>> = {
+  limit: ['quantity', 'the default memory limit; 0 disables'],
+  request: ['quantity', 'the default memory request'],
+  namespaces: ['globs', 'target these namespaces, comma-separated'],
+  namespaceSelector: ['selector', 'target namespaces with these labels'],
+  helmReleaseSelector: ['selector', 'target where these HelmReleases install'],
+  exclude: ['globs', 'never target these namespaces'],
+  identity: ['name', 'act as headroom or as cozystack'],
+  probe: ['', 'ask the server by dry-run pod creates before a default is created or a hold released'],
+  namespaceLimits: ['pairs', 'other limits for some namespaces, such as rook-ceph=128Gi,cozy-*=64Gi/64Mi'],
+  enforce: ['globs', 'give defaults only here, and observe the other targets; a lone comma is none'],
+  acknowledge: ['entries', 'tokens of holds, and lowerings such as 32Gi:16Gi'],
+};
+
+/** `-o`, the cluster's flags and the settings. The first format is the default. */
+export function addCommonOptions(command: Command, formats: readonly string[] = ['table', 'json']): Command {
+  command
+    .addOption(new Option('-o, --output <format>', 'how to print the result').choices(formats).default(formats[0]))
+    .option('--log-level <level>', 'debug, info, warn, error or silent (HEADROOM_LOG_LEVEL)')
+    .optionsGroup('Cluster:')
+    .option('--kubeconfig <file>', 'as for kubectl (KUBECONFIG)')
+    .option('--context <name>', 'as for kubectl')
+    .optionsGroup('Settings (the ConfigMap kube-system/headroom-settings wins where it exists):');
+  for (const { name, flag, variable, fallback } of Object.values(SETTINGS)) {
+    const [argument, meaning] = SETTING_HELP[name];
+    command.option(
+      argument === '' ? flag : `${flag} <${argument}>`,
+      `${meaning} (${variable}${fallback === '' ? '' : `, default ${fallback}`})`,
+    );
+  }
+  // The names that Cozystack's operator uses.
+  for (const name of ['limit', 'request']) {
+    command.addOption(new Option(`--system-namespace-memory-${name} <quantity>`).conflicts(name).hideHelp());
+  }
+  return command;
+}
+
+/** The settings that were given as flags, and no others. */
+export function settingFlags(flags: SettingFlags): SettingValues {
+  const values: Record<SettingName, string | undefined> = {
+    limit: flags.limit ?? flags.systemNamespaceMemoryLimit,
+    request: flags.request ?? flags.systemNamespaceMemoryRequest,
+    namespaces: flags.namespaces,
+    namespaceSelector: flags.namespaceSelector,
+    helmReleaseSelector: flags.helmreleaseSelector,
+    exclude: flags.exclude,
+    identity: flags.identity,
+    probe: flags.probe?.toString(),
+    namespaceLimits: flags.namespaceLimits,
+    enforce: flags.enforce,
+    acknowledge: flags.acknowledge,
+  };
+  return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined));
+}
+
+/** Help text from command lines and what each does. */
+export function examples(lines: Readonly<Record<string, string>>): string {
+  return `\nExamples:\n${Object.entries(lines)
+    .map(([line, meaning]) => `  # ${meaning}\n  ${line}`)
+    .join('\n')}`;
+}
+
+export function parseSeconds(text: string): number {
+  const seconds = Number(text.replace(/s$/, ''));
+  if (seconds > 0 && seconds <= 86_400) return seconds;
+  throw new InvalidArgumentError('Use a number of seconds, up to a day.');
+}

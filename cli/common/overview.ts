@@ -1,0 +1,88 @@
+import type { Cluster } from '../../shared/cluster/cluster.js';
+import type { Failure } from '../../shared/cluster/failure.js';
+import { Gatherer } from '../../shared/cluster/gatherer.js';
+import { STATUS_LABEL } from '../../shared/core/identity.js';
+import { type Coverage, describeCoverage, sumCoverage } from '../../shared/core/kube/coverage.js';
+import type { Scope } from '../../shared/core/protect/assess.js';
+import { readScan } from '../../shared/core/protect/scan.js';
+import { describeNamespace, type NamespaceStatus } from '../../shared/core/protect/status.js';
+import { type UnknownNamespace, unknownNamespaces } from '../../shared/core/protect/unknown-namespaces.js';
+import { isEnabled, type Settings } from '../../shared/core/settings.js';
+import { createContext } from '../../shared/reconcile/context.js';
+import { fixedSettings } from '../../shared/reconcile/settings-source.js';
+import { SILENT } from '../../shared/telemetry/log.js';
+
+export interface Overview {
+  readonly namespaces: readonly NamespaceStatus[];
+  /** Undefined unless every namespace's is known. */
+  readonly coverage: Coverage | undefined;
+  readonly unknownNamespaces: readonly UnknownNamespace[];
+  /** What could not be read. */
+  readonly gaps: readonly Failure[];
+}
+
+/**
+ * Every namespace that is targeted or carries a status. Where one is held or observed, its blockers are looked up
+ * afresh. Coverage takes a look at all the others too, but a failure there only leaves it out.
+ */
+export async function readOverview(
+  cluster: Cluster,
+  settings: Settings,
+  { withCoverage = false } = {},
+): Promise<Overview> {
+  const gatherer = new Gatherer(createContext(cluster, fixedSettings(settings), SILENT), settings);
+  const isTroubled = ({ namespace }: Scope): boolean =>
+    ['held', 'observed'].includes(namespace.labels[STATUS_LABEL] ?? '') ||
+    Boolean(readScan(namespace)?.blockers.length);
+  const [{ assessments, gaps }, policies] = await Promise.all([
+    gatherer.assess({ isWanted: (scope) => withCoverage || isTroubled(scope), probes: false }),
+    gatherer.policies(),
+  ]);
+  const troubled = new Set(assessments.filter(isTroubled).map(({ namespace }) => namespace.name));
+  const scanned = assessments.filter(({ isScanned }) => isScanned);
+  const parts = scanned.flatMap(({ coverage }) => coverage ?? []);
+  return {
+    namespaces: assessments
+      .filter(({ namespace, isScanned }) => isScanned || STATUS_LABEL in namespace.labels)
+      .map((assessment) => {
+        const { namespace, targeting, findings, standingBlockers, isScanned, coverage } = assessment;
+        const isComplete = isScanned && (withCoverage || troubled.has(namespace.name)) && findings.gaps.length === 0;
+        const found = troubled.has(namespace.name) ? findings.blockers : standingBlockers;
+        const liveBlockers = isComplete ? found : undefined;
+        const status = describeNamespace({
+          ...policies.of(namespace.name),
+          namespace,
+          settings,
+          targeting,
+          liveBlockers,
+        });
+        return withCoverage && isScanned ? { ...status, coverage } : status;
+      }),
+    coverage: withCoverage && parts.length === scanned.length ? sumCoverage(parts) : undefined,
+    unknownNamespaces: unknownNamespaces(
+      settings,
+      assessments.map(({ namespace }) => namespace.name),
+    ),
+    gaps: [...gatherer.failures, ...policies.gaps, ...gaps.filter(({ namespace = '' }) => troubled.has(namespace))],
+  };
+}
+
+/** A status says what new pods get. This says how the running ones stand. */
+export function coverageLine({ coverage }: Overview): string {
+  if (coverage === undefined)
+    return 'Not all running pods could be read, so it is not known how many have a memory limit.';
+  const advice = coverage.covered < coverage.pods ? ' "headroom rollout --dry-run" shows how to cover the rest.' : '';
+  return describeCoverage(coverage) + advice;
+}
+
+/** Such as "51 protected, 1 held". */
+export function tally(namespaces: readonly { readonly status: string }[]): string {
+  const counts = new Map<string, number>([['protected', 0]]);
+  for (const { status } of namespaces) counts.set(status, (counts.get(status) ?? 0) + 1);
+  return [...counts].map(([status, amount]) => `${amount} ${status}`).join(', ');
+}
+
+export function whyEmpty(settings: Settings): string {
+  if (!isEnabled(settings)) return 'Headroom is disabled (the limit is 0), and no namespace has its default.';
+  return 'No namespace is targeted. Pass --namespaces, or run: kubectl label namespace NAME headroom.dev/system=true';
+}

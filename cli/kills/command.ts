@@ -1,0 +1,97 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import pMap from 'p-map';
+import * as z from 'zod';
+import { ApiError } from '../../shared/cluster/api-error.js';
+import { gapIn } from '../../shared/core/audit/gaps.js';
+import type { Gap } from '../../shared/core/audit/report.js';
+import { InputError, messageOf } from '../../shared/core/errors.js';
+import { findKills, type KillGap, type KillsReport } from '../../shared/core/kills/index.js';
+import { gather, type Gathered } from '../audit/gather.js';
+import { placeOf } from '../audit/output/words.js';
+import { addSourceOptions, defaultSince, readInput, type SourceFlags } from '../audit/source.js';
+import { Snapshot } from '../audit/snapshot.js';
+import { addCommonOptions, examples } from '../common/options.js';
+import { ownSettings } from '../common/session.js';
+import { print, printJson, tell } from '../output/terminal.js';
+import { toMarkdown, toTimeline } from './output.js';
+import { readTalosLog } from './read-log.js';
+import { describeKillGap } from './words.js';
+
+interface Flags extends SourceFlags {
+  readonly since?: number;
+  readonly talosLog?: readonly string[];
+}
+
+const PRINTERS: Readonly<Record<string, (report: KillsReport) => void>> = {
+  table: (report) => print(toTimeline(report)),
+  json: printJson,
+  markdown: (report) => print(toMarkdown(report)),
+};
+
+/** Kills are found in these. The rest of what the audit reads only refines a mend. */
+const TRACED = ['Pod', 'Event', 'Node'];
+const MEASURED = ['PodMetrics', 'KubeletStats'];
+const UNIT_SECONDS: Readonly<Record<string, number>> = { s: 1, m: 60, h: 3600, d: 86_400 };
+
+export function define(command: Command): void {
+  addSourceOptions(command.description('say what was killed for memory, by whom, and what would have prevented it'))
+    .option('--since <when>', 'a duration such as 90m or 7d, or a time (default: 24h; everything in files)', parseSince)
+    .option(
+      '--talos-log <file>',
+      'the output of talosctl dmesg or logs controller-runtime; repeatable, - for stdin',
+      (path, earlier: readonly string[] = []) => [...earlier, path],
+    );
+  addCommonOptions(command, Object.keys(PRINTERS))
+    .addHelpText(
+      'after',
+      examples({
+        'headroom kills': 'the last 24 hours',
+        'talosctl dmesg -n 192.0.2.10 | headroom kills --talos-log - --since 7d': "with Talos's own record",
+        'headroom kills -f incident.yaml -o markdown': 'from saved Pods, Events and Nodes',
+      }),
+    )
+    .action((flags: Flags) => run(flags));
+}
+
+async function run(flags: Flags): Promise<void> {
+  const { talosLog = [], filename = [], since = defaultSince(flags) } = flags;
+  if ([...talosLog, ...filename].filter((path) => path === '-').length > 1)
+    throw new InputError('stdin can be read only once; name a file for the other');
+  const logs = await pMap(new Set(talosLog), readTalosLog, { concurrency: 1 });
+  const input = await readInput(flags).catch((error: unknown) => withoutCluster(error, flags));
+  const report = findKills({ ...input, logs, since });
+
+  const unread = input.gaps.filter(({ kind = '', file }) => file !== undefined || TRACED.includes(kind));
+  const hasNothing = input.eventTraces.length + logs.length === 0 && !input.sources.some(({ kind }) => kind === 'Pod');
+  if (hasNothing && filename.length > 0) unread.push(gapIn('Pod', 'the files hold no Pod or Event, where kills show'));
+  const unmeasured = input.gaps.filter(({ kind = '' }) => MEASURED.includes(kind));
+  const gaps = [...[...unread, ...unmeasured].map(toKillGap), ...report.gaps];
+  PRINTERS[flags.output]?.({ ...report, gaps });
+  if (input.usage.length === 0 && report.kills.length > 0)
+    tell('notice: no memory use is measured, so there are no suspects; see --kubelet-stats.');
+  for (const gap of gaps) tell(`warning: ${describeKillGap(gap)}`);
+  const isBadFile = unread.some(({ file }) => file !== undefined) || logs.some(({ hasTalosLines }) => !hasTalosLines);
+  process.exitCode = isBadFile ? 2 : Number(unread.length > 0);
+}
+
+/** The API server may be among the victims, and a log is worth reading without it. */
+function withoutCluster(error: unknown, flags: Flags): Promise<Gathered> {
+  const isExpected = error instanceof ApiError || error instanceof InputError;
+  if (!isExpected || flags.talosLog === undefined || flags.filename !== undefined) throw error;
+  const gaps = [gapIn('Pod', `only the logs were read: ${messageOf(error)}`)];
+  return gather({ snapshot: new Snapshot(), settings: ownSettings(flags), gaps, stats: [], optional: {} });
+}
+
+function toKillGap(gap: Gap): KillGap {
+  return { kind: gap.kind, file: placeOf(gap) || undefined, message: gap.message };
+}
+
+function parseSince(text: string): number {
+  const parts = /^(\d{1,6}[smhd])+$/.test(text) ? [...text.matchAll(/(\d+)(\w)/g)] : [];
+  const seconds = parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (UNIT_SECONDS[unit] ?? 0), 0);
+  if (seconds > 0) return Math.max(0, Date.now() - seconds * 1000);
+  // A time without its zone would mean something else on each machine.
+  const day = /^(.{10})(?:T.+(?:Z|[+-]\d\d:\d\d))?$/.exec(text)?.[1];
+  if (z.iso.date().safeParse(day).success && Date.parse(text) >= 0) return Date.parse(text);
+  throw new InvalidArgumentError('Use a duration such as 90m, 24h or 7d, or a time such as 2026-01-31T08:00:00Z.');
+}

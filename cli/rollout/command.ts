@@ -1,0 +1,134 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { PodActions } from '../../shared/cluster/pod-actions.js';
+import { messageOf, quote } from '../../shared/core/errors.js';
+import { INCLUDABLE_REASONS, type IncludableReason, isAction, podKey } from '../../shared/core/rollout/step.js';
+import type { Settings } from '../../shared/core/settings.js';
+import { kubeletStatsOption } from '../audit/kubelet-stats.js';
+import { addCommonOptions, type CommonFlags, examples, parseSeconds } from '../common/options.js';
+import { whyEmpty } from '../common/overview.js';
+import { settingsForReading, settingsForWriting, withCluster } from '../common/session.js';
+import { confirm, count, print, printJson, tell } from '../output/terminal.js';
+import { closingLine, planLines, type Report, toJson } from './output.js';
+import { type Plan, Planner } from './planner.js';
+import { type Bounds, type Outcome, Run, settledPlan } from './run.js';
+import type { Clients } from './trial.js';
+
+interface Flags extends CommonFlags, Partial<Bounds> {
+  readonly timeout: number;
+  readonly dryRun?: boolean;
+  readonly yes?: boolean;
+  readonly node?: string;
+  readonly kubeletStats?: boolean;
+  readonly include?: readonly IncludableReason[];
+}
+
+const INTERRUPTED = 130;
+
+export function define(command: Command): void {
+  command
+    .description('bring the default to the pods that predate it, one pod at a time')
+    .argument('[namespace...]', 'targeted namespaces (default: all of them)')
+    .option('--dry-run', 'show the plan, and change nothing')
+    .option('-y, --yes', 'do not ask')
+    .option('--max <pods>', 'stop after covering this many', parseCount)
+    .option('--node <name>', 'only the pods on this node')
+    .option('--pause <seconds>', 'wait this long between steps', (text) =>
+      /^0s?$/.test(text) ? 0 : parseSeconds(text),
+    )
+    .option('--timeout <seconds>', 'how long a step waits for its turn, and then for its pod', parseSeconds, 300)
+    .option('--include <reasons>', `do not skip for these: ${INCLUDABLE_REASONS.join(', ')}`, parseReasons)
+    .addOption(kubeletStatsOption());
+  addCommonOptions(command)
+    .addHelpText(
+      'after',
+      examples({
+        'headroom rollout --dry-run': 'what would be done, and what would be skipped',
+        'headroom rollout kube-system --max 1': 'try it on one pod',
+        'headroom rollout --include SingleReplica': 'when short outages are acceptable',
+      }),
+    )
+    .action((names: string[], flags: Flags) => rollout(names, flags));
+}
+
+function rollout(names: readonly string[], flags: Flags): Promise<void> {
+  const { dryRun = false, node, include = [], max = Infinity, pause = 0, timeout } = flags;
+  const bounds = { max, pause, timeout };
+  return withCluster(flags, async (cluster) => {
+    const clients = { cluster, actions: new PodActions(cluster.transport) };
+    const whatIf = dryRun ? await settingsForReading(cluster, flags) : undefined;
+    const settings = async (): Promise<Settings> => whatIf ?? (await settingsForWriting(cluster, flags)).last;
+    const kubelets = flags.kubeletStats ? cluster : undefined;
+    const planner = new Planner(clients, settings, { names, node, include, kubelets });
+    const plan = await (dryRun ? planner.plan() : settledPlan(planner, bounds));
+
+    if (plan.namespaces === 0) tell(whyEmpty(await settings()));
+    const actions = plan.steps.filter(isAction).length;
+    if (actions > 0) for (const warning of plan.warnings) tell(`warning: ${warning}`);
+    if (plan.missingRights.length > 0) {
+      const lack = `this account may not ${plan.missingRights.join('; ')}`;
+      if (!dryRun) throw new Error(`${lack}. Nothing was changed.`);
+      tell(`warning: ${lack}. The API server has not confirmed this plan.`);
+    }
+    const lines = planLines(plan.steps).join('\n');
+    const isIdle = dryRun || actions === 0;
+    if (lines !== '' && flags.output !== 'json') print(lines);
+    else if (!isIdle) tell(lines);
+
+    if (!isIdle && !flags.yes) await confirm(`Cover ${count(Math.min(actions, max), 'pod')}, one at a time?`);
+    const report = isIdle ? forecast(plan, dryRun, max) : await carryOut(plan, clients, planner, bounds);
+    if (flags.output === 'json') printJson(toJson(report));
+    else print(closingLine(report));
+  });
+}
+
+function forecast({ coverage: before, steps }: Plan, dryRun: boolean, max: number): Report {
+  const outcomes = steps.map((step): Outcome => ({ step, result: 'not-run' }));
+  const gain = Math.min(steps.filter(isAction).length, max);
+  const after = { ...before, covered: before.covered + gain };
+  return { dryRun, coverage: { before, after }, outcomes, left: outcomes.slice(gain) };
+}
+
+async function carryOut(plan: Plan, clients: Clients, planner: Planner, bounds: Bounds): Promise<Report> {
+  const stop = new AbortController();
+  process.once('SIGINT', () => {
+    tell('Stopping after the current step. Press Ctrl-C again to leave at once.');
+    process.exitCode ||= INTERRUPTED;
+    stop.abort();
+  });
+  const taken = await new Run(clients, planner, bounds, stop.signal).takeAll(plan.steps);
+  if (taken.some(({ result }) => result === 'failed')) {
+    tell('headroom: a step failed, so the rest were left untouched');
+    process.exitCode = 1;
+  }
+
+  const after = await planner.plan().catch((error: unknown) => {
+    tell(`headroom: ${messageOf(error)}`);
+    process.exitCode = 1;
+  });
+  // What is left is what the cluster says now, with the pods that have appeared in the meantime.
+  const known = new Map(taken.map((outcome) => [podKey(outcome.step.pod), outcome]));
+  const left = (after?.steps ?? []).map((step): Outcome => known.get(podKey(step.pod)) ?? { step, result: 'not-run' });
+  const coverage = { before: plan.coverage, after: after?.coverage };
+  // A failed step is left to do, even where its pod is gone.
+  const failed = taken.filter(({ result }) => result === 'failed');
+  return {
+    dryRun: false,
+    coverage,
+    outcomes: [...new Set([...taken, ...left])],
+    left: [...new Set([...failed, ...left])],
+  };
+}
+
+function parseCount(text: string): number {
+  if (/^[1-9]\d*$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Use a whole number, 1 or more.');
+}
+
+function parseReasons(text: string, earlier: readonly IncludableReason[] = []): IncludableReason[] {
+  const reasons = text.split(',').map((word) => {
+    const reason = INCLUDABLE_REASONS.find((each) => each === word.trim());
+    if (reason !== undefined) return reason;
+    throw new InvalidArgumentError(`${quote(word)} cannot be included. Use ${INCLUDABLE_REASONS.join(', ')}.`);
+  });
+  return [...earlier, ...reasons];
+}

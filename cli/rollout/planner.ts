@@ -1,0 +1,98 @@
+import pMap from 'p-map';
+import { indexUsage, type PodUsage } from '../../shared/core/audit/usage.js';
+import { InputError, quote } from '../../shared/core/errors.js';
+import { groupBy } from '../../shared/core/group-by.js';
+import { type RolloutInput, type Trial, trialKey } from '../../shared/core/rollout/input.js';
+import { planRollout, type RolloutPlan } from '../../shared/core/rollout/plan.js';
+import { type ActionStep, type IncludableReason, isAction, podKey, type Step } from '../../shared/core/rollout/step.js';
+import type { Settings } from '../../shared/core/settings.js';
+import { type Extent, readRollout } from './read.js';
+import { missingRights } from './rights.js';
+import { type Clients, tryStep } from './trial.js';
+
+const PARALLEL_TRIALS = 8;
+
+export interface Selection extends Pick<Extent, 'kubelets'> {
+  readonly names: readonly string[];
+  readonly node?: string | undefined;
+  readonly include: readonly IncludableReason[];
+}
+
+export interface Plan extends RolloutPlan {
+  readonly namespaces: number;
+  readonly warnings: readonly string[];
+  /** With any, the dry runs were not all made. */
+  readonly missingRights: readonly string[];
+}
+
+function unmeasured(steps: readonly Step[], usage: readonly PodUsage[]): string[] {
+  if (usage.length === 0)
+    return [
+      'no memory use is measured, so NearLimit cannot be judged and the order of victims is unknown; see --kubelet-stats',
+    ];
+  const measure = indexUsage(usage);
+  const [first, ...others] = steps.filter((step) => isAction(step) && measure(step.pod) === undefined);
+  if (first === undefined) return [];
+  const pods = `${first.pod.namespace}/${first.pod.name}${others.length > 0 ? ` and ${others.length} more` : ''}`;
+  return [`the memory use of ${pods} is not measured, so NearLimit cannot be judged there; see --kubelet-stats`];
+}
+
+/** Gathers what the plan takes: a fresh read, and the dry runs that the plan itself calls for. */
+export class Planner {
+  constructor(
+    private readonly clients: Clients,
+    private readonly settings: () => Promise<Settings>,
+    private readonly selection: Selection,
+  ) {}
+
+  async plan(): Promise<Plan> {
+    const { names, node, include, kubelets } = this.selection;
+    const { input, warnings, usage } = await readRollout(this.clients.cluster, await this.settings(), names, {
+      kubelets,
+    });
+    if (node !== undefined && !input.nodes.some(({ name }) => name === node))
+      throw new InputError(`there is no node ${quote(node)}`);
+    const plan = await this.withTrials(
+      { ...input, include, selects: (pod) => node === undefined || pod.node === node },
+      (steps) => missingRights(this.clients.actions, steps),
+    );
+    return { ...plan, warnings: [...warnings, ...unmeasured(plan.steps, usage)], namespaces: input.namespaces.length };
+  }
+
+  /** Undefined once the pod is gone or covered, or its namespace is no longer targeted. */
+  async judgeAgain({ pod }: ActionStep, upcoming: ReadonlySet<string>): Promise<Step | undefined> {
+    const extent = { around: pod, kubelets: this.selection.kubelets };
+    const { input } = await readRollout(this.clients.cluster, await this.settings(), [pod.namespace], extent);
+    const { steps } = await this.withTrials({
+      ...input,
+      upcoming,
+      // A budget's status lags behind the step before, so the eviction itself is left to ask it.
+      include: [...this.selection.include, 'BudgetBlocked'],
+      selects: (each) => podKey(each) === podKey(pod),
+    });
+    return steps[0];
+  }
+
+  /** A resize that is refused becomes a replacement, which needs a dry run and rights of its own. */
+  private async withTrials(
+    input: RolloutInput,
+    check?: (steps: readonly ActionStep[]) => Promise<string[]>,
+  ): Promise<RolloutPlan & Pick<Plan, 'missingRights'>> {
+    const trials = new Map<string, Trial>();
+    for (;;) {
+      const plan = planRollout({ ...input, trials });
+      const untried = [...groupBy(plan.steps.filter(isAction), (step) => trialKey(step, step.action))]
+        .filter(([key]) => !trials.has(key))
+        .map(([, [step]]) => step);
+      const missingRights = (await check?.(untried)) ?? [];
+      if (missingRights.length > 0) return { ...plan, missingRights };
+      const results = await pMap(
+        untried,
+        async (step) => [trialKey(step, step.action), await tryStep(this.clients, step)] as const,
+        { concurrency: PARALLEL_TRIALS },
+      );
+      if (results.every(([, { result }]) => result === 'covered')) return { ...plan, missingRights };
+      for (const [key, trial] of results) trials.set(key, trial);
+    }
+  }
+}

@@ -1,0 +1,135 @@
+// A rollout reads what the audit reads, through the audit's own reader, and notes its own details on the way past.
+import type { ApiCluster } from '../../shared/cluster/api-cluster.js';
+import type { Cluster, KubeObject, Page, Query } from '../../shared/cluster/cluster.js';
+import { describeFailure } from '../../shared/cluster/failure.js';
+import { Gatherer } from '../../shared/cluster/gatherer.js';
+import { parseObject, readList } from '../../shared/cluster/read.js';
+import type { PodSource } from '../../shared/core/audit/pod-source.js';
+import { subjectKey } from '../../shared/core/audit/subject.js';
+import { InputError, quote } from '../../shared/core/errors.js';
+import { infoOf, type Kind } from '../../shared/core/kube/kinds.js';
+import type { PodUsage } from '../../shared/core/kube/pod-metrics.js';
+import { isWorkloadKind } from '../../shared/core/kube/workload.js';
+import { budgetSchema } from '../../shared/core/rollout/budget.js';
+import type { RolloutInput } from '../../shared/core/rollout/input.js';
+import {
+  type ControllerDetails,
+  controllerDetailsSchema,
+  type PodDetails,
+  podDetailsSchema,
+  type RolloutPod,
+} from '../../shared/core/rollout/objects.js';
+import { auditAsItStands } from '../../shared/core/rollout/standing-audit.js';
+import type { Settings } from '../../shared/core/settings.js';
+import { readCluster } from '../audit/from-cluster.js';
+import { gather } from '../audit/gather.js';
+import { withKubeletStats } from '../audit/kubelet-stats.js';
+import { describeGap } from '../audit/output/words.js';
+import { contextFor } from '../audit/rehearse.js';
+
+export interface Reading {
+  readonly input: RolloutInput;
+  /** What could not be judged. */
+  readonly warnings: readonly string[];
+  readonly usage: readonly PodUsage[];
+}
+
+export interface Extent {
+  /** Only what bears on this pod is read. */
+  readonly around?: RolloutPod | undefined;
+  /** The cluster whose kubelets are asked for their statistics. */
+  readonly kubelets?: ApiCluster | undefined;
+}
+
+/** The targeted namespaces, or the named ones among them. */
+export async function readRollout(
+  cluster: Cluster,
+  settings: Settings,
+  names: readonly string[],
+  { around, kubelets }: Extent = {},
+): Promise<Reading> {
+  const details = new Details();
+  const [source, budgets] = await Promise.all([
+    readCluster(noting(cluster, details, around), settings).then((read) =>
+      kubelets ? withKubeletStats(read, kubelets) : read,
+    ),
+    readList(cluster, 'PodDisruptionBudget', budgetSchema, { namespace: around?.namespace }),
+  ]);
+  const gatherer = new Gatherer(contextFor(source.snapshot, settings), settings);
+  const [{ assessments, gaps }, policies] = await Promise.all([gatherer.assess(), gatherer.policies()]);
+  const [blindSpot] = [
+    ...source.gaps.filter(({ kind, mayHideBlockers }) => mayHideBlockers || kind === 'Node').map((gap) => gap.message),
+    ...[...gatherer.failures, ...gaps, ...policies.gaps, ...budgets.gaps].map(describeFailure),
+  ];
+  if (blindSpot !== undefined) throw new Error(`no step is safe without a full view: ${blindSpot}`);
+
+  const namespaces = assessments
+    .filter(({ isInScope, namespace }) => isInScope && (names.length === 0 || names.includes(namespace.name)))
+    .map((each) => ({ ...each, ...policies.of(each.namespace.name), blockers: each.standingBlockers }));
+  const unknown = names.find((name) => !namespaces.some(({ namespace }) => namespace.name === name));
+  if (unknown !== undefined && around === undefined)
+    throw new InputError(`${quote(unknown)} is not a targeted namespace; see "headroom status", or pass --namespaces`);
+
+  // A rollout goes by what stands now, so the audit's rehearsal of a reconcile is switched off and set aside.
+  const rehearsed = await gather({ ...source, settings: { ...settings, limit: 0n } });
+  const audited = { ...rehearsed, settings, forecasts: namespaces, retired: [] };
+  const unchecked = source.snapshot.unchecked.filter(({ kind }) => kind !== 'PodMetrics');
+  return {
+    input: {
+      namespaces,
+      pods: withDetails(audited.sources, details.pods),
+      controllers: withDetails(audited.sources, details.controllers),
+      budgets: budgets.items,
+      ...auditAsItStands(namespaces, audited),
+    },
+    warnings: [...source.gaps.map(describeGap), ...unchecked.map(({ message }) => message)],
+    usage: audited.usage,
+  };
+}
+
+class Details {
+  readonly pods = new Map<string, PodDetails>();
+  readonly controllers = new Map<string, ControllerDetails>();
+
+  add(kind: Kind, object: KubeObject): void {
+    if (!isWorkloadKind(kind)) return;
+    const { namespace = '', name = '' } = object.metadata;
+    const key = subjectKey({ namespace, kind, name });
+    if (kind === 'Pod') this.pods.set(key, parseObject(kind, podDetailsSchema, object));
+    else this.controllers.set(key, parseObject(kind, controllerDetailsSchema, object));
+  }
+}
+
+function withDetails<T>(sources: readonly PodSource[], details: ReadonlyMap<string, T>): (PodSource & T)[] {
+  return sources.flatMap((source) => {
+    const own = details.get(subjectKey(source));
+    return own === undefined ? [] : [{ ...source, ...own }];
+  });
+}
+
+function noting(cluster: Cluster, details: Details, around: RolloutPod | undefined): Cluster {
+  const readOnly = (): never => {
+    throw new TypeError('a reading only gets and lists');
+  };
+  async function* list(kind: Kind, query?: Query): AsyncGenerator<Page> {
+    for (const narrowing of around ? narrowings(kind, around) : [{}]) {
+      for await (const page of cluster.list(kind, { ...query, ...narrowing })) {
+        for (const object of page.items) details.add(kind, object);
+        yield page;
+      }
+    }
+  }
+  const get: Cluster['get'] = (kind, ref) => cluster.get(kind, ref);
+  const [served, minorVersion] = [cluster.served?.bind(cluster), cluster.minorVersion?.bind(cluster)];
+  return { get, list, served, minorVersion, watch: readOnly, create: readOnly, patch: readOnly, delete: readOnly };
+}
+
+/** Other namespaces bear on a pod through these: they rank its node's victims, or make its namespace a target. */
+const UNBOUNDED: readonly Kind[] = ['PodMetrics', 'LimitRange', 'HelmRelease'];
+
+function narrowings(kind: Kind, { namespace, node }: RolloutPod): Query[] {
+  if (kind === 'Namespace') return [{ fields: { 'metadata.name': namespace } }];
+  if (kind === 'Node') return node === undefined ? [] : [{ fields: { 'metadata.name': node } }];
+  if (kind === 'Pod' && node !== undefined) return [{ fields: { 'spec.nodeName': node } }, { namespace }];
+  return infoOf(kind).namespaced && !UNBOUNDED.includes(kind) ? [{ namespace }] : [{}];
+}

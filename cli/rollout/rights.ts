@@ -1,0 +1,38 @@
+import pMap from 'p-map';
+import type { PodActions, Right } from '../../shared/cluster/pod-actions.js';
+import { groupBy } from '../../shared/core/group-by.js';
+import { resourceOf } from '../../shared/core/kube/kinds.js';
+import type { ActionStep } from '../../shared/core/rollout/step.js';
+import { templateHolder } from './trial.js';
+
+const PARALLEL = 8;
+
+function rightsFor(step: ActionStep): Right[] {
+  const watch: Right = { verb: 'watch', kind: 'Pod' };
+  if (step.action === 'resize')
+    return [watch, { verb: 'patch', kind: 'Pod' }, { verb: 'patch', kind: 'Pod', subresource: 'resize' }];
+  const write: Right =
+    step.action === 'restart'
+      ? { verb: 'patch', kind: 'Deployment' }
+      : { verb: 'create', kind: 'Pod', subresource: 'eviction' };
+  return [watch, write, { verb: 'get', kind: templateHolder(step).kind }, { verb: 'create', kind: 'Pod' }];
+}
+
+const nameOf = ({ verb, kind, subresource }: Right): string =>
+  `${verb} ${resourceOf(kind)}${subresource ? `/${subresource}` : ''}`;
+
+/** What these steps need and this account lacks, such as "create pods/eviction in storage". */
+export async function missingRights(actions: PodActions, steps: readonly ActionStep[]): Promise<string[]> {
+  const calls = steps.flatMap((step) => rightsFor(step).map((call) => ({ ...call, namespace: step.pod.namespace })));
+  const missing = await pMap(groupBy(calls, nameOf), async ([name, alike]) => {
+    const [call] = alike;
+    if (await actions.isAllowed({ ...call, namespace: undefined })) return [];
+    const denied = await pMap(
+      new Set(alike.map(({ namespace }) => namespace)),
+      async (namespace) => ((await actions.isAllowed({ ...call, namespace })) ? [] : [namespace]),
+      { concurrency: PARALLEL },
+    );
+    return denied.flat().length === 0 ? [] : [`${name} in ${denied.flat().join(', ')}`];
+  });
+  return missing.flat();
+}

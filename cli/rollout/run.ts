@@ -1,0 +1,166 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ApiError, isStaleWrite } from '../../shared/cluster/api-error.js';
+import { messageOf } from '../../shared/core/errors.js';
+import { isLimitFree } from '../../shared/core/kube/pod.js';
+import { trialKey } from '../../shared/core/rollout/input.js';
+import type { RolloutPod } from '../../shared/core/rollout/objects.js';
+import { type ActionStep, isAction, podKey, type Step } from '../../shared/core/rollout/step.js';
+import { stackOfBug } from '../../shared/telemetry/stack.js';
+import { tell } from '../output/terminal.js';
+import type { Plan, Planner } from './planner.js';
+import type { Clients } from './trial.js';
+import { awaitStep, isDownAgain, lastFailedCreate } from './wait.js';
+
+export interface Outcome {
+  readonly step: Step;
+  readonly result: 'done' | 'failed' | 'not-run';
+  /** What came of it, where the step's own message does not say. */
+  readonly note?: string;
+  readonly covered?: RolloutPod | undefined;
+}
+
+export interface Bounds {
+  readonly max: number;
+  /** This and `pause` are in seconds. */
+  readonly timeout: number;
+  readonly pause: number;
+}
+
+const RETRY_SECONDS = 2;
+/** How many of the latest steps must still hold before the next is taken. */
+const WATCHED_STEPS = 5;
+
+/** Whether it is skipped only for a pod that has had less than a step's time to start or to stop. */
+function isSettling(step: Step, { timeout }: Bounds): boolean {
+  return step.action === 'skip' && Date.now() - (step.settlingSince ?? -Infinity) < timeout * 1000;
+}
+
+/** A run that was killed has left a step half-done, and its siblings would all be skipped as Unhealthy. */
+export async function settledPlan(planner: Planner, bounds: Bounds): Promise<Plan> {
+  const deadline = Date.now() + bounds.timeout * 1000;
+  for (let round = 0; ; round++) {
+    const plan = await planner.plan();
+    const settling = plan.steps.find((step) => isSettling(step, bounds));
+    if (settling === undefined || Date.now() >= deadline) return plan;
+    if (round === 0)
+      tell(`Waiting up to ${bounds.timeout} s for pods that start or stop in ${settling.pod.namespace}.`);
+    await sleep(Math.min(2 ** round, 15) * 1000);
+  }
+}
+
+/** Takes the steps of a plan one at a time, until one fails or `stop` is aborted. */
+export class Run {
+  /** The controllers whose budget was waited for in vain, so that their other pods ask only once. */
+  private readonly blocked = new Set<string>();
+  private lastSaid = '';
+
+  constructor(
+    private readonly clients: Clients,
+    private readonly planner: Planner,
+    private readonly bounds: Bounds,
+    private readonly stop: AbortSignal,
+  ) {}
+
+  async takeAll(steps: readonly Step[]): Promise<Outcome[]> {
+    const actions = steps.filter(isAction);
+    const outcomes = new Map<Step, Outcome>();
+    let [done, rest] = [0, 0];
+    for (const [index, step] of actions.entries()) {
+      if (done >= this.bounds.max || !(await this.wait(rest)) || (await this.markRelapse(outcomes))) break;
+      tell(`[${index + 1}/${actions.length}] ${step.action} ${step.pod.namespace}/${step.pod.name}`);
+      const upcoming = new Set(actions.slice(index + 1, index + this.bounds.max - done).map(({ pod }) => podKey(pod)));
+      const outcome = await this.take(step, upcoming).catch((error: unknown): Outcome => ({
+        step,
+        result: 'failed',
+        note: stackOfBug(error) ?? messageOf(error),
+      }));
+      outcomes.set(step, outcome);
+      const { step: taken, result, note = `${taken.reason}: ${taken.message}` } = outcome;
+      tell(`  ${isAction(taken) ? result : 'skipped'}: ${note}`);
+      if (result === 'failed') break;
+      if (result === 'done') done++;
+      const minReady = taken.action === 'evict' ? (taken.controller?.minReadySeconds ?? 0) : 0;
+      rest = result === 'done' ? Math.max(this.bounds.pause, minReady) : 0;
+    }
+    await this.markRelapse(outcomes);
+    return steps.map((step) => outcomes.get(step) ?? { step, result: 'not-run' });
+  }
+
+  /** A pod that outgrows its new limit is Ready at first. Its step then counts as failed after all. */
+  private async markRelapse(outcomes: Map<Step, Outcome>): Promise<boolean> {
+    const latest = [...outcomes].filter(([, { covered }]) => covered).slice(-WATCHED_STEPS);
+    for (const [planned, { step, covered }] of latest) {
+      if (covered === undefined || !(await isDownAgain(this.clients.cluster, covered))) continue;
+      const note = `pod ${covered.name} is no longer Ready under its new limit`;
+      outcomes.set(planned, { step, result: 'failed', note });
+      tell(`  failed: ${note}`);
+      return true;
+    }
+    return false;
+  }
+
+  /** Every attempt starts from a fresh read, since what a budget waited for may have changed everything else. */
+  private async take(planned: ActionStep, upcoming: ReadonlySet<string>): Promise<Outcome> {
+    const notRun = (note: string): Outcome => ({ step: planned, result: 'not-run', note });
+    const deadline = Date.now() + this.bounds.timeout * 1000;
+    do {
+      const step = await this.planner.judgeAgain(planned, upcoming);
+      const isLast = Date.now() >= deadline;
+      if (this.stop.aborted) break;
+      if (step === undefined) return notRun('by now it is gone, covered or no longer targeted');
+      if (step.action === 'skip') {
+        if (isLast || !isSettling(step, this.bounds)) return { step, result: 'not-run' };
+        this.waiting(step.message);
+        continue;
+      }
+      if (step.action !== planned.action && step.action !== 'resize')
+        return notRun(`by now it takes the action ${step.action}, which was not in the plan`);
+      try {
+        await this.write(step);
+      } catch (error) {
+        const isRefused = step.action === 'evict' && error instanceof ApiError && error.code === 429;
+        if (isRefused && (isLast || this.blocked.has(trialKey(step, 'evict')))) return this.giveUp(step, error);
+        if (isLast || !(isRefused || isStaleWrite(error))) throw error;
+        this.waiting(messageOf(error));
+        continue;
+      }
+      return this.finish(step);
+    } while (await this.wait(RETRY_SECONDS));
+    return notRun('the run was stopped');
+  }
+
+  private async write({ action, pod, controller }: ActionStep): Promise<void> {
+    const { actions } = this.clients;
+    if (action === 'evict') return actions.evict(pod);
+    if (action === 'restart') return controller && actions.restart(controller, new Date());
+    // The mark comes first: a limit without it would pass for the author's own if the run were killed in between.
+    const limitFree = pod.stored.containers.filter(isLimitFree).map(({ name }) => name);
+    if (limitFree.length > 0) await actions.markDefaulted(pod, [...new Set([...pod.defaulted, ...limitFree])]);
+    await actions.resize(pod);
+  }
+
+  private async finish(step: ActionStep): Promise<Outcome> {
+    const { timeout } = this.bounds;
+    const [{ cluster }, started] = [this.clients, Date.now()];
+    const { state, why, covered } = await awaitStep(cluster, step, timeout, (what) => this.waiting(what));
+    if (state !== 'waiting') return { step, result: state, note: why, covered };
+    const refusal = step.action === 'evict' ? await lastFailedCreate(cluster, step, started) : undefined;
+    return { step, result: 'failed', note: `after ${timeout} s, ${why}${refusal ? ` (${refusal})` : ''}` };
+  }
+
+  private giveUp(step: ActionStep, { detail }: ApiError): Outcome {
+    this.blocked.add(trialKey(step, 'evict'));
+    const message = `Its eviction was never allowed (${detail}). Add a replica, or loosen the budget.`;
+    return { step: { ...step, action: 'skip', reason: 'BudgetBlocked', message }, result: 'not-run' };
+  }
+
+  private waiting(why: string): void {
+    if (why !== this.lastSaid) tell(`  waiting: ${why}`);
+    this.lastSaid = why;
+  }
+
+  /** False once the run is to stop. */
+  private wait(seconds: number): Promise<boolean> {
+    return sleep(seconds * 1000, true, { signal: this.stop }).catch(() => false);
+  }
+}

@@ -1,0 +1,23 @@
+import { EVIDENCE_KINDS } from '../../shared/core/protect/evidence.js';
+import { EXTRA_KINDS, SCANNED_CUSTOM_KINDS } from '../../shared/core/protect/extra-evidence.js';
+import { RESYNC } from '../../shared/events/event.js';
+import { type Declaration, INSTALL_KINDS, NAMESPACE_RIGHTS } from '../../shared/reconcile/declaration.js';
+
+export const SCAN: Declaration = {
+  name: 'scan',
+  wakesOn: [
+    'Namespace',
+    ...EVIDENCE_KINDS,
+    'LimitRange',
+    ...INSTALL_KINDS,
+    'HorizontalPodAutoscaler',
+    ...SCANNED_CUSTOM_KINDS,
+  ],
+  resyncsOn: [RESYNC],
+  rights: [
+    ...NAMESPACE_RIGHTS,
+    { kinds: [...EVIDENCE_KINDS, ...EXTRA_KINDS], verbs: ['list'] },
+    // The chart confines this to dry runs.
+    { kinds: ['Pod'], verbs: ['create'], onlyWith: 'probe' },
+  ],
+};

@@ -1,0 +1,183 @@
+import { groupBy } from '../core/group-by.js';
+import { findOurs, type LimitRange, limitRangeSchema } from '../core/kube/limit-range.js';
+import { type Namespace, namespaceSchema } from '../core/kube/objects.js';
+import {
+  assess,
+  type Assessment,
+  awaitsLowering,
+  criteriaOf,
+  evidenceFor,
+  isWorthProbing,
+  lastMeasured,
+  type Scope,
+  scopeOf,
+  standingDenials,
+} from '../core/protect/assess.js';
+import type { Evidence } from '../core/protect/evidence.js';
+import { type Policies, resourceQuotaSchema } from '../core/protect/foreign.js';
+import { type Targeting, targetingByRule, targetingOf } from '../core/protect/targets.js';
+import type { Unchecked } from '../core/protect/extra-evidence.js';
+import type { Sighting } from '../core/protect/sightings.js';
+import type { EvidenceReading } from './read-evidence.js';
+import { type Defaults, describeUnknownKey, isEnabled, type Settings } from '../core/settings.js';
+import type { Cluster } from './cluster.js';
+import { type Failure, failureOf } from './failure.js';
+import { type InstallsListing, type Listing, parseObject, readList, readOurLimitRange } from './read.js';
+
+/** Where a gatherer reads. The audit answers for installs and evidence from what it has parsed already. */
+export interface Sources {
+  readonly cluster: Cluster;
+  readInstalls(settings: Settings): Promise<InstallsListing>;
+  readEvidence(evidence: ReadonlyMap<string, Evidence>): Promise<EvidenceReading>;
+  probe(namespace: string, defaults: Defaults): Promise<Sighting[]>;
+}
+
+export interface Targeted {
+  readonly namespace: Namespace;
+  readonly targeting: Targeting;
+}
+
+function once<T>(read: () => Promise<T>): () => Promise<T> {
+  let reading: Promise<T> | undefined;
+  return () => (reading ??= read());
+}
+
+/** Reads what the decisions take, of one namespace or of all: each thing once, and only when it is asked for. */
+export class Gatherer {
+  /** What could not be read, and so may hide work. Gaps in the evidence are told apart, by `assess`. */
+  readonly failures: Failure[] = [];
+  private isOursKnown = true;
+
+  constructor(
+    private readonly sources: Sources,
+    readonly settings: Settings,
+    private readonly only?: Namespace,
+  ) {}
+
+  readonly namespaces = once(async (): Promise<readonly Namespace[]> => {
+    if (this.only !== undefined) return [this.only];
+    const namespaces: Namespace[] = [];
+    for await (const { items, first } of this.sources.cluster.list('Namespace')) {
+      if (first) namespaces.length = 0;
+      for (const object of items) namespaces.push(parseObject('Namespace', namespaceSchema, object));
+    }
+    return namespaces;
+  });
+
+  readonly targets = once(async (): Promise<Targeted[]> => {
+    const { only, settings, sources } = this;
+    for (const key of settings.unknownKeys ?? [])
+      this.failures.push({ message: describeUnknownKey(key), permanent: true });
+    const byRule = only && targetingByRule(only, settings);
+    if (only && byRule) return [{ namespace: only, targeting: byRule }];
+
+    const [namespaces, installs] = await Promise.all([this.namespaces(), sources.readInstalls(settings)]);
+    const targets = namespaces.map((namespace) => ({
+      namespace,
+      targeting: targetingOf(namespace, settings, installs),
+    }));
+    if (isEnabled(settings) && targets.some(({ targeting }) => targeting === 'unknown'))
+      this.report(installs.failures, 'the targets are not all known: ');
+    return targets;
+  });
+
+  /** Our LimitRange in a namespace. For one namespace it is fetched by name, so that a failed list stops no withdrawal. */
+  readonly ours = once(async (): Promise<(namespace: string) => LimitRange | undefined> => {
+    const { only, settings, sources } = this;
+    if (only !== undefined) {
+      const ours = await readOurLimitRange(sources.cluster, only.name, settings.identity).catch((error: unknown) => {
+        this.isOursKnown = false;
+        this.report([failureOf(error)]);
+      });
+      return () => ours ?? undefined;
+    }
+    const { items, gaps } = await this.limitRanges();
+    this.isOursKnown = gaps.length === 0;
+    this.report(gaps);
+    const byNamespace = groupBy(items, ({ metadata }) => metadata.namespace);
+    return (namespace) => findOurs(byNamespace.get(namespace) ?? [], settings.identity);
+  });
+
+  /** The gaps are for the caller to report, since they matter only where a default is wanted. */
+  readonly policies = once(async (): Promise<{ of(namespace: string): Policies; gaps: readonly Failure[] }> => {
+    const query = { namespace: this.only?.name };
+    const [limitRanges, quotas] = await Promise.all([
+      this.limitRanges(),
+      readList(this.sources.cluster, 'ResourceQuota', resourceQuotaSchema, query),
+    ]);
+    const known = limitRanges.gaps.length > 0 && this.only ? [(await this.ours())(this.only.name) ?? []].flat() : [];
+    const limitRangesIn = groupBy([...limitRanges.items, ...known], ({ metadata }) => metadata.namespace);
+    const quotasIn = groupBy(quotas.items, ({ metadata }) => metadata.namespace);
+    return {
+      of: (namespace) => ({ limitRanges: limitRangesIn.get(namespace) ?? [], quotas: quotasIn.get(namespace) ?? [] }),
+      gaps: [...limitRanges.gaps, ...quotas.gaps],
+    };
+  });
+
+  readonly limitRanges = once((): Promise<Listing<LimitRange>> =>
+    readList(this.sources.cluster, 'LimitRange', limitRangeSchema, { namespace: this.only?.name }),
+  );
+
+  readonly scopes = once(async (): Promise<Scope[]> => {
+    // For one namespace, its LimitRange is worth a request only once it may be targeted.
+    const mayBeOurs = this.only === undefined || (await this.targets())[0]?.targeting !== 'untargeted';
+    const [targets, oursIn] = await Promise.all([this.targets(), mayBeOurs ? this.ours() : () => undefined]);
+    return targets.map((each) => scopeOf({ ...each, settings: this.settings, ours: oursIn(each.namespace.name) }));
+  });
+
+  /** Every namespace's assessment, and what each lacks. */
+  async assess({ isWanted = () => true, probes = true }: AssessOptions = {}): Promise<Gathered> {
+    const all = (await this.scopes()).map((scope) => ({ scope, evidence: evidenceFor(criteriaOf(scope)) }));
+    const read = all.filter(({ scope }) => scope.isScanned && isWanted(scope));
+    const byName = new Map(read.map(({ scope, evidence }) => [scope.namespace.name, evidence]));
+    for (const { scope, evidence } of read)
+      evidence.addEarlierBlockers([...standingDenials(scope), ...lastMeasured(scope)]);
+    const reading: EvidenceReading =
+      read.length === 0 ? { failures: [], unchecked: [] } : await this.sources.readEvidence(byName);
+    const failedLists = [...reading.failures];
+    for (const { scope, evidence } of read) {
+      evidence.isUnmeasured = reading.metricsOutage !== undefined;
+      if (evidence.isUnmeasured && awaitsLowering(scope))
+        evidence.addGap(`a lower limit needs the pods' use: ${reading.metricsOutage}`);
+    }
+    if (!this.isOursKnown) for (const { evidence } of read) evidence.addGap(OURS_UNKNOWN);
+    for (const { scope, evidence } of read.filter(({ scope }) => probes && isWorthProbing(scope))) {
+      // The server need not be asked about what is known to block.
+      if (assess(scope, evidence, this.isOursKnown).findings.blockers.length > 0) continue;
+      const { name } = scope.namespace;
+      const found = await this.sources
+        .probe(name, scope.settings)
+        .catch((error: unknown) => void failedLists.push(failureOf(error, name)));
+      for (const sighting of found ?? []) evidence.addSighting(sighting);
+    }
+    for (const { namespace = '', message } of failedLists) byName.get(namespace)?.addGap(message);
+
+    const assessments = all.map(({ scope, evidence }) => assess(scope, evidence, this.isOursKnown));
+    const causes = new Map(failedLists.map((failure) => [failure.message, failure]));
+    const gaps = assessments.flatMap(({ namespace, findings }) =>
+      findings.gaps
+        .filter((gap) => gap !== OURS_UNKNOWN)
+        .map((gap) => ({ ...causes.get(gap), namespace: namespace.name, message: `the scan is partial: ${gap}` })),
+    );
+    return { assessments, gaps, unchecked: reading.unchecked };
+  }
+
+  private report(failures: readonly Failure[], prefix = ''): void {
+    this.failures.push(...failures.map((failure) => ({ ...failure, message: prefix + failure.message })));
+  }
+}
+
+const OURS_UNKNOWN = 'our LimitRange could not be read';
+
+export interface Gathered {
+  readonly assessments: readonly Assessment[];
+  readonly gaps: readonly Failure[];
+  readonly unchecked: readonly Unchecked[];
+}
+
+export interface AssessOptions {
+  /** Where the workloads are read, of the namespaces that are scanned. */
+  readonly isWanted?: (scope: Scope) => boolean;
+  /** False for a look that leads to no write, and so needs no probe. */
+  readonly probes?: boolean;
+}

@@ -1,0 +1,94 @@
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
+const OPEN_BRACKET = 0x5b;
+const CLOSE_BRACKET = 0x5d;
+const OPEN_BRACE = 0x7b;
+const CLOSE_BRACE = 0x7d;
+const MANAGED_FIELDS = Buffer.from('"managedFields":');
+
+// How deep a value lies in {"items": [{"metadata": {"managedFields": [...]}}]}.
+const IN_LIST = 1;
+const IN_ITEMS = 2;
+const IN_METADATA = 4;
+
+/**
+ * Cuts the JSON of a Kubernetes list into the JSON of its items as the bytes arrive, so that a list of any length costs
+ * the memory of one object. It only finds the brackets: `JSON.parse` does the rest, and rejects what is malformed.
+ */
+export class ListDecoder {
+  private readonly envelopeParts: Buffer[] = [];
+  private itemParts: Buffer[] = [];
+  private place: 'envelope' | 'between items' | 'item' | 'managedFields' = 'envelope';
+  private depth = 0;
+  private isInString = false;
+  /** 1 when the last chunk ended on a backslash. */
+  private skip = 0;
+
+  /** `managedFields` can be half of an object and the slowest half to parse, so it is emptied unless it is wanted. */
+  constructor(private readonly keepsManagedFields: boolean) {}
+
+  /** The items that this chunk completes. */
+  push(chunk: Buffer): string[] {
+    const items: string[] = [];
+    let from = 0;
+    const moveTo = (place: typeof this.place, at: number): void => {
+      if (this.place === 'envelope') this.envelopeParts.push(Buffer.from(chunk.subarray(from, at)));
+      else if (this.place === 'item') this.itemParts.push(chunk.subarray(from, at));
+      [this.place, from] = [place, at];
+    };
+    for (let at = this.nextBracket(chunk, this.skip); at < chunk.length; at = this.nextBracket(chunk, at + 1)) {
+      const { place } = this;
+      if (chunk[at] === OPEN_BRACE || chunk[at] === OPEN_BRACKET) {
+        const depth = this.depth++;
+        if (depth === IN_LIST && chunk[at] === OPEN_BRACKET) moveTo('between items', at + 1);
+        else if (depth === IN_ITEMS && place === 'between items') moveTo('item', at);
+        else if (depth === IN_METADATA && place === 'item' && this.skipsValueAt(chunk, at))
+          moveTo('managedFields', at + 1);
+      } else {
+        const depth = --this.depth;
+        if (depth === IN_LIST && place === 'between items') moveTo('envelope', at);
+        else if (depth === IN_METADATA && place === 'managedFields') moveTo('item', at);
+        else if (depth === IN_ITEMS && place === 'item') {
+          moveTo('between items', at + 1);
+          items.push(Buffer.concat(this.itemParts).toString());
+          this.itemParts = [];
+        }
+      }
+    }
+    moveTo(this.place, chunk.length);
+    return items;
+  }
+
+  /** The list without its items, once every chunk has been pushed. */
+  envelope(): string {
+    return Buffer.concat(this.envelopeParts).toString();
+  }
+
+  /** The first bracket or brace outside a string, or the chunk's length. Every byte of a list passes through here. */
+  private nextBracket(chunk: Buffer, from: number): number {
+    const { length } = chunk;
+    let { isInString } = this;
+    let at = from;
+    for (; at < length; at++) {
+      if (isInString) {
+        for (let byte; at < length && (byte = chunk[at]) !== QUOTE; at++) if (byte === BACKSLASH) at++;
+        if (at >= length) break;
+        isInString = false;
+      } else {
+        const byte = chunk[at];
+        if (byte === QUOTE) isInString = true;
+        else if (byte === OPEN_BRACE || byte === CLOSE_BRACE || byte === OPEN_BRACKET || byte === CLOSE_BRACKET) break;
+      }
+    }
+    this.isInString = isInString;
+    this.skip = Math.max(0, at - length);
+    return at;
+  }
+
+  /** A key that is cut by the edge of a chunk is missed, which only costs time. */
+  private skipsValueAt(chunk: Buffer, at: number): boolean {
+    const start = at - MANAGED_FIELDS.length;
+    if (this.keepsManagedFields || chunk[at] !== OPEN_BRACKET || start < 0) return false;
+    return MANAGED_FIELDS.compare(chunk, start, at) === 0;
+  }
+}

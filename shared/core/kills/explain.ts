@@ -1,0 +1,147 @@
+import { howToCover } from '../audit/findings/unprotected.js';
+import { defaultsIn } from '../audit/forecast.js';
+import { talosVersionOf, UPGRADE } from '../audit/talos.js';
+import { formatMemory } from '../audit/usage.js';
+import { hasMemoryMax } from '../kube/cgroup.js';
+import { isLimitFree, withMemoryDefaults } from '../kube/pod.js';
+import { formatQuantity } from '../kube/quantity.js';
+import { shellCommand } from '../protect/explain.js';
+import type { Kill } from './kill.js';
+import type { ClusterIndex } from './cluster-index.js';
+import type { Sighting } from './sightings.js';
+import type { Termination } from './traces.js';
+
+type Of<Trace> = Extract<Sighting, { trace: Trace }>;
+type Mend = Pick<Kill, 'mend' | 'command'>;
+
+export interface Explanation extends Mend, Pick<Kill, 'by' | 'certain' | 'message' | 'defaultWouldHelp'> {
+  /** Where it outgrew a limit, no other pod is to blame. */
+  readonly isOwnDoing?: boolean;
+}
+
+const KERNEL = { by: 'kernel', certain: true, defaultWouldHelp: false } as const;
+
+export function explain(sighting: Sighting, cluster: ClusterIndex): Explanation {
+  switch (sighting.trace) {
+    case 'log':
+      return {
+        by: 'talos',
+        certain: true,
+        message: `Talos's OOM handler killed ${victimOf(sighting)}.`,
+        ...talosMend(sighting, cluster),
+      };
+    case 'sigkill': {
+      const { termination, name, hasProbe } = sighting;
+      const message =
+        `Container ${termination.container} of pod ${name} died of a SIGKILL that nothing else explains, as under ` +
+        `Talos's OOM handler.${hasProbe ? ' A failed probe looks the same once its Events have expired.' : ''}` +
+        `${restartsOf(termination)} --talos-log settles it.`;
+      return { by: 'talos', certain: false, message, ...talosMend(sighting, cluster) };
+    }
+    case 'oom-killed':
+      return explainOomKilled(sighting, cluster);
+    case 'system-oom':
+      return {
+        ...KERNEL,
+        message: `The whole node ran out of memory: ${sighting.message}.`,
+        ...reserve(sighting, cluster),
+      };
+    case 'eviction': {
+      const message = `The kubelet evicted pod ${sighting.name}: ${sighting.message.trim()}`;
+      const mend =
+        'Give it a memory request that covers its use, or a system-critical priority class. ' +
+        'The kubelet evicts pods above their request first, limit or not.';
+      return { by: 'eviction', certain: true, defaultWouldHelp: false, message, mend };
+    }
+  }
+}
+
+function victimOf({ name, uid, cgroup, pod }: Of<'log'>): string {
+  if (uid === undefined) return `the cgroup ${cgroup}, which is no pod`;
+  return pod ? `pod ${name}` : `pod ${name || uid}, which was not found and may be gone`;
+}
+
+function restartsOf({ restarts }: Termination): string {
+  return restarts > 1 ? ` It has restarted ${restarts} times, and its status forgets the earlier causes.` : '';
+}
+
+function talosMend(sighting: Of<'log' | 'sigkill'>, cluster: ClusterIndex): Mend & Pick<Kill, 'defaultWouldHelp'> {
+  const { pod, node } = sighting;
+  const { killsZeroScore } = cluster.handlerOn(node);
+  const uid = sighting.trace === 'log' ? sighting.uid : undefined;
+  // The UID of a static pod is a hash, without dashes.
+  const isStatic = pod ? pod.isMirror : !uid?.includes('-');
+  const isCovered = pod !== undefined && hasMemoryMax(cluster.specOf(pod));
+  const wouldBeCovered = pod === undefined || hasMemoryMax(withMemoryDefaults(pod.pod, cluster.input.settings));
+  const defaultWouldHelp =
+    !isStatic && !isCovered && wouldBeCovered && (!killsZeroScore || cluster.hasOtherVictim(node, pod));
+  const advise = (mend: string): ReturnType<typeof talosMend> => ({ defaultWouldHelp, mend });
+  const isNoPod = pod === undefined && uid === undefined;
+  if (killsZeroScore || (isNoPod && talosVersionOf(cluster.node(node)?.osImage) === undefined))
+    return advise(`${UPGRADE}. Before those, it kills any cgroup once every pod has a limit.`);
+  if (isNoPod)
+    return advise("This node's Talos kills only pods by default. Unless it was upgraded since, check its OOMConfig.");
+  if (isStatic)
+    return advise('No default reaches a static pod. Limit it in the machine configuration, as "headroom audit" shows.');
+  if (pod === undefined)
+    return advise(
+      'Run "headroom audit" to see whether its successor has a memory limit, and "headroom rollout" if not.',
+    );
+  if (isCovered)
+    return advise("It has a memory limit now. If it had one then, check the node's Talos version and OOMConfig.");
+  if (!wouldBeCovered)
+    return advise('Give it a memory limit of its own. "headroom audit" says why the default cannot.');
+  const { namespace } = pod;
+  const forecast = cluster.input.forecasts.find((each) => each.namespace.name === namespace);
+  if (forecast === undefined)
+    return advise(
+      `Give it a memory limit. If ${namespace} is a system namespace, target it and run "headroom rollout".`,
+    );
+  if (defaultsIn(forecast, cluster.input.settings) === undefined)
+    return advise(
+      `Give it a memory limit, or mend what keeps the default out of ${namespace} ("headroom status") and run "headroom rollout".`,
+    );
+  const { workload, topOwner } = cluster.ownersOf(namespace, pod.name);
+  const { mend, command } = howToCover({ namespace, kind: workload.kind, topOwner });
+  const rollout = 'A restart in the same pod gets no default. Once the default stands, run "headroom rollout".';
+  return { defaultWouldHelp, mend: command === undefined ? mend : rollout, command };
+}
+
+function explainOomKilled(sighting: Of<'oom-killed'>, cluster: ClusterIndex): Explanation {
+  const { pod, name, node, termination, nodeRanOut } = sighting;
+  const spec = pod && cluster.specOf(pod);
+  const container = spec?.containers.find((each) => each.name === termination.container);
+  const limit = container?.limits.memory || spec?.resources.limits.memory;
+  const { allocatable, capacity } = cluster.node(node) ?? {};
+  const room = allocatable?.memory ?? capacity?.memory;
+  const said = (cause: string): string =>
+    `The kernel killed container ${termination.container} of pod ${name}. ${cause}${restartsOf(termination)}`;
+
+  const byNode = (cause: string): Explanation => ({ ...KERNEL, message: said(cause), ...reserve(sighting, cluster) });
+  if (nodeRanOut) return byNode('The whole node ran out of memory, as a SystemOOM Event says.');
+  if (!limit) return byNode('It has no limit, so the node ran out of memory.');
+  const written = pod?.pod.containers.find((each) => each.name === termination.container);
+  const isDefault = Boolean(container?.limits.memory) && written !== undefined && isLimitFree(written);
+  const which = `${isDefault ? 'the default' : 'its own'} limit of ${formatQuantity(limit)}`;
+  if (room !== undefined && limit > room)
+    return byNode(`The node ran out of memory: it offers pods ${formatMemory(room)}, less than ${which}.`);
+  return {
+    ...KERNEL,
+    isOwnDoing: true,
+    message: said(
+      room === undefined
+        ? `It reached ${which}, unless the node, whose size is not known, ran out first.`
+        : `It most likely reached ${which}.`,
+    ),
+    mend: `Give container ${termination.container} a larger memory limit${isDefault ? ' of its own' : ''}, or find out why it grows.`,
+  };
+}
+
+function reserve({ node }: Sighting, cluster: ClusterIndex): Mend {
+  return {
+    mend:
+      'No default prevents this. Give the pods there memory requests that cover their use, ' +
+      'and set reservations, so that the kubelet evicts before the kernel kills.',
+    command: cluster.node(node) && shellCommand('headroom', 'reserve', '--node', node),
+  };
+}

@@ -1,0 +1,6 @@
+export { kubeletStatsSchema } from '../kube/kubelet-stats.js';
+export type { Kill, KillGap, KillsReport, Suspect } from './kill.js';
+export { findKills } from './kills.js';
+export type { KillsInput } from './cluster-index.js';
+export { type LoggedKill, type TalosLog, TalosLogReader } from './talos-log.js';
+export { type EventTrace, eventTraceSchema, type PodTrace, podTraceSchema } from './traces.js';

@@ -1,0 +1,176 @@
+// What kills leave in the API. Times are milliseconds since the epoch, by the kubelet's clock.
+import * as z from 'zod';
+import { isRecord } from '../json.js';
+import { listOf, optional, stringMapSchema } from '../kube/objects.js';
+import { MIRROR_ANNOTATION } from '../kube/workload.js';
+
+const SIGKILL_EXIT = 137;
+const DEFAULT_GRACE_SECONDS = 30;
+/** A pod that the kubelet turns away under pressure is `Evicted` too, in other words, but it never ran. */
+const LOW_ON_MEMORY = 'low on resource: memory';
+
+/** A container that the kernel killed, or that died of a SIGKILL from somewhere. */
+export interface Termination {
+  readonly container: string;
+  readonly isOomKilled: boolean;
+  readonly time: number | undefined;
+  readonly startedAt: number | undefined;
+  readonly restarts: number;
+}
+
+export interface PodTrace {
+  readonly namespace: string;
+  readonly name: string;
+  /** A static pod's cgroup is named for this, and not for the UID of its mirror. */
+  readonly staticUid: string | undefined;
+  readonly terminations: readonly Termination[];
+  readonly eviction: { readonly time: number | undefined; readonly message: string } | undefined;
+  /** When each container that is running now was started. */
+  readonly runningSince: readonly number[];
+  readonly graceSeconds: number;
+  readonly hasProbe: boolean;
+}
+
+const text = optional(z.string());
+const time = text.transform((value) => Date.parse(value ?? '') || undefined);
+const stateSchema = optional(
+  z.object({
+    running: optional(z.object({ startedAt: time })),
+    terminated: optional(z.object({ exitCode: optional(z.number()), reason: text, startedAt: time, finishedAt: time })),
+  }),
+);
+const statusesSchema = listOf(
+  z.object({ name: z.string(), restartCount: optional(z.number()), state: stateSchema, lastState: stateSchema }),
+);
+const probe = z.unknown().optional().transform(Boolean);
+const probesSchema = listOf(z.object({ livenessProbe: probe, startupProbe: probe }));
+
+export const podTraceSchema: z.ZodType<PodTrace> = z
+  .object({
+    metadata: z.object({
+      namespace: z.string(),
+      name: z.string(),
+      deletionTimestamp: text,
+      annotations: stringMapSchema,
+    }),
+    spec: z.object({
+      terminationGracePeriodSeconds: optional(z.number()),
+      initContainers: probesSchema,
+      containers: probesSchema,
+    }),
+    status: optional(
+      z.object({
+        reason: text,
+        message: text,
+        conditions: listOf(z.object({ type: text, status: text, lastTransitionTime: time })),
+        initContainerStatuses: statusesSchema,
+        containerStatuses: statusesSchema,
+      }),
+    ),
+  })
+  .transform(({ metadata, spec, status }) => {
+    const statuses = status ? [...status.initContainerStatuses, ...status.containerStatuses] : [];
+    const disruption = status?.conditions.find((each) => each.type === 'DisruptionTarget' && each.status === 'True');
+    // The kubelet itself sends a SIGKILL to end a pod that is deleted, evicted, preempted or past its deadline.
+    const isStopped = Boolean(metadata.deletionTimestamp || status?.reason || disruption);
+    const terminations = statuses.flatMap(({ name, restartCount, state, lastState }) =>
+      [lastState, state].flatMap((each) => {
+        const { exitCode, reason, startedAt, finishedAt } = each?.terminated ?? {};
+        const isOomKilled = reason === 'OOMKilled';
+        const isUnexplained = exitCode === SIGKILL_EXIT && reason === 'Error' && !(isStopped && each === state);
+        // The kubelet may show one termination in both places.
+        const isRepeated =
+          each === lastState && finishedAt !== undefined && finishedAt === state?.terminated?.finishedAt;
+        if (isRepeated || (!isOomKilled && !isUnexplained)) return [];
+        return { container: name, isOomKilled, time: finishedAt, startedAt, restarts: restartCount ?? 0 };
+      }),
+    );
+    const endedAt = statuses.map(({ state }) => state?.terminated?.finishedAt).findLast(Boolean);
+    return {
+      namespace: metadata.namespace,
+      name: metadata.name,
+      staticUid: metadata.annotations[MIRROR_ANNOTATION],
+      terminations,
+      eviction:
+        status?.reason === 'Evicted' && status.message?.includes(LOW_ON_MEMORY)
+          ? { time: disruption?.lastTransitionTime ?? endedAt, message: status.message }
+          : undefined,
+      runningSince: statuses.flatMap(({ state }) => state?.running?.startedAt ?? []),
+      graceSeconds: spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS,
+      hasProbe: [...spec.initContainers, ...spec.containers].some((each) => each.livenessProbe || each.startupProbe),
+    };
+  });
+
+/** A glance that spares most pods of a large cluster a second parse. */
+export function mayHaveTrace({ metadata, status }: Readonly<Record<string, unknown>>): boolean {
+  if (isRecord(metadata) && isRecord(metadata.annotations) && MIRROR_ANNOTATION in metadata.annotations) return true;
+  if (!isRecord(status)) return false;
+  const hasEnded = (state: unknown): boolean => isRecord(state) && 'terminated' in state;
+  const statuses = [status.initContainerStatuses, status.containerStatuses].flat().filter(isRecord);
+  return status.reason === 'Evicted' || statuses.some(({ state, lastState }) => hasEnded(state) || hasEnded(lastState));
+}
+
+export interface EventTrace {
+  /** `restart` is the kubelet's own reason to kill a container. Any `other` Event can still put a name to a UID. */
+  readonly meaning: 'eviction' | 'system-oom' | 'restart' | 'other';
+  /** These three are the pod's, and empty for a Node's Event. */
+  readonly namespace: string;
+  readonly pod: string;
+  readonly uid: string;
+  readonly container: string | undefined;
+  readonly node: string;
+  readonly first: number | undefined;
+  readonly last: number | undefined;
+  readonly message: string;
+}
+
+const subjectSchema = optional(z.object({ kind: text, namespace: text, name: text, uid: text, fieldPath: text }));
+const sourceSchema = optional(z.object({ host: text }));
+
+/** Reads both the core form and that of events.k8s.io. */
+export const eventTraceSchema: z.ZodType<EventTrace> = z
+  .object({
+    metadata: z.object({ namespace: text, creationTimestamp: time }),
+    reason: text,
+    message: text,
+    note: text,
+    involvedObject: subjectSchema,
+    regarding: subjectSchema,
+    source: sourceSchema,
+    deprecatedSource: sourceSchema,
+    eventTime: time,
+    firstTimestamp: time,
+    deprecatedFirstTimestamp: time,
+    lastTimestamp: time,
+    deprecatedLastTimestamp: time,
+    series: optional(z.object({ lastObservedTime: time })),
+  })
+  .transform(({ metadata, ...event }) => {
+    const about = event.involvedObject ?? event.regarding;
+    const pod = about?.kind === 'Pod' ? about : undefined;
+    const message = event.message ?? event.note ?? '';
+    const meaning = meaningOf(`${about?.kind}/${event.reason}`, message);
+    const first = event.firstTimestamp ?? event.deprecatedFirstTimestamp ?? event.eventTime;
+    const last = event.series?.lastObservedTime ?? event.lastTimestamp ?? event.deprecatedLastTimestamp;
+    return {
+      meaning,
+      namespace: pod ? (pod.namespace ?? metadata.namespace ?? '') : '',
+      pod: pod?.name ?? '',
+      uid: pod?.uid ?? '',
+      container: /\{(.+)\}$/.exec(pod?.fieldPath ?? '')?.[1],
+      node: (about?.kind === 'Node' ? about.name : (event.source ?? event.deprecatedSource)?.host) ?? '',
+      first: first ?? last ?? metadata.creationTimestamp,
+      last: last ?? first ?? metadata.creationTimestamp,
+      message: meaning === 'other' ? '' : message,
+    };
+  });
+
+function meaningOf(reason: string, message: string): EventTrace['meaning'] {
+  if (reason === 'Node/SystemOOM') return 'system-oom';
+  if (reason === 'Pod/Evicted' && message.includes(LOW_ON_MEMORY)) return 'eviction';
+  const isRestart =
+    reason === 'Pod/FailedPostStartHook' ||
+    (reason === 'Pod/Unhealthy' && /^(Liveness|Startup) probe failed/.test(message)) ||
+    (reason === 'Pod/Killing' && message.includes('restart'));
+  return isRestart ? 'restart' : 'other';
+}

@@ -1,0 +1,38 @@
+import { hasMemoryMax } from './cgroup.js';
+import { runningSpec, type Workload } from './workload.js';
+
+/** How many running pods there are, and how many of them have `memory.max` on their cgroup. */
+export interface Coverage {
+  readonly pods: number;
+  readonly covered: number;
+}
+
+/** Static pods are counted apart, since no LimitRange reaches them. */
+export function countsForCoverage({ kind, ended, isMirror }: Workload): boolean {
+  return kind === 'Pod' && ended === undefined && !isMirror;
+}
+
+export function isRunningStaticPod({ ended, isMirror }: Workload): boolean {
+  return ended === undefined && isMirror === true;
+}
+
+/** By what the kubelet has applied: a resize that is still pending covers nothing. */
+export function isCovered(pod: Workload): boolean {
+  return hasMemoryMax(runningSpec(pod));
+}
+
+/** Takes any workloads, and counts the pods among them. */
+export function coverageOf(workloads: Iterable<Workload>): Coverage {
+  const pods = [...workloads].filter(countsForCoverage);
+  return { pods: pods.length, covered: pods.filter(isCovered).length };
+}
+
+export function sumCoverage(parts: readonly Coverage[]): Coverage {
+  const total = (field: keyof Coverage): number => parts.reduce((sum, part) => sum + part[field], 0);
+  return { pods: total('pods'), covered: total('covered') };
+}
+
+/** Such as "89 of 163 running pods have a memory limit." */
+export function describeCoverage({ pods, covered }: Coverage): string {
+  return `${covered} of ${pods} running ${pods === 1 ? 'pod has' : 'pods have'} a memory limit.`;
+}

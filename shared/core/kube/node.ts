@@ -1,0 +1,59 @@
+import * as z from 'zod';
+import { listOf, optional, type ResourceList, resourceListSchema, stringMapSchema } from './objects.js';
+import type { Quantity } from './quantity.js';
+import type { Labels } from './selector.js';
+
+export interface Node {
+  readonly name: string;
+  readonly osImage: string | undefined;
+  /** Where talosctl reaches it. */
+  readonly address: string | undefined;
+  readonly capacity: ResourceList;
+  readonly allocatable: ResourceList;
+  readonly labels?: Labels;
+  readonly taints?: readonly { readonly key: string; readonly value?: string | undefined; readonly effect: string }[];
+}
+
+export const CORDON_TAINT = 'node.kubernetes.io/unschedulable';
+
+export const nodeSchema: z.ZodType<Node> = z
+  .object({
+    metadata: z.object({ name: z.string(), labels: stringMapSchema }),
+    spec: optional(
+      z.object({
+        unschedulable: optional(z.boolean()),
+        taints: listOf(z.object({ key: z.string(), value: optional(z.string()), effect: z.string() })),
+      }),
+    ),
+    status: optional(
+      z.object({
+        capacity: resourceListSchema,
+        allocatable: resourceListSchema,
+        addresses: listOf(z.object({ type: z.string(), address: z.string() })),
+        nodeInfo: optional(z.object({ osImage: optional(z.string()) })),
+      }),
+    ),
+  })
+  .transform(({ metadata, spec, status }) => ({
+    name: metadata.name,
+    osImage: status?.nodeInfo?.osImage || undefined,
+    address: status?.addresses.find(({ type }) => type === 'InternalIP')?.address,
+    capacity: status?.capacity ?? {},
+    allocatable: status?.allocatable ?? {},
+    labels: metadata.labels,
+    taints: [...(spec?.taints ?? []), ...(spec?.unschedulable ? [{ key: CORDON_TAINT, effect: 'NoSchedule' }] : [])],
+  }));
+
+/** For a node that only its pods name. */
+export function unseenNode(name: string): Node {
+  return { name, osImage: undefined, address: undefined, capacity: {}, allocatable: {} };
+}
+
+/** Huge pages lower allocatable memory too, but no daemon can live on them. */
+export function hugePagesOf({ capacity }: Pick<Node, 'capacity'>): Quantity {
+  return Object.entries(capacity).reduce((sum, [name, size]) => (name.startsWith('hugepages-') ? sum + size : sum), 0n);
+}
+
+export function isControlPlane({ labels = {} }: Node): boolean {
+  return ['control-plane', 'master'].some((role) => `node-role.kubernetes.io/${role}` in labels);
+}

@@ -1,0 +1,139 @@
+import * as z from 'zod';
+import { type Parsed, parseWith } from '../json.js';
+import { controllerOf, listOf, metadataSchema, optional, type Owner } from './objects.js';
+import { asWritten, LIMIT_RANGER_ANNOTATION, mayHideDefaults } from './as-written.js';
+import type { Kind } from './kinds.js';
+import { asApplied, podStatusSchema } from './pod-status.js';
+import { asStored, type PodSpec, podSpecSchema } from './pod.js';
+
+export const WORKLOAD_KINDS = [
+  'Deployment',
+  'StatefulSet',
+  'DaemonSet',
+  'CronJob',
+  'Job',
+  'ReplicationController',
+  'ReplicaSet',
+  'Pod',
+] as const satisfies readonly Kind[];
+export type WorkloadKind = (typeof WORKLOAD_KINDS)[number];
+
+export function isWorkloadKind(kind: string): kind is WorkloadKind {
+  return WORKLOAD_KINDS.some((known) => known === kind);
+}
+
+export const MIRROR_ANNOTATION = 'kubernetes.io/config.mirror';
+
+/** A Pod, or anything with a pod template: the one model that every judgement starts from. */
+export interface Workload {
+  /** A `WorkloadKind`, or that of the custom resource which describes the pod. */
+  readonly kind: string;
+  readonly name: string;
+  readonly uid: string | undefined;
+  readonly generation?: number | undefined;
+  readonly controller: Owner | undefined;
+  /** As its author wrote it: without what admission, or a resize that is still pending, gave it. */
+  readonly pod: PodSpec;
+  /** As the API shows it. */
+  readonly stored: PodSpec;
+  /** As its kubelet runs it, where that differs from `stored`. */
+  readonly applied?: PodSpec | undefined;
+  /** How a Pod or a Job ended, if it has. */
+  readonly ended: 'Succeeded' | 'Failed' | undefined;
+  /** Whether a controller has scaled it to nothing. */
+  readonly isIdle?: boolean;
+  /** In a custom resource: the field that describes the pod, whether it is only a part of one, and its request in words. */
+  readonly path?: string;
+  readonly isFragment?: boolean;
+  readonly asks?: string | undefined;
+  /** This and the rest are set for Pods alone. */
+  readonly isMirror?: boolean;
+  readonly metLimitRanger?: boolean;
+  /** Whether `pod` may still hold a default that no annotation owns up to. */
+  readonly mayHideDefaults?: boolean;
+  readonly templateHash?: string | undefined;
+}
+
+type Fields = Omit<Workload, 'kind'>;
+
+const metadata = metadataSchema
+  .pick({ name: true, uid: true, ownerReferences: true })
+  .extend({ generation: optional(z.number()) });
+const templated = z.object({ template: z.object({ spec: podSpecSchema.transform(asStored) }) });
+
+function fieldsOf(named: z.infer<typeof metadata>, pod: PodSpec, ended?: Workload['ended']): Fields {
+  const { name, uid, generation } = named;
+  return { name, uid, generation, controller: controllerOf(named), pod, stored: pod, ended };
+}
+
+const podSchema: z.ZodType<Fields> = z
+  .object({
+    metadata: metadata.extend(metadataSchema.pick({ labels: true, annotations: true }).shape),
+    spec: podSpecSchema,
+    status: optional(podStatusSchema),
+  })
+  .transform(({ metadata, spec, status }) => {
+    const { labels, annotations } = metadata;
+    const applied = asApplied(spec, status);
+    const ended = (['Succeeded', 'Failed'] as const).find((phase) => phase === status?.phase);
+    return {
+      ...fieldsOf(metadata, asWritten(applied, annotations), ended),
+      stored: spec,
+      applied: applied === spec ? undefined : applied,
+      isMirror: MIRROR_ANNOTATION in annotations || controllerOf(metadata)?.kind === 'Node',
+      metLimitRanger: LIMIT_RANGER_ANNOTATION in annotations,
+      mayHideDefaults: mayHideDefaults(annotations),
+      templateHash: labels['pod-template-hash'],
+    };
+  });
+
+const jobSchema: z.ZodType<Fields> = z
+  .object({
+    metadata,
+    spec: templated,
+    status: optional(z.object({ conditions: listOf(z.object({ type: z.string(), status: z.string() })) })),
+  })
+  .transform(({ metadata, spec, status }) => {
+    const holds = (type: string): boolean =>
+      status?.conditions.some((c) => c.type === type && c.status === 'True') ?? false;
+    const ended = holds('Complete') ? 'Succeeded' : holds('Failed') ? 'Failed' : undefined;
+    return fieldsOf(metadata, spec.template.spec, ended);
+  });
+
+const cronJobSchema: z.ZodType<Fields> = z
+  .object({ metadata, spec: z.object({ jobTemplate: z.object({ spec: templated }) }) })
+  .transform(({ metadata, spec }) => fieldsOf(metadata, spec.jobTemplate.spec.template.spec));
+
+const controllerSchema: z.ZodType<Fields> = z
+  .object({ metadata, spec: templated.extend({ replicas: z.unknown().optional() }) })
+  .transform(({ metadata, spec }) => ({ ...fieldsOf(metadata, spec.template.spec), isIdle: spec.replicas === 0 }));
+
+const SCHEMAS: Readonly<Record<WorkloadKind, z.ZodType<Fields>>> = {
+  Deployment: controllerSchema,
+  StatefulSet: controllerSchema,
+  DaemonSet: controllerSchema,
+  CronJob: cronJobSchema,
+  Job: jobSchema,
+  ReplicationController: controllerSchema,
+  ReplicaSet: controllerSchema,
+  Pod: podSchema,
+};
+
+export function parseWorkload(kind: WorkloadKind, object: unknown): Parsed<Workload> {
+  const parsed = parseWith(SCHEMAS[kind], object);
+  return parsed.ok ? { ok: true, value: { kind, ...parsed.value } } : parsed;
+}
+
+/** What decides whether its cgroup has `memory.max`. */
+export function runningSpec({ applied, stored }: Workload): PodSpec {
+  return applied ?? stored;
+}
+
+/** Whether a pod like this may be created again. A Failed Pod may, unless its Job turns out to be finished. */
+export function mayCreatePods({ kind, ended, controller, isIdle }: Workload): boolean {
+  if (kind === 'Pod') return ended !== 'Succeeded';
+  // Argo keeps a Rollout's old ReplicaSets, as Kubernetes keeps a Deployment's.
+  if (kind === 'ReplicaSet' && controller?.kind === 'Rollout') return !isIdle;
+  if (kind === 'ReplicaSet') return !(controller?.kind === 'Deployment' && controller.apiVersion?.startsWith('apps/'));
+  return ended === undefined;
+}

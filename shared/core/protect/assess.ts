@@ -1,0 +1,141 @@
+// The one judgement of a namespace. The event filter, the resync, scan, status, ack and the audit all go by it.
+import { LIMIT_LABEL, STATUS_LABEL, statusOf } from '../identity.js';
+import type { Coverage } from '../kube/coverage.js';
+import { defaultsOf, type LimitRange } from '../kube/limit-range.js';
+import type { Namespace } from '../kube/objects.js';
+import { type Defaults, isEnabled, type Settings, settingsIn } from '../settings.js';
+import { entryFor } from './ack-entry.js';
+import type { MemoryTarget } from './autoscaler.js';
+import { Evidence, type Findings, type FoundBlocker } from './evidence.js';
+import { isScanFor, readScan } from './scan.js';
+import type { Blocker } from './blockers.js';
+import { acknowledges, readAck, readState } from './state.js';
+import type { Targeting } from './targets.js';
+
+export interface ScopeInput {
+  readonly namespace: Namespace;
+  readonly settings: Settings;
+  readonly targeting: Targeting;
+  readonly ours: LimitRange | undefined;
+}
+
+/** The half of an assessment that comes before the evidence, and says what to gather. */
+export interface Scope extends ScopeInput {
+  /** Whether Headroom answers for this namespace: it is targeted, or may be and has been. */
+  readonly isInScope: boolean;
+  /** Whether it is in scope and Headroom is enabled, so that its workloads are read. */
+  readonly isScanned: boolean;
+  /** What our LimitRange hands out, where that is not what `settings` ask for. */
+  readonly standing: Defaults | undefined;
+}
+
+export interface Assessment extends Scope {
+  /** The blockers that count: those of the configured default, and of a standing one that may not be updated. */
+  readonly findings: Findings;
+  /** The blockers of the default that our LimitRange hands out now. */
+  readonly standingBlockers: readonly FoundBlocker[];
+  /** Whether our LimitRange exists, or may: true when that could not be read. */
+  readonly defaultMayStand: boolean;
+  /** Of the objects that show a blocker: see `Evidence.revisions`. */
+  readonly revisions: readonly string[];
+  readonly memoryTargets: readonly MemoryTarget[];
+  /** Undefined where the scan was partial. */
+  readonly coverage: Coverage | undefined;
+}
+
+/** The settings as they apply in one namespace. */
+export function effectiveSettings({ namespace, settings, ours }: Omit<ScopeInput, 'targeting'>): Settings {
+  // A misspelt key may have been meant as the limit, so all that is known is the default that stands.
+  if (settings.unknownKeys?.length) return { ...settings, ...(defaultsOf(ours) ?? { limit: 0n }) };
+  return settingsIn(settings, namespace.name);
+}
+
+export function scopeOf(input: ScopeInput): Scope {
+  const { namespace, targeting, ours } = input;
+  const settings = effectiveSettings(input);
+  const wasOurs = STATUS_LABEL in namespace.labels || ours !== undefined;
+  // Doubt about the target must not hide a blocker from a namespace that may have our default.
+  const isInScope = targeting === 'targeted' || (targeting === 'unknown' && wasOurs);
+  const given = defaultsOf(ours);
+  const standing = given?.limit === settings.limit && given.request === settings.request ? undefined : given;
+  return { namespace, targeting, ours, settings, isInScope, isScanned: isInScope && isEnabled(settings), standing };
+}
+
+/** What a namespace's objects are judged by. */
+export interface Criteria {
+  /** The configured default, and the standing one where it differs. */
+  readonly defaults: readonly Defaults[];
+  /** The defaults that running pods may have been given. */
+  readonly given: readonly Defaults[];
+}
+
+export function criteriaOf({ namespace, settings, standing }: Scope): Criteria {
+  const state = readState(namespace, settings.identity);
+  const lastLimit = state.ok ? state.value.lastLimit : undefined;
+  const others = standing === undefined ? [] : [standing];
+  return {
+    defaults: [{ limit: settings.limit, request: settings.request }, ...others],
+    given: [...others, ...(lastLimit === undefined ? [] : [{ limit: lastLimit, request: settings.request }])],
+  };
+}
+
+export function evidenceFor({ defaults, given }: Criteria): Evidence {
+  return new Evidence(defaults, given);
+}
+
+/**
+ * Withdrawing the default ends a policy's denials, so during the hold nothing shows whether the policy still objects.
+ * The denials on record stand until someone acknowledges the hold.
+ */
+export function standingDenials({ namespace, settings, ours }: Scope): Blocker[] {
+  const [state, scan] = [readState(namespace, settings.identity), readScan(namespace)];
+  const hold = state.ok ? state.value.hold : undefined;
+  if (hold === undefined || !isScanFor(scan, settings)) return [];
+  if (acknowledges(readAck(namespace, settings.identity) ?? '', hold) || entryFor(namespace, settings, ours)) return [];
+  return scan.blockers.filter(({ reason }) => reason === 'DeniedByPolicy');
+}
+
+/** The measured blockers on record. They stand while the metrics are down, which says nothing of the pods. */
+export function lastMeasured({ namespace, settings }: Scope): Blocker[] {
+  const scan = readScan(namespace);
+  return isScanFor(scan, settings) ? scan.blockers.filter(({ reason }) => reason === 'UsageAboveDefault') : [];
+}
+
+/** Whether an entry of the settings would lower the limit on this scan, with nobody looking. */
+export function awaitsLowering({ namespace, settings, ours }: Scope): boolean {
+  return entryFor(namespace, settings, ours)?.lowering !== undefined;
+}
+
+/** Whether apply would create or change the default, or end a hold, on this scan. The probe is asked only then. */
+export function isWorthProbing({ namespace, settings, ours, standing }: Scope): boolean {
+  if (!settings.probe || (ours !== undefined && standing === undefined)) return false;
+  const status = statusOf(namespace);
+  if (status === 'held')
+    return (readAck(namespace, settings.identity) ?? entryFor(namespace, settings, ours)) !== undefined;
+  return status !== 'foreign' && status !== 'invalid';
+}
+
+/** `isOursKnown` is false where our LimitRange could not be read. */
+export function assess(scope: Scope, evidence: Evidence, isOursKnown: boolean): Assessment {
+  const { settings, standing, ours } = scope;
+  const configured = evidence.conclude(ours, [settings], LIMIT_LABEL in scope.namespace.labels);
+  const countsStanding = standing !== undefined && (configured.gaps.length > 0 || mayStayAsItIs(scope));
+  const { blockers } = standing === undefined ? configured : evidence.conclude(ours, [standing]);
+  return {
+    ...scope,
+    findings: countsStanding ? evidence.conclude(ours, [settings, standing]) : configured,
+    standingBlockers: ours === undefined ? [] : blockers,
+    defaultMayStand: ours !== undefined || !isOursKnown,
+    revisions: evidence.revisions,
+    memoryTargets: evidence.memoryTargets,
+    coverage: configured.gaps.length === 0 ? evidence.coverage : undefined,
+  };
+}
+
+/** Whether apply cannot be counted on to bring our LimitRange up to date right after this scan. */
+function mayStayAsItIs({ namespace, settings, targeting }: Scope): boolean {
+  const state = readState(namespace, settings.identity);
+  if (targeting === 'unknown' || !state.ok || statusOf(namespace) !== 'protected') return true;
+  // It has had a scan for the raised limit already, and has not acted on it.
+  return isScanFor(readScan(namespace), settings) && (state.value.lastLimit ?? 0n) < settings.limit;
+}

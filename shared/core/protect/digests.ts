@@ -1,0 +1,150 @@
+// What a source that sees every change needs in order to tell the few that matter to scan, apply and cleanup.
+import type * as z from 'zod';
+import type { Kind } from '../kube/kinds.js';
+import { findOurs, type LimitRange, limitRangeSchema } from '../kube/limit-range.js';
+import { type Namespace, namespaceSchema } from '../kube/objects.js';
+import { matchesSelector } from '../kube/selector.js';
+import type { Settings } from '../settings.js';
+import { criteriaOf, type Scope, scopeOf } from './assess.js';
+import { type MemoryTarget, memoryTargetsSchema } from './autoscaler.js';
+import { carriesOurKeys } from './cleanup.js';
+import { evidenceOf, isUnsizedUnder } from './event-filter.js';
+import { isEvidenceKind } from './evidence.js';
+import { resourceQuotaSchema } from './foreign.js';
+import {
+  type HelmRelease,
+  helmReleaseSchema,
+  type Installs,
+  isExcluded,
+  type Package,
+  packageNamespaces,
+  packageSchema,
+  type PackageSource,
+  packageSourceSchema,
+  releaseNamespaces,
+  targetingOf,
+} from './targets.js';
+
+export interface Watched {
+  readonly metadata: { readonly name?: string; readonly namespace?: string; readonly resourceVersion?: string };
+}
+
+export const keyOf = ({ metadata }: Watched): string => `${metadata.namespace ?? ''}/${metadata.name}`;
+
+/**
+ * An object's digest changes whenever a function would act on the change, and is undefined while the object is harmless.
+ * It is taken in namespaces that are not targeted too, so that a later change is news once they are.
+ */
+export class Digests {
+  private readonly stores = {
+    Namespace: new Map<string, Namespace>(),
+    LimitRange: new Map<string, LimitRange>(),
+    HorizontalPodAutoscaler: new Map<string, MemoryTarget[]>(),
+    Package: new Map<string, Package>(),
+    PackageSource: new Map<string, PackageSource>(),
+    HelmRelease: new Map<string, HelmRelease>(),
+  };
+  private installs: (Installs & { readonly settings: Settings }) | undefined;
+
+  /** Also keeps what bears on the digests of other objects. */
+  of(kind: Kind, object: Watched, settings: Settings): string | undefined {
+    const { stores } = this;
+    const { name = '', namespace = '', resourceVersion = '' } = object.metadata;
+    const keep = <T>(store: Map<string, T>, schema: z.ZodType<T>): T | undefined => {
+      const { data } = schema.safeParse(object);
+      if (data !== undefined) store.set(keyOf(object), data);
+      return data;
+    };
+    this.forget(kind, keyOf(object));
+    switch (kind) {
+      case 'Package':
+        return JSON.stringify(keep(stores.Package, packageSchema) ?? resourceVersion);
+      case 'PackageSource':
+        return JSON.stringify(keep(stores.PackageSource, packageSourceSchema) ?? resourceVersion);
+      case 'HelmRelease': {
+        const release = keep(stores.HelmRelease, helmReleaseSchema);
+        const selector = settings.helmReleaseSelector;
+        const mayTarget = selector && (release === undefined || matchesSelector(selector, release.metadata.labels));
+        return mayTarget ? JSON.stringify(release ?? resourceVersion) : undefined;
+      }
+      case 'Namespace':
+        keep(stores.Namespace, namespaceSchema);
+        return this.concerns(name, settings) ? resourceVersion : undefined;
+      case 'LimitRange':
+        keep(stores.LimitRange, limitRangeSchema);
+        return resourceVersion;
+      case 'ResourceQuota':
+        // Its status changes with every pod.
+        return JSON.stringify(resourceQuotaSchema.safeParse(object).data?.spec ?? resourceVersion);
+      case 'HorizontalPodAutoscaler': {
+        const targets = keep(stores.HorizontalPodAutoscaler, memoryTargetsSchema);
+        if (targets?.length !== 0) return JSON.stringify(targets ?? resourceVersion);
+        return void this.forget(kind, keyOf(object));
+      }
+      default: {
+        if (!isEvidenceKind(kind) || isExcluded(namespace, settings)) return undefined;
+        const scope = this.scopeOf(namespace, settings);
+        if (!scope.isScanned) return undefined;
+        const targets = this.memoryTargets(namespace);
+        const evidence = evidenceOf(kind, object, criteriaOf(scope), targets);
+        if (!evidence.isHarmless) return evidence.revisions.join() || resourceVersion;
+        return kind === 'Pod' && isUnsizedUnder(targets, object) ? 'unsized' : undefined;
+      }
+    }
+  }
+
+  /**
+   * Whether a namespace is targeted, or carries our keys. Each kind has its own watch, so a change may arrive before the
+   * news that this is so. Dropping it is safe, since that news is sent later and leads to a fresh scan.
+   */
+  concerns(name: string, settings: Settings): boolean {
+    const namespace = this.stores.Namespace.get(`/${name}`);
+    if (namespace === undefined) return false;
+    return carriesOurKeys(namespace) || targetingOf(namespace, settings, this.installsUnder(settings)) !== 'untargeted';
+  }
+
+  /** The objects of which something is kept. */
+  keys(kind: Kind): Iterable<string> {
+    return this.storeOf(kind)?.keys() ?? [];
+  }
+
+  forget(kind: Kind, key: string): void {
+    this.storeOf(kind)?.delete(key);
+    if (kind === 'Package' || kind === 'PackageSource' || kind === 'HelmRelease') this.installs = undefined;
+  }
+
+  private storeOf(kind: Kind): Map<string, unknown> | undefined {
+    const stores: Partial<Record<Kind, Map<string, unknown>>> = this.stores;
+    return stores[kind];
+  }
+
+  /** As if it were targeted. */
+  private scopeOf(name: string, settings: Settings): Scope {
+    const namespace = this.stores.Namespace.get(`/${name}`) ?? namespaceSchema.parse({ metadata: { name } });
+    const named = this.stores.LimitRange.get(`${name}/${settings.identity.limitRange}`);
+    return scopeOf({
+      namespace,
+      settings,
+      targeting: 'targeted',
+      ours: findOurs(named ? [named] : [], settings.identity),
+    });
+  }
+
+  private installsUnder(settings: Settings): Installs {
+    if (this.installs?.settings === settings) return this.installs;
+    const { Package, PackageSource, HelmRelease } = this.stores;
+    const selector = settings.helmReleaseSelector;
+    const namespaces = new Set([
+      ...packageNamespaces([...Package.values()], [...PackageSource.values()]),
+      ...(selector ? releaseNamespaces([...HelmRelease.values()], selector) : []),
+    ]);
+    this.installs = { namespaces, gaps: [], settings };
+    return this.installs;
+  }
+
+  private memoryTargets(namespace: string): MemoryTarget[] {
+    return [...this.stores.HorizontalPodAutoscaler].flatMap(([key, targets]) =>
+      key.startsWith(`${namespace}/`) ? targets : [],
+    );
+  }
+}

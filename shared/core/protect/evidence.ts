@@ -1,0 +1,225 @@
+import { type Parsed, parseWith } from '../json.js';
+import { withoutLookalikes } from '../kube/as-written.js';
+import { countsForCoverage, type Coverage, isCovered } from '../kube/coverage.js';
+import { describedPods } from '../kube/custom-resource.js';
+import { CUSTOM, isCustom, nameOf } from '../kube/kinds.js';
+import type { LimitRange } from '../kube/limit-range.js';
+import { Owners } from '../kube/owners.js';
+import { type PodUsage, podUsageSchema } from '../kube/pod-metrics.js';
+import { DERIVES_LATE_FROM, type PodSpec } from '../kube/pod.js';
+import {
+  isWorkloadKind,
+  mayCreatePods,
+  parseWorkload,
+  type Workload,
+  WORKLOAD_KINDS,
+  type WorkloadKind,
+} from '../kube/workload.js';
+import type { Defaults } from '../settings.js';
+import { type MemoryTarget, memoryTargetsSchema, unsizedContainers } from './autoscaler.js';
+import { type Blocker, podBlockers } from './blockers.js';
+import { memoryDenialIn } from './denial.js';
+import { type ExtraKind, isExtraKind } from './extra-evidence.js';
+import { glanceAt } from './glance.js';
+import { quotesRefusal, type Warning, warningSchema } from './refusal.js';
+import {
+  earlierBlockers,
+  type FoundBlocker,
+  type Kept,
+  outgrownPods,
+  refusedPods,
+  reportedDenials,
+  reportedRefusals,
+  scaledWorkloads,
+  type Sighting,
+  toBlockers,
+} from './sightings.js';
+
+export type { FoundBlocker };
+
+export const EVIDENCE_KINDS = [...WORKLOAD_KINDS, 'Event'] as const;
+export type EvidenceKind = WorkloadKind | 'Event';
+
+/** Whether objects of this kind are evidence, extra or not. */
+export function isEvidenceKind(kind: string): kind is EvidenceKind | ExtraKind {
+  return kind === 'Event' || isWorkloadKind(kind) || isExtraKind(kind);
+}
+
+export interface Findings {
+  /** Largest request first, templates before pods. */
+  readonly blockers: readonly FoundBlocker[];
+  /** What could not be read or understood. A scan with any is partial. */
+  readonly gaps: readonly string[];
+}
+
+/** Takes one namespace's objects in any order and keeps only what bears on its blockers, so pages can be let go. */
+export class Evidence {
+  /** One for each object that shows a blocker. It stays the same through a change of status, and of nothing else. */
+  readonly revisions: string[] = [];
+  readonly memoryTargets: MemoryTarget[] = [];
+  /** The server's minor version. It is worth asking for only if `dependsOnVersion`. */
+  minor: number | undefined;
+  dependsOnVersion = false;
+  /** Set when pods were let go before an Event, an autoscaler or a measurement asked about them. Add them again. */
+  missesPods = false;
+  /** Set when the metrics are served, but did not answer. */
+  isUnmeasured = false;
+
+  /** Every template, and the pods that matter. */
+  private readonly workloads: Kept[] = [];
+  private readonly warnings: Warning[] = [];
+  private readonly highUsage = new Map<string, PodUsage>();
+  private readonly probed: Sighting[] = [];
+  private readonly earlier: Blocker[] = [];
+  private readonly finishedJobs = new Set<string | undefined>();
+  private readonly owners = new Owners();
+  private readonly gaps = new Set<string>();
+  /** The shapes of the pods kept for each controller, since a thousand alike say no more than one. */
+  private readonly shapes = new Set<string>();
+  /** By name, since a pod may be added twice. */
+  private readonly covered = new Map<string | undefined, boolean>();
+  private asksAboutPods = false;
+  private hasDroppedPods = false;
+  private showsBlocker = false;
+
+  /** Objects are judged against each of `defaults`. `given` are the defaults that running pods may have been given. */
+  constructor(
+    private readonly defaults: readonly Defaults[],
+    private readonly given: readonly Defaults[] = [],
+  ) {}
+
+  /** Whether nothing that was added could matter, whatever else is in the namespace. Autoscalers aside. */
+  get isHarmless(): boolean {
+    return !this.showsBlocker && this.warnings.length + this.highUsage.size + this.gaps.size === 0;
+  }
+
+  get coverage(): Coverage {
+    return { pods: this.covered.size, covered: [...this.covered.values()].filter(Boolean).length };
+  }
+
+  add(kind: EvidenceKind | ExtraKind, object: { readonly metadata: { readonly name?: string } }): void {
+    const take = <T>(parsed: Parsed<T>, add: (value: T) => void): void =>
+      parsed.ok
+        ? add(parsed.value)
+        : this.addGap(`${nameOf(kind)} ${object.metadata.name} cannot be understood (${parsed.problem})`);
+    if (kind === 'Event') take(parseWith(warningSchema, object), (warning) => this.addWarning(warning));
+    else if (kind === 'PodMetrics') take(parseWith(podUsageSchema, object), (usage) => this.addUsage(usage));
+    else if (kind === 'HorizontalPodAutoscaler')
+      take(parseWith(memoryTargetsSchema, object), (each) => this.addMemoryTargets(each));
+    else if (isCustom(kind)) {
+      take(describedPods(nameOf(kind), object, CUSTOM.get(kind)), (pods) => {
+        for (const { workload, isCertain } of pods) if (isCertain) this.addWorkload(workload);
+      });
+    } else {
+      const glance = kind === 'Pod' && !this.asksAboutPods ? glanceAt(object, this.defaults) : undefined;
+      if (glance === undefined) return take(parseWorkload(kind, object), (workload) => this.addWorkload(workload));
+      this.hasDroppedPods = true;
+      this.covered.set(object.metadata.name, glance === 'covered');
+    }
+  }
+
+  addGap(gap: string): void {
+    this.gaps.add(gap);
+  }
+
+  addWarning(warning: Warning): void {
+    const isDenial = memoryDenialIn(warning) !== undefined;
+    if (isDenial) this.askAboutPods();
+    if (isDenial || this.defaults.some(({ limit }) => quotesRefusal(warning.message, limit)))
+      this.warnings.push(warning);
+  }
+
+  addUsage(usage: PodUsage): void {
+    if (!usage.containers.some(({ memory }) => this.defaults.some(({ limit }) => memory >= limit))) return;
+    this.highUsage.set(usage.name, usage);
+    this.askAboutPods();
+  }
+
+  addMemoryTargets(targets: readonly MemoryTarget[]): void {
+    this.memoryTargets.push(...targets);
+    if (targets.length > 0) this.askAboutPods();
+  }
+
+  /** Blockers on record that may be out of sight now, and then count while their workloads are limit-free. */
+  addEarlierBlockers(blockers: readonly Blocker[]): void {
+    this.earlier.push(...blockers);
+    if (blockers.length > 0) this.askAboutPods();
+  }
+
+  /** What the probe found. */
+  addSighting(sighting: Sighting): void {
+    this.probed.push(sighting);
+  }
+
+  addWorkload(workload: Workload): void {
+    const { kind, name, controller, isMirror, ended, path, isFragment, asks } = workload;
+    this.owners.add(workload);
+    if (countsForCoverage(workload)) this.covered.set(name, isCovered(workload));
+    if (kind === 'Job' && ended !== undefined) this.finishedJobs.add(workload.uid);
+    if (!mayCreatePods(workload)) return;
+    const pod = this.podOf(workload);
+    const isBlocker = this.mayBeRefused(pod) || this.mayBeScaled(workload);
+    this.showsBlocker ||= isBlocker;
+    if (isBlocker && workload.uid !== undefined) this.revisions.push(`${workload.uid} ${workload.generation} ${ended}`);
+    if (kind === 'Pod' && !isBlocker && !this.highUsage.has(name) && !this.isNewShape(workload, pod))
+      this.hasDroppedPods = true;
+    else this.workloads.push({ kind, name, controller, isMirror, ended, pod, path, isFragment, asks });
+  }
+
+  /**
+   * `ours` is our LimitRange, if it exists: a refusal counts only from its creation on. Without one, a denial counts
+   * where `hasPerPodDefaults`, since those meet a policy just the same.
+   */
+  conclude(ours: LimitRange | undefined, defaults = this.defaults, hasPerPodDefaults = false): Findings {
+    const { owners } = this;
+    const workloads = this.workloads.filter(
+      ({ ended, controller }) => !(ended === 'Failed' && controller?.uid && this.finishedJobs.has(controller.uid)),
+    );
+    const since = Date.parse(ours?.metadata.creationTimestamp ?? '');
+    const recent = this.warnings.filter(({ lastSeen }) => !(lastSeen < since));
+    const sightings = defaults.flatMap((each) => [
+      ...refusedPods(workloads, each, this.minor),
+      ...reportedRefusals(ours === undefined ? [] : recent, each),
+      ...reportedDenials(ours !== undefined || hasPerPodDefaults ? recent : [], workloads, owners, each),
+      ...scaledWorkloads(this.memoryTargets, workloads, owners, each),
+      ...outgrownPods(this.highUsage, workloads, each),
+    ]);
+    const unseen = this.earlier.filter(({ reason }) => reason !== 'UsageAboveDefault' || this.isUnmeasured);
+    sightings.push(...this.probed, ...earlierBlockers(unseen, workloads, owners));
+    return { blockers: toBlockers(sightings, owners), gaps: [...this.gaps].sort() };
+  }
+
+  private askAboutPods(): void {
+    this.asksAboutPods = true;
+    this.missesPods ||= this.hasDroppedPods;
+  }
+
+  /** Where no template can tell, a limit that equals a default of ours is taken for one. */
+  private podOf({ pod, mayHideDefaults, controller }: Workload): PodSpec {
+    return mayHideDefaults && !isWorkloadKind(controller?.kind ?? '') ? withoutLookalikes(pod, this.given, true) : pod;
+  }
+
+  private mayBeRefused(pod: PodSpec): boolean {
+    const [before, since] = [undefined, DERIVES_LATE_FROM].map((minor) =>
+      minor !== undefined && Object.keys(pod.resources.limits).length === 0
+        ? undefined
+        : this.defaults.flatMap((defaults) => podBlockers(pod, defaults, minor)).length,
+    );
+    this.dependsOnVersion ||= since !== undefined && since !== before;
+    return Boolean(before || since);
+  }
+
+  private mayBeScaled({ kind, name, pod }: Workload): boolean {
+    return this.memoryTargets.some(
+      (target) =>
+        target.workload.kind === kind && target.workload.name === name && unsizedContainers(pod, target).length > 0,
+    );
+  }
+
+  private isNewShape({ controller, name }: Workload, { containers }: PodSpec): boolean {
+    if (!this.asksAboutPods) return false;
+    const sizes = containers.map((each) => [each.name, 'memory' in each.requests, 'memory' in each.limits]);
+    const shape = JSON.stringify([controller?.kind, controller?.name ?? name, sizes]);
+    return !this.shapes.has(shape) && Boolean(this.shapes.add(shape));
+  }
+}

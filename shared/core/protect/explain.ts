@@ -1,0 +1,93 @@
+import type { Blocker, BlockerReason } from './blockers.js';
+import type { ForeignPolicy } from './foreign.js';
+import { type Identity, otherIdentity } from '../identity.js';
+import { formatQuantity } from '../kube/quantity.js';
+import type { Defaults } from '../settings.js';
+import type { Hold } from './state.js';
+import { type Explanation, parseExplanation } from './reasons.js';
+
+const BLOCKER_WORDS: Readonly<Record<BlockerReason, { readonly cause: string; readonly mend: string }>> = {
+  RequestAboveDefault: {
+    cause: 'has no memory limit and requests more than the default limit',
+    mend: 'give that container a memory limit of its own',
+  },
+  PodLimitBelowDefault: {
+    cause: 'has no memory limit, and the pod-level limit is below the default limit',
+    mend: 'give that container a memory limit within the pod-level one',
+  },
+  PodRequestBelowDefault: {
+    cause: 'has a pod-level memory request with no room for the default requests',
+    mend: 'give every container a memory request of its own',
+  },
+  RejectedByDefault: {
+    cause: 'had a pod refused because of the default',
+    mend: "give its pods' containers memory limits and requests of their own",
+  },
+  DeniedByPolicy: {
+    cause: 'has pods that an admission policy denies once they have the default',
+    mend: "give its pods' containers memory limits and requests that the policy allows",
+  },
+  AutoscalerReadsRequest: {
+    cause: 'has no memory request, and the default one would drive its autoscaler to the maximum',
+    mend: "give that container a real memory request, or remove the autoscaler's memory target",
+  },
+  UsageAboveDefault: {
+    cause: 'has no memory limit and would be killed under the default limit',
+    mend: 'give that container a memory limit above what it uses',
+  },
+};
+
+export function describeBlocker({ kind, name, container, reason, figures, owner, path }: Blocker): string {
+  const part = container === undefined ? (owner === undefined ? path : undefined) : `container ${container}`;
+  const subject = `${kind} ${name}${part === undefined ? '' : ` (${part})`}`;
+  return `${subject} ${BLOCKER_WORDS[reason].cause}${figures === undefined ? '' : `: ${figures}`}`;
+}
+
+export function mendForBlocker(blocker: Blocker): string {
+  return [BLOCKER_WORDS[blocker.reason].mend, editPlace(blocker) ?? []].flat().join(', ');
+}
+
+/** Undefined where the workload's own template is the place. */
+export function editPlace({
+  kind,
+  name,
+  owner,
+  path,
+}: Pick<Blocker, 'kind' | 'name' | 'owner' | 'path'>): string | undefined {
+  if (owner === undefined) return path && `under ${path} of ${kind} ${name}`;
+  return `${path === undefined ? 'in' : `under ${path} of`} ${owner}, which would undo an edit of the ${kind}`;
+}
+
+export function describeForeign({ kind, name, reason }: ForeignPolicy, identity: Identity): string {
+  switch (reason) {
+    case 'NameTaken':
+      return `${kind} ${name} has Headroom's name but not its label`;
+    case 'OtherIdentity':
+      return `${kind} ${name} belongs to the ${otherIdentity(identity).name} identity`;
+    case 'ForeignLimitRange':
+      return `${kind} ${name} has memory rules of its own`;
+    case 'ForeignQuota':
+      return `${kind} ${name} counts memory or is scoped by QoS class`;
+  }
+}
+
+export function describeCovering({ kind, name, limit }: ForeignPolicy & Defaults): string {
+  return `${kind} ${name} covers new pods with a default limit of its own, ${formatQuantity(limit)}`;
+}
+
+export function removalCommand({ kind, name }: ForeignPolicy, namespace: string): string {
+  return shellCommand('kubectl', 'delete', kind.toLowerCase(), name, '-n', namespace);
+}
+
+export function explainHold(hold: Hold): Explanation {
+  return parseExplanation(hold.reason ?? 'an earlier hold stands', 'Held');
+}
+
+/** One word of a POSIX shell command, whatever the text. */
+export function shellWord(text: string): string {
+  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+}
+
+export function shellCommand(...words: readonly string[]): string {
+  return words.map(shellWord).join(' ');
+}

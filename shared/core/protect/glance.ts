@@ -1,0 +1,37 @@
+import * as z from 'zod';
+import { parseQuantity, type Quantity } from '../kube/quantity.js';
+import { MIRROR_ANNOTATION } from '../kube/workload.js';
+import type { Defaults } from '../settings.js';
+
+const memory = z.object({ memory: z.string().optional() }).optional();
+const containers = z.array(z.object({ resources: z.object({ requests: memory, limits: memory }) }));
+const statuses = z.array(z.object({ resources: z.object({ limits: memory }).optional() })).optional();
+const podSchema = z.object({
+  metadata: z.object({ annotations: z.object({ [MIRROR_ANNOTATION]: z.never().optional() }).optional() }),
+  spec: z.object({ resources: z.never().optional(), containers, initContainers: containers.optional() }),
+  status: z
+    .object({ phase: z.enum(['Pending', 'Running']), containerStatuses: statuses, initContainerStatuses: statuses })
+    .optional(),
+});
+
+const amountOf = (list: z.infer<typeof memory>): Quantity | undefined =>
+  list?.memory === undefined ? 0n : parseQuantity(list.memory);
+
+/**
+ * Judges an ordinary running pod in a fraction of the time that the whole pod model takes. Undefined where that is
+ * needed: the pod might be a blocker, or its cover depends on its init containers or on a resize.
+ */
+export function glanceAt(pod: unknown, defaults: readonly Defaults[]): 'covered' | 'uncovered' | undefined {
+  const { spec, status } = podSchema.safeParse(pod).data ?? {};
+  if (spec === undefined) return undefined;
+  const all = [...spec.containers, ...(spec.initContainers ?? [])];
+  for (const { resources } of all) {
+    const request = amountOf(resources.requests);
+    if (request === undefined || defaults.some(({ limit }) => request > limit)) return undefined;
+  }
+  if (spec.containers.some(({ resources }) => amountOf(resources.limits) === 0n)) return 'uncovered';
+  const reported = [...(status?.containerStatuses ?? []), ...(status?.initContainerStatuses ?? [])];
+  const isLimited = ({ resources }: { resources?: { limits?: z.infer<typeof memory> } | undefined }): boolean =>
+    resources === undefined || Boolean(amountOf(resources.limits));
+  return all.every(isLimited) && reported.every(isLimited) ? 'covered' : undefined;
+}

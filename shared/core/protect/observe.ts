@@ -1,0 +1,42 @@
+import type { Status } from '../identity.js';
+import type { Namespace } from '../kube/objects.js';
+import { formatQuantity } from '../kube/quantity.js';
+import type { Settings } from '../settings.js';
+import { matchingEntry } from './ack-entry.js';
+import type { Blocker } from './blockers.js';
+import { describeBlocker, describeForeign, explainHold } from './explain.js';
+import { foreignPolicies, type Policies } from './foreign.js';
+import { judgeHold } from './hold.js';
+import { effectiveState } from './state.js';
+
+export interface ObservedInput extends Policies {
+  readonly namespace: Namespace;
+  /** The namespace's own. */
+  readonly settings: Settings;
+}
+
+/** The status that enforcing would give an observed namespace, and a clause that says why. */
+export function ifEnforced(input: ObservedInput, blockers: readonly Blocker[]): { status: Status; message: string } {
+  const { namespace, settings } = input;
+  const withheld = (status: Status, cause: string): { status: Status; message: string } => ({
+    status,
+    message: `enforcing would withhold the default: ${cause}`,
+  });
+  const [foreign] = foreignPolicies(input, settings.identity);
+  if (foreign !== undefined) return withheld('foreign', describeForeign(foreign, settings.identity));
+  const state = effectiveState(namespace, settings.identity, { id: 'new', target: formatQuantity(settings.limit) });
+  if (!state.ok) return withheld('invalid', `${settings.identity.stateKey} cannot be read`);
+  const { hold } = judgeHold({
+    state: state.value,
+    scan: { limit: settings.limit, request: settings.request, blockers, more: 0 },
+    ack: undefined,
+    entry: matchingEntry(state.value, settings),
+    newHoldId: 'new',
+  }).state;
+  if (hold !== undefined)
+    return withheld('held', blockers[0] ? describeBlocker(blockers[0]) : explainHold(hold).message);
+  return {
+    status: 'protected',
+    message: `enforcing would give new containers a memory limit of ${formatQuantity(settings.limit)}`,
+  };
+}

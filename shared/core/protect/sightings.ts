@@ -1,0 +1,198 @@
+// Turns what the evidence has kept into blockers.
+import { CUSTOM, groupOf, isCustom } from '../kube/kinds.js';
+import type { Named, Owners } from '../kube/owners.js';
+import { formatMemory, type PodUsage } from '../kube/pod-metrics.js';
+import { isLimitFree } from '../kube/pod.js';
+import { formatQuantity, type Quantity } from '../kube/quantity.js';
+import { isWorkloadKind, type Workload } from '../kube/workload.js';
+import type { Defaults } from '../settings.js';
+import { compareText } from '../text.js';
+import { type MemoryTarget, unsizedContainers } from './autoscaler.js';
+import { type Blocker, blockerKey, figuresOf, harmsPerPod, podBlockers } from './blockers.js';
+import { memoryDenialIn } from './denial.js';
+import { quotesRefusal, refusedRequest, type Warning } from './refusal.js';
+
+export interface FoundBlocker extends Blocker {
+  readonly request: Quantity;
+  /** The existing pods that show it. */
+  readonly pods: readonly string[];
+}
+
+export type Kept = Pick<
+  Workload,
+  'kind' | 'name' | 'controller' | 'isMirror' | 'ended' | 'pod' | 'path' | 'isFragment' | 'asks'
+>;
+
+/** One object that shows a blocker. */
+export interface Sighting extends Pick<Blocker, 'reason' | 'container' | 'figures'> {
+  readonly in: Named & Partial<Kept>;
+  readonly request?: Quantity;
+}
+
+const limitOf = ({ limit }: Defaults): string => `the default limit is ${formatQuantity(limit)}`;
+const isSame = (a: Named, b: Named): boolean => a.kind === b.kind && a.name === b.name;
+
+export function refusedPods(workloads: readonly Kept[], defaults: Defaults, minor: number | undefined): Sighting[] {
+  return workloads.flatMap((workload) =>
+    podBlockers(workload.pod, defaults, minor).map((cause) => ({
+      ...cause,
+      in: workload,
+      figures: figuresOf(cause, workload, defaults, minor),
+    })),
+  );
+}
+
+export function reportedRefusals(warnings: readonly Warning[], defaults: Defaults): Sighting[] {
+  return warnings
+    .filter(({ message }) => quotesRefusal(message, defaults.limit))
+    .map(({ about, message }) => {
+      const request = refusedRequest(message);
+      const asks = request === undefined ? '' : `it requests ${formatQuantity(request)}; `;
+      return { in: about, reason: 'RejectedByDefault', figures: asks + limitOf(defaults) };
+    });
+}
+
+export function denialFigures(quote: string, defaults: Defaults): string {
+  return `${quote}; ${limitOf(defaults)} and the default request ${formatQuantity(defaults.request)}`;
+}
+
+/** What is in sight of a workload: its template, or the pods that name it or its top owner. */
+function sightOf(subject: Named, workloads: readonly Kept[], owners: Owners): Kept[] {
+  const workload = owners.workloadOf(subject);
+  return workloads.filter(
+    (each) => isSame(owners.workloadOf(each), workload) || isSame(owners.topOwnerOf(each), workload),
+  );
+}
+
+export function reportedDenials(
+  warnings: readonly Warning[],
+  workloads: readonly Kept[],
+  owners: Owners,
+  defaults: Defaults,
+): Sighting[] {
+  return warnings.flatMap((warning) => {
+    const quote = memoryDenialIn(warning);
+    if (quote === undefined) return [];
+    if (!mayGetDefault(warning.about, workloads, owners)) return [];
+    return { in: warning.about, reason: 'DeniedByPolicy', figures: denialFigures(quote, defaults) } as const;
+  });
+}
+
+/** Those on record whose workload would still get the default. */
+export function earlierBlockers(blockers: readonly Blocker[], workloads: readonly Kept[], owners: Owners): Sighting[] {
+  return blockers
+    .filter((blocker) => mayGetDefault(blocker, workloads, owners))
+    .map(({ kind, name, container, reason, figures }) => ({ in: { kind, name }, container, reason, figures }));
+}
+
+function mayGetDefault(subject: Named, workloads: readonly Kept[], owners: Owners): boolean {
+  const seen = sightOf(subject, workloads, owners);
+  // A built-in workload that is not in sight is gone. Of an operator's pods, only a whole one proves anything.
+  const isUnknown = !isWorkloadKind(subject.kind) && seen.every(({ isFragment }) => isFragment);
+  return isUnknown || seen.some(({ pod }) => pod.containers.some(isLimitFree));
+}
+
+export function scaledWorkloads(
+  targets: readonly MemoryTarget[],
+  workloads: readonly Kept[],
+  owners: Owners,
+  { request }: Defaults,
+): Sighting[] {
+  // The autoscaler cannot divide by a request of zero, so the target stays inert.
+  if (request === 0n) return [];
+  return targets.flatMap((target) =>
+    sightOf(target.workload, workloads, owners)
+      .filter(({ isFragment }) => !isFragment)
+      .flatMap((workload) =>
+        unsizedContainers(workload.pod, target).map(({ name }): Sighting => ({
+          in: workload,
+          container: name,
+          reason: 'AutoscalerReadsRequest',
+          figures: `HorizontalPodAutoscaler ${target.autoscaler} aims at ${target.percent ?? 80}% of the request; the default request is ${formatQuantity(request)}`,
+        })),
+      ),
+  );
+}
+
+export function outgrownPods(
+  usage: ReadonlyMap<string, PodUsage>,
+  workloads: readonly Kept[],
+  defaults: Defaults,
+): Sighting[] {
+  // The default never reaches a static pod.
+  const pods = workloads.filter(({ kind, isMirror, ended }) => kind === 'Pod' && !isMirror && ended === undefined);
+  return pods.flatMap((workload) =>
+    (usage.get(workload.name)?.containers ?? [])
+      .filter(
+        ({ name, memory }) =>
+          memory >= defaults.limit && workload.pod.containers.some((each) => each.name === name && isLimitFree(each)),
+      )
+      .map(({ name, memory }): Sighting => ({
+        in: workload,
+        container: name,
+        request: memory,
+        reason: 'UsageAboveDefault',
+        figures: `it uses ${formatMemory(memory)}; ${limitOf(defaults)}`,
+      })),
+  );
+}
+
+/** One blocker for each cause, under the name of its workload or of the custom resource that describes it. */
+export function toBlockers(all: readonly Sighting[], owners: Owners): FoundBlocker[] {
+  const placed = all.map((sighting) => ({
+    ...sighting,
+    top: owners.topOwnerOf(sighting.in),
+    workload: owners.workloadOf(sighting.in),
+  }));
+  const described = placed.filter((each) => each.in.path !== undefined && isSame(each.in, each.top));
+  const predicted = placed.filter(({ reason }) => reason !== 'RejectedByDefault');
+  const sightings = placed
+    .filter(
+      ({ reason, top, workload }) =>
+        reason !== 'RejectedByDefault' ||
+        !predicted.some((each) => isSame(each.workload, workload) || isSame(each.workload, top)),
+    )
+    .map((own) => {
+      const pod = own.in.kind === 'Pod' && own.in.pod !== undefined ? own.in.name : undefined;
+      const source = described.includes(own)
+        ? own
+        : (described.find(({ top, reason }) => isSame(top, own.top) && reason === own.reason) ?? own);
+      const { reason, container, figures, request = 0n, workload, top } = source;
+      const blocker = {
+        kind: workload.kind,
+        name: workload.name,
+        ...(container && { container }),
+        reason,
+        figures,
+        request,
+      };
+      return { ...blocker, ...whereToEdit(source.in, workload, top), pod };
+    })
+    .sort(
+      (a, b) =>
+        // These come first, since apply must see them among the few that are recorded.
+        Number(harmsPerPod(b)) - Number(harmsPerPod(a)) ||
+        Number(a.reason === 'RejectedByDefault') - Number(b.reason === 'RejectedByDefault') ||
+        Number(b.request > a.request) - Number(b.request < a.request) ||
+        Number(a.pod !== undefined) - Number(b.pod !== undefined) ||
+        compareText(blockerKey(a), blockerKey(b)),
+    );
+  const blockers = new Map<string, Omit<FoundBlocker, 'pods'> & { pods: Set<string> }>();
+  for (const { pod, ...sighting } of sightings) {
+    const blocker = blockers.get(blockerKey(sighting)) ?? { ...sighting, pods: new Set() };
+    if (pod !== undefined) blocker.pods.add(pod);
+    blockers.set(blockerKey(sighting), blocker);
+  }
+  return [...blockers.values()].map((blocker) => ({ ...blocker, pods: [...blocker.pods] }));
+}
+
+/** The top owner's field, where that is not the workload's own template. */
+export function whereToEdit({ path }: Partial<Kept>, workload: Named, top: Named): Pick<Blocker, 'owner' | 'path'> {
+  if (path !== undefined && isSame(workload, top)) return { path };
+  const kind = `${top.kind}.${groupOf(top.apiVersion ?? '')}`;
+  const [[main] = []] = (isCustom(kind) && CUSTOM.get(kind)?.paths) || [];
+  return {
+    ...(!isSame(workload, top) && { owner: `${top.kind} ${top.name}` }),
+    ...(main !== undefined && { path: `spec.${main}` }),
+  };
+}

@@ -1,0 +1,26 @@
+import * as z from 'zod';
+import { listOf, optional } from '../kube/objects.js';
+
+/** Their templates say enough, and they are far fewer than pods. */
+export const SUGGESTING_KINDS = ['DaemonSet', 'Deployment', 'StatefulSet'] as const;
+
+const flag = optional(z.boolean());
+const podSchema = z.object({
+  priorityClassName: optional(z.string()),
+  hostNetwork: flag,
+  hostPID: flag,
+  volumes: listOf(z.object({ hostPath: optional(z.object({})) })),
+});
+const workloadSchema = z.object({ spec: z.object({ template: z.object({ spec: podSchema }) }) });
+
+/** Whether a workload looks like a part of the platform: it runs on every node, is critical, or reaches into its host. */
+export function looksLikeSystem(kind: (typeof SUGGESTING_KINDS)[number], object: unknown): boolean {
+  const pod = workloadSchema.safeParse(object).data?.spec.template.spec;
+  if (kind === 'DaemonSet' || /^system-(node|cluster)-critical$/.test(pod?.priorityClassName ?? '')) return true;
+  return Boolean(pod?.hostNetwork || pod?.hostPID || pod?.volumes.some(({ hostPath }) => hostPath !== undefined));
+}
+
+export function describeSuggestion(namespaces: readonly string[]): string[] {
+  if (namespaces.length === 0) return [];
+  return ['These have DaemonSets, critical pods or access to the host:', `--namespaces ${namespaces.join(',')}`];
+}

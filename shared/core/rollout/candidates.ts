@@ -1,0 +1,101 @@
+import type { Finding } from '../audit/findings/rules.js';
+import { subjectKey } from '../audit/subject.js';
+import { groupWorkloads, successorOf } from '../audit/workload-group.js';
+import { groupBy } from '../group-by.js';
+import { isCovered } from '../kube/coverage.js';
+import { type Named, Owners } from '../kube/owners.js';
+import type { PodSpec } from '../kube/pod.js';
+import { matchesSelector } from '../kube/selector.js';
+import type { Budget } from './budget.js';
+import type { RolloutInput, RolloutNamespace } from './input.js';
+import type { Controller, RolloutPod } from './objects.js';
+import { isCustomResource } from './operators.js';
+import type { Skip, Target } from './step.js';
+
+/** A pod with everything in its namespace that bears on it. */
+export interface Candidate extends Target {
+  readonly home: RolloutNamespace;
+  /** Whether the object that its controller reference names is there. */
+  readonly hasController: boolean;
+  /** What would replace it, before any default. */
+  readonly successor: PodSpec;
+  readonly budgets: readonly (Budget & { readonly pods: readonly RolloutPod[] })[];
+  /** What is amiss among the pods of its top owner and of its budgets. */
+  readonly trouble: Trouble | undefined;
+  readonly sideEffects: readonly Finding[];
+}
+
+type Trouble = Omit<Skip, 'reason'>;
+
+/** One for each running pod of a namespace. The objects in `input` are that namespace's alone. */
+export function candidatesIn(
+  home: RolloutNamespace,
+  input: Pick<RolloutInput, 'pods' | 'controllers' | 'budgets' | 'sideEffects'>,
+): Candidate[] {
+  const keyOf = ({ kind, name }: Named): string => subjectKey({ namespace: home.namespace.name, kind, name });
+  const sources = [...input.controllers, ...input.pods];
+  const owners = new Owners();
+  for (const source of sources) owners.add(source);
+  const controllers = new Map(input.controllers.map((each) => [keyOf(each), each]));
+  const podsOf = groupBy(input.pods, (pod) => keyOf(owners.workloadOf(pod)));
+  const sideEffects = groupBy(input.sideEffects, keyOf);
+
+  const budgets = input.budgets.map((budget) => {
+    const pods = input.pods.filter(({ labels }) => budget.selector && matchesSelector(budget.selector, labels));
+    return { ...budget, pods, members: new Set(pods), trouble: unready(pods) };
+  });
+  const workloads = groupWorkloads(sources).map((group) => ({
+    group,
+    owner: controllers.get(keyOf(group.topOwner))?.owners.find(isCustomResource) ?? group.topOwner,
+    controller: controllers.get(keyOf(group)),
+    replicas: podsOf.get(keyOf(group)) ?? [],
+  }));
+
+  return [...groupBy(workloads, ({ owner }) => keyOf(owner)).values()].flatMap((siblings) => {
+    const lasting = siblings.filter(({ group }) => group.kind !== 'Job' && group.kind !== 'CronJob');
+    const trouble = unready(lasting.flatMap(({ replicas }) => replicas)) ?? lasting.map(miscounted).find(Boolean);
+    return siblings.flatMap(({ group, owner, controller, replicas }) => {
+      const effects = [...new Set([keyOf(group), keyOf(owner)])].flatMap((key) => sideEffects.get(key) ?? []);
+      return replicas.map((pod) => {
+        const own = budgets.filter(({ members }) => members.has(pod));
+        return {
+          pod,
+          workload: { kind: group.kind, name: group.name },
+          owner,
+          controller,
+          replicas,
+          home,
+          hasController: pod.controller !== undefined && controllers.has(keyOf(pod.controller)),
+          successor: successorOf(group, pod),
+          budgets: own,
+          trouble: trouble ?? own.find((budget) => budget.trouble)?.trouble,
+          sideEffects: effects,
+        };
+      });
+    });
+  });
+}
+
+function unready(pods: readonly RolloutPod[]): Trouble | undefined {
+  const down = pods.filter(({ isReady }) => !isReady);
+  const [first] = down;
+  if (first === undefined) return undefined;
+  // This is what a step leaves behind when its run is killed.
+  const isSettling = down.every((pod) => pod.isTerminating || isCovered(pod));
+  return {
+    message: `Pod ${first.name} is ${first.isTerminating ? 'being deleted' : 'not Ready'}.`,
+    settlingSince: isSettling ? Math.min(...down.map(({ changedAt }) => changedAt)) : undefined,
+  };
+}
+
+/** A pod that is missing cannot say that it is not Ready, and one too many means that an update is under way. */
+function miscounted(workload: { controller?: Controller; replicas: readonly RolloutPod[] }): Trouble | undefined {
+  const { controller, replicas } = workload;
+  if (controller?.replicas === undefined || replicas.length === controller.replicas) return undefined;
+  const isSurplus = replicas.length > controller.replicas;
+  if (isSurplus && controller.kind === 'DaemonSet') return undefined;
+  return {
+    message: `${controller.kind} ${controller.name} wants ${controller.replicas} and has ${replicas.length} pods.`,
+    settlingSince: isSurplus ? Math.max(...replicas.map(({ changedAt }) => changedAt)) : undefined,
+  };
+}

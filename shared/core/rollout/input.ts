@@ -1,0 +1,48 @@
+import type { Finding } from '../audit/findings/rules.js';
+import type { Victim } from '../audit/victims.js';
+import type { LimitRange } from '../kube/limit-range.js';
+import type { Node } from '../kube/node.js';
+import type { Assessment } from '../protect/assess.js';
+import type { Budget } from './budget.js';
+import type { Controller, RolloutPod } from './objects.js';
+import type { Action, IncludableReason, Target } from './step.js';
+
+export interface RolloutNamespace extends Pick<
+  Assessment,
+  'namespace' | 'settings' | 'ours' | 'isScanned' | 'standingBlockers'
+> {
+  /** Ours and anyone else's. */
+  readonly limitRanges: readonly LimitRange[];
+}
+
+export interface RolloutNode extends Node {
+  /** The first to die comes first. */
+  readonly victims: readonly Victim[];
+}
+
+/** What the API server made of a dry run. */
+export type Trial = { readonly result: 'covered' | 'uncovered' } | { readonly result: 'refused'; readonly why: string };
+
+export interface RolloutInput {
+  /** The namespaces to work in. */
+  readonly namespaces: readonly RolloutNamespace[];
+  /** Other namespaces' pods too, since they share the nodes. */
+  readonly pods: readonly RolloutPod[];
+  readonly controllers: readonly Controller[];
+  readonly budgets: readonly Budget[];
+  readonly nodes: readonly RolloutNode[];
+  /** The audit's warnings about what each namespace's default would change, under the workload that each concerns. */
+  readonly sideEffects: readonly Finding[];
+  /** By `trialKey`. An action that has not been tried is planned as if its dry run had passed. */
+  readonly trials?: ReadonlyMap<string, Trial>;
+  readonly include?: readonly IncludableReason[];
+  /** Narrows the plan and its coverage to some of the namespaces' pods. */
+  readonly selects?: (pod: RolloutPod) => boolean;
+  /** The `podKey` of each pod outside this plan that the same run is about to cover. */
+  readonly upcoming?: ReadonlySet<string>;
+}
+
+/** One dry run stands for all the pods of a controller. */
+export function trialKey({ pod }: Pick<Target, 'pod'>, action: Action): string {
+  return [action, pod.namespace, pod.controller?.kind, pod.controller?.name].join('/');
+}

@@ -1,0 +1,108 @@
+import { oomHandlerOf } from '../audit/talos.js';
+import { formatBytes, toBytes } from '../audit/usage.js';
+import { requestOf, type Victim } from '../audit/victims.js';
+import { groupBy } from '../group-by.js';
+import { allowsNode, isClosed } from '../kube/placement.js';
+import { withMemoryDefaults } from '../kube/pod.js';
+import { max, type Quantity } from '../kube/quantity.js';
+import { runningSpec } from '../kube/workload.js';
+import type { RolloutNode } from './input.js';
+import type { RolloutPod } from './objects.js';
+import type { ActionStep, Skip, SkipReason } from './step.js';
+
+/** That of system-cluster-critical; system-node-critical is higher. */
+const SYSTEM_CRITICAL = 2_000_000_000;
+
+const nameOf = ({ namespace, name }: Victim | RolloutPod): string => `${namespace}/${name}`;
+
+/** A node as the steps so far would leave it. */
+export class NodeForecast {
+  private readonly victims: Map<string, Victim>;
+  private free: Quantity | undefined;
+  private readonly criticalAndLeft: ReadonlySet<string>;
+
+  constructor(
+    private readonly node: RolloutNode,
+    pods: readonly RolloutPod[],
+    isPlanned: (pod: RolloutPod) => boolean,
+  ) {
+    const { memory } = node.allocatable;
+    this.victims = new Map(node.victims.map((victim) => [nameOf(victim), victim]));
+    this.free =
+      memory === undefined
+        ? memory
+        : pods.reduce((rest, pod) => rest - requestOf(runningSpec(pod)) - (pod.overhead ?? 0n), memory);
+    this.criticalAndLeft = new Set(
+      pods.filter((pod) => pod.priority >= SYSTEM_CRITICAL && !isPlanned(pod)).map(nameOf),
+    );
+  }
+
+  /** Counts the step in, unless it gives an objection. */
+  admit(step: ActionStep, include: readonly SkipReason[]): Skip | undefined {
+    const { pod } = step;
+    const added = addedRequest(step);
+    const homeless = step.action === 'evict' ? this.homeless(step) : undefined;
+    if (homeless?.reason === 'NoController' || (homeless && !include.includes('NoRoom'))) return homeless;
+    const lack = include.includes('NoRoom') ? undefined : this.lackOfRoom(pod, added);
+    if (lack !== undefined) return { reason: 'NoRoom', message: `${lack} Make room on the node first.` };
+    const risk = include.includes('NodeAtRisk') ? undefined : this.risk(pod);
+    if (risk !== undefined) return { reason: 'NodeAtRisk', message: risk };
+
+    if (this.free !== undefined) this.free -= added;
+    this.victims.delete(nameOf(pod));
+    return undefined;
+  }
+
+  /** A new taint, a cordon or a changed label leaves a running pod alone, and keeps its successor out. */
+  private homeless({ controller }: ActionStep): Skip | undefined {
+    const { node } = this;
+    const placement = controller?.placement;
+    const isUnwanted = placement !== undefined && node.labels !== undefined && !allowsNode(placement, node);
+    if (controller?.kind === 'DaemonSet') {
+      const message = `Its DaemonSet no longer tolerates or selects ${node.name}, and would start no successor there. Mend that first.`;
+      return isUnwanted ? { reason: 'NoController', message } : undefined;
+    }
+    const message =
+      `${node.name} is cordoned, tainted or no longer selected, so its successor may stay Pending. ` +
+      'Pass --include NoRoom if it can run on another node.';
+    return isUnwanted || isClosed(node, placement?.tolerations) ? { reason: 'NoRoom', message } : undefined;
+  }
+
+  private lackOfRoom({ pendingResize }: RolloutPod, added: Quantity): string | undefined {
+    if (pendingResize !== undefined) return `Its kubelet has put off a resize (${pendingResize.message}).`;
+    if (this.free === undefined || added === 0n || added <= this.free) return undefined;
+    const [needed, free] = [added, max(this.free, 0n)].map((amount) => formatBytes(toBytes(amount)));
+    return `The default adds ${needed} to its request, and ${this.node.name} has ${free} left.`;
+  }
+
+  private risk(pod: RolloutPod): string | undefined {
+    const { name, osImage } = this.node;
+    const { isAbsent, killsZeroScore } = oomHandlerOf(osImage);
+    const [first, next] = this.victims.values();
+    if (isAbsent || first === undefined || nameOf(first) !== nameOf(pod)) return undefined;
+    if (next === undefined) {
+      return killsZeroScore
+        ? `It is the last pod without a limit on ${name}, where ${osImage} would then kill any cgroup, the kubelet ` +
+            'and etcd included. First upgrade to Talos 1.12.9, or to 1.13.4 or later.'
+        : undefined;
+    }
+    if (!next.static && !this.criticalAndLeft.has(nameOf(next))) return undefined;
+    const what = `the ${next.static ? 'static' : 'system-critical'} pod ${nameOf(next)}`;
+    return `Covering it would make ${what} the first victim on ${name}. Give that pod a memory limit first.`;
+  }
+}
+
+export function forecastNodes(
+  nodes: readonly RolloutNode[],
+  pods: readonly RolloutPod[],
+  isPlanned: (pod: RolloutPod) => boolean,
+): ReadonlyMap<string | undefined, NodeForecast> {
+  const podsOn = groupBy(pods, ({ node }) => node);
+  return new Map(nodes.map((node) => [node.name, new NodeForecast(node, podsOn.get(node.name) ?? [], isPlanned)]));
+}
+
+function addedRequest({ pod, defaults }: ActionStep): Quantity {
+  const running = runningSpec(pod);
+  if (running.containers.every(({ requests }) => requests.memory !== undefined)) return 0n;
+  return requestOf(withMemoryDefaults(running, defaults)) - requestOf(running);
+}

@@ -1,0 +1,78 @@
+import { groupBy } from '../group-by.js';
+import { isBestEffort } from '../kube/cgroup.js';
+import { type Coverage, coverageOf, isCovered } from '../kube/coverage.js';
+import { runningSpec } from '../kube/workload.js';
+import { compareText } from '../text.js';
+import { candidatesIn } from './candidates.js';
+import type { RolloutInput } from './input.js';
+import { judge } from './judge.js';
+import { forecastNodes } from './nodes.js';
+import type { RolloutPod } from './objects.js';
+import { isAction, podKey, type Step } from './step.js';
+
+export interface RolloutPlan {
+  readonly coverage: Coverage;
+  /** One for each uncovered pod: the actions in the order to take them, then the skips. */
+  readonly steps: readonly Step[];
+}
+
+export function planRollout(input: RolloutInput): RolloutPlan {
+  const { selects = () => true, include = [], upcoming } = input;
+  const running = input.pods.filter(({ ended }) => ended === undefined);
+  const [pods, controllers] = [byNamespace(running), byNamespace(input.controllers)];
+  const [budgets, sideEffects] = [byNamespace(input.budgets), byNamespace(input.sideEffects)];
+  const candidates = input.namespaces
+    .flatMap((home) => {
+      const { name } = home.namespace;
+      return candidatesIn(home, {
+        pods: pods(name),
+        controllers: controllers(name),
+        budgets: budgets(name),
+        sideEffects: sideEffects(name),
+      });
+    })
+    .filter(({ pod }) => selects(pod));
+
+  // A mirror pod shows limits that its kubelet never saw, which the ranking has taken back.
+  const statics = byNamespace(input.nodes.flatMap(({ victims }) => victims.filter((victim) => victim.static)));
+  const isUncovered = (pod: RolloutPod): boolean =>
+    pod.isMirror ? statics(pod.namespace).some(({ name }) => name === pod.name) : !isCovered(pod);
+  const judged = inOrder(candidates.filter(({ pod }) => isUncovered(pod)).map((each) => judge(each, input)));
+
+  // A pod that its node turns down is left as well, which may put the steps before it in another light.
+  const planned = new Set(judged.filter(isAction).map(({ pod }) => pod));
+  const isPlanned = (pod: RolloutPod): boolean => planned.has(pod) || (upcoming?.has(podKey(pod)) ?? false);
+  for (;;) {
+    const nodes = forecastNodes(input.nodes, running, isPlanned);
+    const steps = judged.map((step): Step => {
+      const objection = isAction(step) && nodes.get(step.pod.node)?.admit(step, include);
+      return objection ? { ...step, action: 'skip', ...objection } : step;
+    });
+    const turnedDown = steps.filter(({ action, pod }) => action === 'skip' && planned.has(pod));
+    if (turnedDown.length === 0)
+      return { coverage: coverageOf(candidates.map(({ pod }) => pod)), steps: inOrder(steps) };
+    for (const { pod } of turnedDown) planned.delete(pod);
+  }
+}
+
+function byNamespace<T extends { readonly namespace: string }>(items: readonly T[]): (namespace: string) => T[] {
+  const groups = groupBy(items, ({ namespace }) => namespace);
+  return (namespace) => groups.get(namespace) ?? [];
+}
+
+/** Covering a BestEffort pod moves the next kill onto a Burstable one, such as the CNI, so those go first. */
+function inOrder(steps: readonly Step[]): Step[] {
+  const stages = { resize: 0, restart: 1, evict: 1, skip: 2 };
+  return steps
+    .map((step) => ({ step, pod: step.pod, isBestEffort: Number(isBestEffort(runningSpec(step.pod))) }))
+    .sort(
+      (a, b) =>
+        stages[a.step.action] - stages[b.step.action] ||
+        a.isBestEffort - b.isBestEffort ||
+        b.pod.priority - a.pod.priority ||
+        Number(a.pod.isReady) - Number(b.pod.isReady) ||
+        compareText(a.pod.namespace, b.pod.namespace) ||
+        compareText(a.pod.name, b.pod.name),
+    )
+    .map(({ step }) => step);
+}

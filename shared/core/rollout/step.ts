@@ -1,0 +1,64 @@
+import type { Named } from '../kube/owners.js';
+import type { Defaults } from '../settings.js';
+import type { Controller, RolloutPod } from './objects.js';
+
+/** Replacing such a pod cannot help, or nothing would bring it back. */
+const FINAL_REASONS = ['Static', 'NoController', 'Job', 'NoDefault', 'WouldBeRefused'] as const;
+export const INCLUDABLE_REASONS = [
+  'OperatorOwned',
+  'SingleReplica',
+  'Unhealthy',
+  'BudgetBlocked',
+  'OptedOut',
+  'NearLimit',
+  'NoRoom',
+  'SideEffect',
+  'NodeAtRisk',
+] as const;
+export const SKIP_REASONS = [...FINAL_REASONS, ...INCLUDABLE_REASONS] as const;
+export type SkipReason = (typeof SKIP_REASONS)[number];
+export type IncludableReason = (typeof INCLUDABLE_REASONS)[number];
+
+export type Action = 'resize' | 'restart' | 'evict';
+
+export interface Skip {
+  readonly reason: SkipReason;
+  /** Why, and the safe way to do it by hand. */
+  readonly message: string;
+  /** Where the cause is a pod that is starting or stopping, and so may pass by itself: since when. */
+  readonly settlingSince?: number | undefined;
+}
+
+/** An uncovered pod, and what it belongs to. */
+export interface Target {
+  readonly pod: RolloutPod;
+  /** What holds its template, or else its controller. */
+  readonly workload: Named;
+  readonly owner: Named;
+  /** The workload's object, where that is a built-in one. */
+  readonly controller: Controller | undefined;
+  /** The workload's running pods, this one among them. */
+  readonly replicas: readonly RolloutPod[];
+}
+
+export interface ActionStep extends Target {
+  readonly action: Action;
+  readonly reason: 'PredatesDefault';
+  readonly message: string;
+  readonly defaults: Defaults;
+}
+
+export interface SkipStep extends Target, Skip {
+  readonly action: 'skip';
+}
+
+export type Step = ActionStep | SkipStep;
+
+export function isAction(step: Step): step is ActionStep {
+  return step.action !== 'skip';
+}
+
+/** A StatefulSet's successor has the same name. */
+export function podKey({ namespace, name, uid }: RolloutPod): string {
+  return `${namespace}/${name}/${uid}`;
+}

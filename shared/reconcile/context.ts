@@ -1,0 +1,61 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Cluster } from '../cluster/cluster.js';
+import type { Sources } from '../cluster/gatherer.js';
+import { probe } from '../cluster/probe.js';
+import type { Kind } from '../core/kube/kinds.js';
+import { readEvidence } from '../cluster/read-evidence.js';
+import { readInstalls } from '../cluster/read.js';
+import { formatSelector, type Selector } from '../core/kube/selector.js';
+import type { Assessment } from '../core/protect/assess.js';
+import type { LastAssessment } from '../core/protect/event-filter.js';
+import type { Log } from '../telemetry/log.js';
+import { Contention } from './contention.js';
+import type { SettingsSource } from './settings-source.js';
+import { sharedRead } from './work-queue.js';
+
+/** Everything impure that a function needs. */
+export interface Context extends Sources {
+  readonly settings: SettingsSource;
+  readonly log: Log;
+  /** By namespace. Good enough to drop a harmless event, never to write. */
+  readonly lastAssessments: Map<string, LastAssessment>;
+  readonly contention: Contention;
+  /** The extra kinds whose absence has been logged. */
+  readonly loggedUnchecked: Set<Kind>;
+  /** Told of the namespaces in scope at each resync, for the metrics. */
+  readonly onResync?: (assessments: readonly Assessment[]) => void;
+  newId(): string;
+  now(): Date;
+  /** Waits between half of this time and all of it. The jitter keeps replicas from moving in step. */
+  pause(milliseconds: number): Promise<void>;
+  /** Waits this long, without keeping the process alive. */
+  wakeAfter(milliseconds: number): Promise<void>;
+}
+
+/** All that an event is filtered by. */
+export type FilterContext = Pick<Context, 'settings' | 'lastAssessments'>;
+
+export function createContext(cluster: Cluster, settings: SettingsSource, log: Log): Context {
+  const installs = sharedRead((selector: Selector | undefined) => readInstalls(cluster, selector));
+  return {
+    cluster,
+    settings,
+    log,
+    lastAssessments: new Map(),
+    contention: new Contention(),
+    loggedUnchecked: new Set(),
+    readInstalls: ({ helmReleaseSelector }) => installs(formatSelector(helmReleaseSelector ?? []), helmReleaseSelector),
+    readEvidence: (evidence) => readEvidence(cluster, evidence),
+    probe: (namespace, defaults) => probe(cluster, namespace, defaults),
+    newId: randomUUID,
+    now: () => new Date(),
+    pause: (milliseconds) => sleep((milliseconds * (1 + Math.random())) / 2),
+    wakeAfter: (milliseconds) => sleep(milliseconds, undefined, { ref: false }),
+  };
+}
+
+/** Waits before another attempt, longer each time. */
+export function backOff(context: Context, attempt: number): Promise<void> {
+  return context.pause(8 * 2 ** attempt);
+}

@@ -1,0 +1,132 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { parseAllDocuments } from 'yaml';
+import { toHtml } from '../../cli/audit/output/html/page.js';
+import { toMarkdown } from '../../cli/audit/output/markdown.js';
+import { toSarif } from '../../cli/audit/output/sarif.js';
+import { toSummary } from '../../cli/audit/output/summary.js';
+import { toWide } from '../../cli/audit/output/wide.js';
+import { readManifests } from '../../tools/manifests.js';
+import { TALOSCTL } from '../../tools/talosctl.js';
+import { cleanEnvironment, execute, headroom, scratchFolder } from '../support/cli.js';
+import { dataPath } from '../support/data.js';
+import { requesting } from '../support/objects.js';
+import { need } from '../support/tools.js';
+import { auditOf, mirror, node, podOn, usage } from './support.js';
+
+const auditCase = async (name, flags) => auditOf(await readManifests(dataPath(`cases/${name}.yaml`)), flags);
+const findingOf = ({ findings }, rule) => findings.find((each) => each.rule === rule);
+const patchesOf = ({ command }) => [...command.matchAll(/--patch '([^']*)'/g)].map(([, patch]) => JSON.parse(patch));
+const pagesOf = (report) => [
+  toSummary(report).join('\n'),
+  toWide(report).join('\n'),
+  toMarkdown(report),
+  toHtml(report),
+];
+const STATIC = 'static-pod-first-victim';
+const PRESSURE = 'talos-fires-on-pod-pressure';
+
+const controlPlane = (version) => [
+  node('n', `Talos (v${version})`, { capacity: { memory: '63000Mi' } }),
+  ...['apiserver', 'controller-manager', 'scheduler'].map((name) =>
+    podOn('n', 'kube-system', `kube-${name}-n`, requesting('256Mi'), mirror()),
+  ),
+];
+
+describe('the patch for a static pod', () => {
+  it.each(['4Gi', '256Mi'])('stays well above its request and its use at --limit %s', async (limit) => {
+    expect(patchesOf(findingOf(await auditCase('static-pod-patch', { limit }), STATIC))).toEqual([
+      { cluster: { apiServer: { resources: { limits: { memory: '24Gi' } } } } },
+    ]);
+  });
+
+  it("of one's own sets a request too", async () => {
+    expect(findingOf(await auditCase('static-pod-advice'), STATIC).mend).toContain('requests.memory: 32Mi on vip');
+  });
+
+  it("is a document for each component on Talos 1.14, at the node's size, with the old form named", async () => {
+    const found = findingOf(await auditOf(controlPlane('1.14.0')), STATIC);
+    const resources = { limits: { memory: '62Gi' } };
+    expect(patchesOf(found)).toEqual(
+      ['APIServer', 'ControllerManager', 'Scheduler'].map((name) => ({
+        apiVersion: 'v1alpha1',
+        kind: `Kube${name}Config`,
+        resources,
+      })),
+    );
+    const [old] = patchesOf(findingOf(await auditOf(controlPlane('1.13.9')), STATIC));
+    expect(found.mend).toContain(JSON.stringify(old));
+  });
+
+  it('is withheld where it would leave Talos free to kill etcd', async () => {
+    const { mend, command } = findingOf(await auditOf(controlPlane('1.13.3')), STATIC);
+    expect([mend, command]).toEqual([expect.stringContaining('Upgrade'), undefined]);
+  });
+});
+
+it.each([
+  ['1.11.5', undefined],
+  ['1.12.1', 'Upgrade'],
+  ['1.12.2', 'OOMConfig'],
+  ['1.13.9', 'OOMConfig'],
+  ['1.14.0', undefined],
+])('on Talos %s, offers %s against pressure inside pods', async (version, offer) => {
+  const found = findingOf(await auditOf([node('n', `Talos (v${version})`), podOn('n', 'sys', 'p')]), PRESSURE);
+  expect(found && (found.command ? patchesOf(found)[0].kind : found.mend.split(' ')[0])).toBe(offer);
+});
+
+it('shows that no victim is the dangerous state on an old Talos, in every format', async () => {
+  const report = await auditCase('protected-on-old-talos');
+  expect(report).toMatchObject({ nodes: [{ killsAnyCgroup: 'now' }], workloads: [{ verdict: 'at-risk' }] });
+  for (const page of pagesOf(report)) {
+    expect(page).toContain('Danger: Talos can kill any cgroup on n1');
+    expect(page).toContain('ANY CGROUP');
+    expect(page).not.toMatch(/1 protected|\bnone +none|Every pod has a memory limit/);
+  }
+  expect(JSON.stringify(toSarif(report))).toContain('That is so now');
+});
+
+it('puts a node first in the summary that the restarts would leave in that state', async () => {
+  const crowded = ['a', 'b', 'c'].flatMap((name) => [podOn(name, 'sys', `${name}1`), podOn(name, 'sys', `${name}2`)]);
+  const report = await auditOf([
+    ...crowded,
+    node('z', 'Talos (v1.12.4)'),
+    podOn('z', 'sys', 'p'),
+    usage('sys', 'p', '1Mi'),
+  ]);
+  expect(toSummary(report).join('\n')).toMatch(
+    /after the restarts.*RESTARTS\nz +- +sys\/p 1Mi +ANY CGROUP.*\na +- +unknown +none/s,
+  );
+});
+
+it('says in every format that the order is unknown without a measurement', async () => {
+  for (const page of pagesOf(await auditCase('root-pressure-clause'))) expect(page).toMatch(/order is unknown/);
+});
+
+const talosctl = need(TALOSCTL, 'talosctl')?.talosctl;
+
+it.skipIf(!talosctl)('prints patches that talosctl finds valid, and that change nothing the second time', async () => {
+  const cwd = scratchFolder();
+  const run = (...args) => execute(talosctl, args, { cwd, env: cleanEnvironment({ HOME: cwd }) });
+  const must = async (...args) => expect(await run(...args)).toMatchObject({ code: 0 });
+  const apply = (from, to, patches) =>
+    must('machineconfig', 'patch', from, '-o', to, ...patches.flatMap((each) => ['--patch', each]));
+  const read = (name) => parseAllDocuments(readFileSync(join(cwd, name), 'utf8')).map((each) => each.toJS());
+
+  const [trigger] = patchesOf(findingOf(await auditCase('root-pressure-clause'), PRESSURE));
+  const [limits] = patchesOf(findingOf(await auditOf(controlPlane('1.12.9')), STATIC));
+  const { stdout: reservations } = await headroom(['reserve', '--memory', '8Gi', '--cpu', '4', '-o', 'talos']);
+  const patches = [JSON.stringify(trigger), JSON.stringify(limits), reservations];
+  await must('gen', 'config', 'test', 'https://127.0.0.1:6443', '--output-types', 'controlplane', '-o', 'base');
+  await apply('base', 'once', patches);
+  await apply('once', 'twice', patches);
+  await must('validate', '--strict', '--mode', 'metal', '--config', 'twice');
+  expect(read('twice')).toEqual(read('once'));
+  expect(read('once')[0]).toMatchObject({ ...limits, ...parseAllDocuments(reservations)[0].toJS() });
+  expect(read('once')).toContainEqual(trigger);
+
+  // So the trigger above was compiled.
+  await apply('base', 'broken', [JSON.stringify({ ...trigger, triggerExpression: 'no_such_figure > 1.0' })]);
+  expect((await run('validate', '--mode', 'metal', '--config', 'broken')).stderr).toContain('no_such_figure');
+});

@@ -1,0 +1,162 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, inject, it } from 'vitest';
+import { helmPath, ofKind, render, template } from '../support/chart.js';
+import { execute, scratchFolder } from '../support/cli.js';
+
+const promtool = inject('promtool');
+const PASSED = { code: 0, output: expect.stringContaining('SUCCESS') };
+
+/** `promtool test rules`, on series with a sample a minute. In them, `1x9` is ten ones and `_x9` a gap of nine. */
+async function promtoolTest(groups, series, checks) {
+  const cwd = scratchFolder();
+  const input_series = Object.entries(series).map(([series, values]) => ({ series, values }));
+  const tests = [{ interval: '1m', input_series, ...checks }];
+  writeFileSync(join(cwd, 'rules.json'), JSON.stringify({ groups }));
+  writeFileSync(join(cwd, 'test.json'), JSON.stringify({ rule_files: ['rules.json'], tests }));
+  const { code, stdout, stderr } = await execute(promtool, ['test', 'rules', 'test.json'], { cwd });
+  return { code, output: stdout + stderr };
+}
+
+const samples = (byLabels) => Object.entries(byLabels).map(([labels, value]) => ({ labels, value }));
+
+/** The labels that the PodMonitor gives a pod. */
+const target = (component, pod = 0) =>
+  `namespace="headroom",pod="${component}-${pod}",app_kubernetes_io_component="${component}"`;
+
+const resyncing = (labels, resyncs = '1+1x400', failed = '0x400') => ({
+  [`headroom_resyncs_total{${labels}}`]: resyncs,
+  [`headroom_resync_failed{${labels}}`]: failed,
+});
+
+/** A function that scales to zero: a new pod every five minutes, scraped once before its resync and once after. */
+const podPerResync = (component, failures) =>
+  Object.assign(
+    {},
+    ...failures.map((failed, index) => {
+      const life = (value) => `${'_ '.repeat(5 * index)}0 ${value} stale`;
+      return resyncing(target(component, index), life(1), life(failed));
+    }),
+  );
+
+/** The same, with each pod scraped only after its resync. */
+const seenOnce = (component, pods) =>
+  Object.fromEntries(
+    Array.from({ length: pods }, (_, pod) => [
+      `headroom_resyncs_total{${target(component, pod)}}`,
+      `${'_ '.repeat(5 * pod)}1 stale`,
+    ]),
+  );
+
+const others = { ...resyncing(target('scan')), ...resyncing(target('cleanup')) };
+const applyFails = 'namespace="headroom",component="apply"';
+const uncovered = (labels) => `headroom_pods{covered="false",${labels}}`;
+const own = (status, pod) => `headroom_namespaces{status="${status}",${target('scan', pod)}}`;
+const named = (status) => `kube_namespace_labels{namespace="storage",label_headroom_dev_status="${status}"}`;
+const watch = (pod) => `headroom_watch_up{resource="pods",${target('functions', pod)}}`;
+
+// Each row: the alert, the case, the series, and for some minutes the labels of every alert that then fires.
+// prettier-ignore
+const CASES = [
+  ['ResyncFailing', 'fires after 20 minutes, and ends with the failure', { ...others, ...resyncing(target('apply'), '1+1x60', '1x29 0x30') }, { 19: [], 21: [applyFails], 31: [] }],
+  ['ResyncFailing', 'ignores a failure of 12 minutes', resyncing(target('apply'), '1+1x60', '1x12 0x47'), { 12: [], 20: [], 21: [], 22: [] }],
+  ['ResyncFailing', 'follows a function that scales to zero', podPerResync('apply', [1, 1, 1, 1, 1, 1, 0]), { 19: [], 24: [applyFails], 32: [] }],
+  ['ResyncFailing', 'ignores a short failure of such a function', podPerResync('apply', [1, 1, 1, 0, 0, 0]), { 20: [], 21: [], 22: [] }],
+  ['ResyncMissing', 'names an apply that died beside live functions', { ...others, ...resyncing(target('apply'), '1+1x10 stale') }, { 180: [], 200: ['component="apply"'] }],
+  ['ResyncMissing', 'names one that is up and gets no ping', { ...others, ...resyncing(target('apply'), '3x400') }, { 170: [], 200: ['component="apply"'] }],
+  ['ResyncMissing', 'names one that never ran', others, { 80: [], 100: ['component="apply"'] }],
+  ['ResyncMissing', 'accepts pods that each show one resync', { ...others, ...seenOnce('apply', 40) }, { 100: [], 200: [] }],
+  ['ResyncMissing', 'accepts a scrape without the component', resyncing('pod="any"'), { 200: [] }],
+  ['ResyncMissing', 'expects only what the mode runs', {}, { 100: ['component="functions"', 'component="reserve"'] }, { mode: 'deployment', reserve: { enabled: true } }],
+  ['WatchDown', 'names the pod whose watch stays down', { [watch(0)]: '0x20 1x9', [watch(1)]: '0x9 1 0x9 1x9' }, { 14: [], 16: ['namespace="headroom",pod="functions-0",resource="pods"'], 21: [] }],
+  ['PodsUncovered', 'fires once for two replicas, until the pods are covered', { [uncovered('namespace="cni",pod="a"')]: '2x99 0x9', [uncovered('namespace="cni",pod="b"')]: '2x99 0x9', [uncovered('namespace="dns",pod="a"')]: '1x60 0x49' }, { 89: [], 91: ['namespace="cni"'], 101: [] }],
+  ['PodsUncovered', 'keeps counting across a restart', { [uncovered('namespace="cni",pod="a"')]: '2x40 stale', [uncovered('namespace="cni",pod="b"')]: '_x47 2x60' }, { 91: ['namespace="cni"'] }],
+  ['PodsUncovered', 'names the namespace without honorLabels', { [uncovered('namespace="headroom",exported_namespace="cni"')]: '1x99' }, { 91: ['namespace="cni"'] }],
+  ...[['NamespaceHeld', 'held'], ['NamespaceInvalid', 'invalid']].flatMap(([alert, status]) => [
+    [alert, "fires on Headroom's count alone, across a restart", { [own(status, 0)]: '1x30 stale', [own(status, 1)]: '_x36 1x33 0x9' }, { 59: [], 61: [''], 71: [] }],
+    [alert, 'fires on kube-state-metrics alone', { [named(status)]: '1x70' }, { 59: [], 61: ['namespace="storage"'] }],
+    [alert, 'fires once when both tell', { [named(status)]: '1x70', [own(status)]: '1x70' }, { 61: ['namespace="storage"'] }],
+    [alert, 'ignores other statuses', { [named('protected')]: '1x70', [own('protected')]: '1x70', [own(status)]: '0x70' }, { 61: [] }],
+  ]),
+];
+
+describe.skipIf(!helmPath || !promtool)('monitoring', () => {
+  const renderOne = async (kind, monitoring, values) => ofKind(await render({ ...values, monitoring }), kind).at(0);
+  const rendered = new Map();
+  const groupsOf = async (values) => {
+    if (!rendered.has(values))
+      rendered.set(values, await renderOne('PrometheusRule', { alerts: true, uncoveredFor: '90m' }, values));
+    return rendered.get(values).spec.groups;
+  };
+
+  it.for(CASES)('%s %s', async ([alert, , series, firing, values]) => {
+    const promql_expr_test = Object.entries(firing).map(([minute, alerts]) => ({
+      expr: `sum without (alertname, alertstate, severity) (ALERTS{alertname="Headroom${alert}",alertstate="firing"})`,
+      eval_time: `${minute}m`,
+      exp_samples: alerts.map((labels) => ({ labels: `{${labels}}`, value: 1 })),
+    }));
+    expect(await promtoolTest(await groupsOf(values), series, { promql_expr_test })).toEqual(PASSED);
+  });
+
+  it.each([
+    ['Namespace storage', named('held'), { namespace: 'storage' }],
+    ['A namespace', own('held'), {}],
+  ])('says "%s has been held"', async (subject, series, labels) => {
+    const groups = await groupsOf();
+    const { alert, annotations } = groups[0].rules.find(({ alert }) => alert === 'HeadroomNamespaceHeld');
+    const exp_annotations = { ...annotations, summary: `${subject} has been held for 1h` };
+    const exp_alerts = [{ exp_labels: { ...labels, severity: 'warning' }, exp_annotations }];
+    const alert_rule_test = [{ alertname: alert, eval_time: '61m', exp_alerts }];
+    expect(await promtoolTest(groups, { [series]: '1x70' }, { alert_rule_test })).toEqual(PASSED);
+  });
+
+  it('scrapes with the labels that the rules need', async () => {
+    expect((await renderOne('PodMonitor', { podMonitor: true })).spec).toMatchObject({
+      podTargetLabels: ['app.kubernetes.io/component'],
+      podMetricsEndpoints: [{ honorLabels: true }],
+    });
+  });
+
+  it.each(['namespace', 'namespace="headroom",exported_namespace'])('draws every panel from %s', async (label) => {
+    const objects = await render({ monitoring: { dashboard: true, labels: { team: 'a' } } });
+    const { metadata, data } = objects.find(({ metadata }) => metadata.name === 'headroom-dashboard');
+    expect(metadata.labels).toMatchObject({ grafana_dashboard: '1', team: 'a' });
+    const replica = (pod) => ({
+      [`headroom_pods{${label}="cni",covered="true",pod="${pod}"}`]: '1x9',
+      [`headroom_pods{${label}="cni",covered="false",pod="${pod}"}`]: '2x9',
+      [`headroom_pods{${label}="dns",covered="true",pod="${pod}"}`]: '5x9',
+      [`headroom_pods{${label}="dns",covered="false",pod="${pod}"}`]: '0x9',
+      [own('held', pod)]: '3x9',
+      [watch(pod)]: `${pod}x9`,
+      ...resyncing(target('apply', pod), '1x9', `${pod}x9`),
+      [`headroom_events_total{outcome="changed",pod="${pod}"}`]: '0+60x9',
+      [`headroom_api_requests_total{code="200",pod="${pod}"}`]: '0+120x9',
+      [`headroom_admissions_total{outcome="patched",pod="${pod}"}`]: '0+240x9',
+    });
+    const expected = {
+      'Pods covered': { '{}': 0.75 },
+      'Uncovered pods': { '{namespace="cni"}': 2 },
+      Namespaces: { '{status="held"}': 3 },
+      'Failing resyncs': { '{app_kubernetes_io_component="apply"}': 1 },
+      'Watches up': { '{resource="pods"}': 0 },
+      'Events a second': { '{outcome="changed"}': 2 },
+      'API requests a second': { '{code="200"}': 4 },
+      'Admissions a second': { '{outcome="patched"}': 8 },
+    };
+    const { panels } = JSON.parse(data['headroom.json']);
+    expect(panels.map(({ title }) => title)).toEqual(Object.keys(expected));
+    const promql_expr_test = panels.flatMap(({ title, targets }) =>
+      targets.map(({ expr }) => ({
+        expr: expr.replaceAll('$__rate_interval', '4m'),
+        eval_time: '8m',
+        exp_samples: samples(expected[title]),
+      })),
+    );
+    expect(await promtoolTest([], { ...replica(0), ...replica(1) }, { promql_expr_test })).toEqual(PASSED);
+  });
+
+  it('refuses an uncoveredFor that is no duration', async () => {
+    const { code, stderr } = await template({ monitoring: { uncoveredFor: 'soon' } });
+    expect({ code, stderr }).toEqual({ code: 1, stderr: expect.stringContaining('uncoveredFor') });
+  });
+});

@@ -1,0 +1,49 @@
+import { readFileSync } from 'node:fs';
+import { expect, it } from 'vitest';
+import { DECLARATIONS } from '../functions/registry.js';
+import { isCustom } from '../shared/core/kube/kinds.js';
+import { REASONS } from '../shared/core/protect/reasons.js';
+import { SETTINGS } from '../shared/core/settings.js';
+import { inCheckout } from '../tools/manifests.js';
+
+const read = (path) => readFileSync(inCheckout(path), 'utf8');
+const missingFrom = (path, words) => words.filter((word) => !read(path).includes(word));
+
+it('explains every reason', () => {
+  expect(
+    missingFrom(
+      'docs/statuses.md',
+      REASONS.map((reason) => `\`${reason}\``),
+    ),
+  ).toEqual([]);
+});
+
+it('explains every setting, and the chart has each', () => {
+  const settings = Object.values(SETTINGS);
+  expect(
+    missingFrom(
+      'docs/settings.md',
+      settings.flatMap(({ flag, variable }) => [flag, variable]),
+    ),
+  ).toEqual([]);
+  expect(
+    missingFrom(
+      'deploy/chart/templates/_settings.tpl',
+      settings.map(({ variable }) => variable),
+    ),
+  ).toEqual([]);
+  expect(
+    missingFrom(
+      'deploy/chart/values.schema.json',
+      settings.map(({ name }) => `"${name}"`),
+    ),
+  ).toEqual([]);
+});
+
+it.each(Object.values(DECLARATIONS).filter(({ wakesOn }) => wakesOn.length > 0))(
+  'lists what wakes $name',
+  ({ name, wakesOn }) => {
+    const row = new RegExp(`^\\| ${name} .*`, 'm').exec(read('docs/events.md'))?.[0] ?? '';
+    expect(wakesOn.filter((kind) => !row.includes(isCustom(kind) ? 'custom resources' : kind))).toEqual([]);
+  },
+);

@@ -1,0 +1,153 @@
+import { beforeEach, expect, it, onTestFinished } from 'vitest';
+import { AdminClient } from '../../tools/control-plane/admin-client.js';
+import { readManifests } from '../../tools/manifests.js';
+import { Background } from '../../tools/processes.js';
+import { helmPath, isHook, render, tokenOf } from '../support/chart.js';
+import { BIN, cleanEnvironment } from '../support/cli.js';
+import { dataPath } from '../support/data.js';
+import { forgetEverything } from '../support/forget.js';
+import { BARE, container, namespace, pod, workload } from '../support/objects.js';
+import { enforce, NO_LARGE_LIMIT } from '../support/policies.js';
+import { register, startAdmit } from '../support/webhook.js';
+import { describeOnServer } from '../support/world.js';
+
+const LARGE = { containers: [container('app', { limit: '9Gi' })] };
+
+describeOnServer('admission policies on pods', { controllers: true }, (world) => {
+  beforeEach(() => forgetEverything(world));
+  const podsIn = async (name) => (await world.get(`/api/v1/namespaces/${name}/pods`)).items;
+  const denials = async (name) =>
+    (await world.get(`/api/v1/namespaces/${name}/events?fieldSelector=reason=FailedCreate`)).items;
+  const deny = (name, policy, spec = LARGE) =>
+    enforce(world, { namespace: name, resource: 'pods', ...policy, attempt: () => world.tryPod(name, spec) });
+  function watch(...flags) {
+    const running = new Background(process.execPath, [BIN, 'watch', ...flags], { env: cleanEnvironment(world.env) });
+    onTestFinished(() => running.stop());
+  }
+
+  it.each([false, true])('a denial withdraws the default, and the pods come back (admit: %s)', async (withAdmit) => {
+    const name = withAdmit ? 'with-admit' : 'f27';
+    const objects = await readManifests(dataPath('cases/admission-policy.yaml'));
+    await world.apply(...JSON.parse(JSON.stringify(objects).replaceAll('f27', name)));
+    const unequal = { containers: [container('app', { request: '1Mi', limit: '2Mi' })] };
+    await expect.poll(async () => (await world.tryPod(name, unequal)).body.message).toContain('must be the same');
+    await expect.poll(() => podsIn(name)).toHaveLength(2);
+    if (withAdmit) await register(world, 'admit', await (await startAdmit(world)).port());
+
+    watch();
+    await expect.poll(async () => (await world.tryPod(name, BARE)).body.message).toContain('must be the same');
+    const [gone] = await podsIn(name);
+    await world.remove({ kind: 'Pod', ...gone });
+
+    await expect
+      .poll(() => world.stored(name))
+      .toMatchObject({
+        status: 'held',
+        default: undefined,
+        limit: undefined,
+        scan: { blockers: [{ kind: 'Deployment', name: 'dns', reason: 'DeniedByPolicy' }] },
+      });
+    await expect.poll(() => podsIn(name), { timeout: 60_000 }).toHaveLength(2);
+    expect((await podsIn(name)).map(({ spec }) => spec.containers[0].resources)).toEqual([{}, {}]);
+    expect((await world.events(name)).at(-1).message).toContain('no-memory-overcommit says');
+    // No pod is denied any more, which must not pass for a mended policy.
+    expect((await world.settle(name)).scan.blockers).toHaveLength(1);
+    expect((await world.headroom(['ack', '--all', '--yes'])).stderr).toContain(`Leaving ${name}`);
+  });
+
+  it.each([
+    'images must come from the mirror',
+    'this resource must use an image of ours',
+    'every container needs CPU limits',
+  ])('the denial "%s" withdraws nothing', async (message) => {
+    const name = await world.newNamespace();
+    await world.settle(name);
+    await deny(name, { message });
+    await world.apply(workload('Deployment', name, 'web'));
+    await expect.poll(() => denials(name)).not.toEqual([]);
+    expect(await world.settle(name)).toMatchObject({ status: 'protected', default: '32Gi' });
+  });
+
+  it('with the probe no pod is denied, and the hold ends only once the policy allows the default', async () => {
+    const name = await world.newNamespace();
+    const lift = await deny(name, NO_LARGE_LIMIT);
+    await world.apply(workload('Deployment', name, 'web'));
+    const audit = (await world.headroom(['audit', '--probe', '-o', 'json'])).json();
+    expect(audit.findings[0]).toMatchObject({ rule: 'denied-by-policy', namespace: name, name: 'web' });
+
+    const probing = { probe: 'true' };
+    const held = await world.settle(name, probing);
+    expect(held).toMatchObject({
+      status: 'held',
+      limit: undefined,
+      scan: { blockers: [{ reason: 'DeniedByPolicy' }] },
+    });
+    await world.annotate(name, { 'headroom.dev/ack': held.token });
+    expect(await world.settle(name, probing)).toMatchObject({ status: 'held', default: undefined });
+    await world.patch(workload('Deployment', name, 'web'), { spec: { replicas: 3 } });
+    await expect.poll(() => podsIn(name)).toHaveLength(3);
+    expect(await denials(name)).toEqual([]);
+    expect(world.tap.writes().filter(({ line }) => line.includes('limitranges'))).toEqual([]);
+
+    await lift();
+    await world.settle(name, probing);
+    await world.annotate(name, { 'headroom.dev/ack': (await world.stored(name)).token });
+    expect(await world.settle(name, probing)).toMatchObject({ status: 'protected', default: '32Gi' });
+  });
+
+  it.each(['Deployment', 'DaemonSet', 'CronJob'])(
+    "the probe's pod of a %s has a controller, as the real one has",
+    async (kind) => {
+      const name = await world.newNamespace();
+      await deny(name, {
+        ...NO_LARGE_LIMIT,
+        expression: `has(object.metadata.ownerReferences) && ${NO_LARGE_LIMIT.expression}`,
+      });
+      await world.apply(workload(kind, name, 'web'));
+      expect((await world.settle(name, { probe: 'true' })).scan.blockers).toMatchObject([
+        { kind, reason: 'DeniedByPolicy' },
+      ]);
+    },
+  );
+
+  it('the probe reaches a namespace that was observed before it was switched on', async () => {
+    const name = await world.newNamespace();
+    await deny(name, NO_LARGE_LIMIT);
+    await world.apply(workload('Deployment', name, 'web'));
+    for (const more of [[], ['--probe']]) await world.headroom(['reconcile', '--enforce', ',', ...more]);
+    expect(await world.stored(name)).toMatchObject({
+      status: 'observed',
+      scan: { blockers: [{ reason: 'DeniedByPolicy' }] },
+    });
+  });
+
+  it('the probe blames the default for no pod that is denied without it too', async () => {
+    const name = await world.newNamespace();
+    await deny(name, { message: 'memory is not the reason' });
+    await world.apply(workload('CronJob', name, 'nightly'));
+    expect((await world.settle(name, { probe: 'true' })).status).toBe('protected');
+  });
+
+  it.skipIf(!helmPath)("the chart's account may probe, and is refused a real pod", async () => {
+    const objects = await render({ mode: 'deployment', settings: { probe: true } });
+    await world.apply(namespace('headroom'), ...objects.filter((each) => !isHook(each) && each.kind !== 'Deployment'));
+    const token = await tokenOf(world, 'headroom-functions');
+    const account = new AdminClient({ ...world.plane.access, token });
+    onTestFinished(() => account.close());
+    const name = await world.newNamespace();
+    const intrude = () =>
+      account.send('PATCH', `/api/v1/namespaces/${name}?dryRun=All`, { metadata: { labels: { a: 'b' } } });
+    await expect.poll(async () => (await intrude()).body.message).toContain('only its own labels');
+
+    const create = (query) => account.send('POST', `/api/v1/namespaces/${name}/pods${query}`, pod(name, 'real'));
+    expect((await create('?dryRun=All')).status).toBe(201);
+    expect((await create('')).body.message).toMatch(/denied request.*dry run/);
+    expect(await podsIn(name)).toEqual([]);
+
+    await deny(name, NO_LARGE_LIMIT);
+    await world.apply(workload('CronJob', name, 'nightly'));
+    const KUBECONFIG = world.plane.writeKubeconfig({ token }, world.tap.url);
+    expect((await world.headroom(['reconcile', '--probe'], { env: { KUBECONFIG } })).code).toBe(0);
+    expect((await world.stored(name)).scan.blockers).toMatchObject([{ name: 'nightly', reason: 'DeniedByPolicy' }]);
+  });
+});

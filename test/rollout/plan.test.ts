@@ -1,0 +1,299 @@
+import { describe, expect, it } from 'vitest';
+import { readRollout } from '../../cli/rollout/read.js';
+import { MemoryCluster } from '../../shared/cluster/memory-cluster.js';
+import {
+  INCLUDABLE_REASONS,
+  parseRolloutPod,
+  parseSettings,
+  planRollout,
+  SKIP_REASONS,
+} from '../../shared/core/index.js';
+import { progressOf } from '../../shared/core/rollout/progress.js';
+import { mirror, node, podOn, usage } from '../audit/support.js';
+import { dataPath, readJson } from '../support/data.js';
+import {
+  BARE,
+  container,
+  limitRange,
+  memoryDefaults,
+  namespace,
+  OVERSIZED,
+  ownedBy,
+  requesting,
+  workload,
+} from '../support/objects.js';
+
+const BURSTABLE = requesting('64Mi');
+const CRITICAL = { priority: 2_000_001_000 };
+const OPT_OUT = { annotations: { 'headroom.dev/rollout': 'false' } };
+const ROOK = ownedBy({ apiVersion: 'ceph.rook.io/v1', kind: 'CephCluster', metadata: { name: 'ceph' } });
+const VM = ownedBy({ apiVersion: 'kubevirt.io/v1', kind: 'VirtualMachineInstance', metadata: { name: 'vm' } });
+
+const ours = (limit = '32Gi') =>
+  limitRange('sys', 'headroom-system-defaults', memoryDefaults(limit), {
+    labels: { 'app.kubernetes.io/managed-by': 'headroom' },
+  });
+const budget = (name, status = { expectedPods: 2, desiredHealthy: 1 }) => ({
+  kind: 'PodDisruptionBudget',
+  metadata: { namespace: 'sys', name },
+  spec: { selector: { matchExpressions: [{ key: 'tier', operator: 'In', values: ['system'] }] } },
+  status,
+});
+const autoscaler = {
+  kind: 'VerticalPodAutoscaler',
+  metadata: { namespace: 'sys', name: 'scaler' },
+  spec: { targetRef: { kind: 'DaemonSet', name: 'a' } },
+};
+const withState = (state) =>
+  namespace(
+    'sys',
+    { 'headroom.dev/system': 'true' },
+    { 'headroom.dev/state': JSON.stringify({ version: 1, ...state }) },
+  );
+const nodeWith = (spec) => ({ ...node('n'), spec });
+const DEDICATED = { taints: [{ key: 'dedicated', value: 'db', effect: 'NoSchedule' }] };
+const apiServer = podOn('n', 'kube-system', 'kube-apiserver-n', requesting('512Mi'), mirror());
+
+function running(name, spec = BARE, metadata = {}, ready = 'True') {
+  const containerStatuses = spec.containers.map(({ name, resources }) => ({ name, resources }));
+  const status = { phase: 'Running', conditions: [{ type: 'Ready', status: ready }], containerStatuses };
+  return { ...podOn('n', 'sys', name, spec, { uid: name, labels: { tier: 'system' }, ...metadata }), status };
+}
+
+/** A workload, and a Ready pod for each of its replicas, which `ready` can say otherwise of. */
+function app(kind, spec = BARE, { name = 'a', ready = ['True'], podMetadata, ...extra } = {}) {
+  const owner = workload(kind, 'sys', name, spec, { replicas: ready.length, ...extra });
+  const metadata = { ...ownedBy(owner), ...podMetadata };
+  return [owner, ...ready.map((each, index) => running(`${name}-${index}`, spec, metadata, each))];
+}
+const daemon = (spec, options) => app('DaemonSet', spec, options);
+const pair = (options) => app('StatefulSet', BARE, { ready: ['True', 'True'], ...options });
+
+/** In the namespace sys, with a default of 32Gi and the node n, unless the objects say otherwise. */
+async function planOf(objects, more = {}) {
+  const cluster = new MemoryCluster();
+  const scene = [namespace('sys', { 'headroom.dev/system': 'true' }), ...(more.bare ? [] : [ours()]), node('n')];
+  for (const object of [...scene, ...objects]) cluster.load(object.kind, object);
+  const { input } = await readRollout(cluster, parseSettings(more.settings), [], { around: more.around });
+  return planRollout({ ...input, ...more });
+}
+const verdicts = ({ steps }) =>
+  Object.fromEntries(steps.map(({ pod, action, reason }) => [pod.name, action === 'skip' ? reason : action]));
+const trial = (action, kind, outcome) => ({ trials: new Map([[`${action}/sys/${kind}/a`, outcome]]) });
+const REFUSED = { result: 'refused', why: 'no' };
+
+const resizePolicy = [{ resourceName: 'memory', restartPolicy: 'RestartContainer' }];
+const unappliedResize = (conditions) => {
+  const [owner, pod] = daemon(BURSTABLE);
+  const containers = [container('app', { request: '64Mi', limit: '32Gi' })];
+  return [owner, { ...pod, spec: { ...pod.spec, containers }, status: { ...pod.status, conditions } }];
+};
+
+it.each([
+  ['a Burstable pod', daemon(BURSTABLE), 'resize'],
+  ['a Burstable pod that is not Ready', daemon(BURSTABLE, { ready: ['False'] }), 'resize'],
+  ["a Burstable pod in an operator's Deployment", app('Deployment', BURSTABLE, { metadata: ROOK }), 'resize'],
+  ['a pod whose resize is not applied yet', unappliedResize([]), 'resize'],
+  ['a pod that uses far more than its request', [...daemon(BURSTABLE), usage('sys', 'a-0', '4Gi')], 'resize'],
+  ['a BestEffort pod of a DaemonSet', daemon(), 'evict'],
+  ['a pod with a limit-free init container', daemon({ ...BURSTABLE, initContainers: [container('init')] }), 'evict'],
+  ['a pod that a resize restarts', daemon({ containers: [container('app', { request: 1, resizePolicy })] }), 'evict'],
+  ['a pod whose resize is refused', daemon(BURSTABLE), 'evict', trial('resize', 'DaemonSet', REFUSED)],
+  ['one of two replicas', [...pair(), budget('b')], 'evict'],
+  [
+    'a lone pod that shares a budget',
+    [...app('StatefulSet'), ...app('StatefulSet', BARE, { name: 'b' }), budget('b')],
+    'evict',
+  ],
+  ["a DaemonSet's pod on a cordoned node", [...daemon(), nodeWith({ unschedulable: true })], 'evict'],
+  [
+    'a pod that tolerates a taint',
+    [...daemon({ ...BARE, tolerations: [{ operator: 'Exists' }] }), nodeWith(DEDICATED)],
+    'evict',
+  ],
+  ['a Burstable pod under a newer taint', [...daemon(BURSTABLE), nodeWith(DEDICATED)], 'resize'],
+  ['a lone pod of a Deployment', app('Deployment'), 'restart'],
+  ['a pod beside a static one where Talos does not run', [...daemon(), apiServer, node('n', 'Debian 13')], 'evict'],
+  ["a pod that dies after a tenant's", [...daemon(), apiServer, podOn('n', 'tenant', 'web')], 'evict'],
+])('covers %s', async (_, objects, action, more) => {
+  expect(verdicts(await planOf(objects, more))['a-0']).toBe(action);
+});
+
+const java = { containers: [container('app', { args: ['-Xmx2g'] })] };
+const claim = { ...BARE, volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] };
+const SKIPS = [
+  ['Static', 'a mirror pod', [running('a-0', BURSTABLE, mirror())]],
+  ['NoController', 'a standalone pod', [running('a-0', BURSTABLE)]],
+  ['NoController', 'a pod whose controller is gone', daemon().slice(1)],
+  ['NoController', "a DaemonSet's pod under a newer taint", [...daemon(), nodeWith(DEDICATED)]],
+  [
+    'NoController',
+    "a DaemonSet's pod on a node that lost its label",
+    daemon({ ...BARE, nodeSelector: { gpu: 'yes' } }),
+  ],
+  ['Job', "a Job's pod", app('Job', BURSTABLE)],
+  ['NoDefault', 'a namespace without the LimitRange', daemon(), { bare: true }],
+  ['NoDefault', "another's LimitRange", [...daemon(), limitRange('sys', 'theirs', memoryDefaults('128Mi'))]],
+  ['NoDefault', "another workload's blocker", [...daemon(), workload('Deployment', 'sys', 'big', OVERSIZED)]],
+  ['NoDefault', 'a LimitRange that was edited by hand', [...daemon(), ours('64Mi'), withState({ lastLimit: '32Gi' })]],
+  ['NoDefault', 'a namespace that is no longer enforced', daemon(), { settings: { enforce: ',' } }],
+  ['NoDefault', 'a limit of zero', daemon({ containers: [container('app', { limit: '0' })] })],
+  ['NoDefault', 'an uncovered dry run', daemon(), trial('evict', 'DaemonSet', { result: 'uncovered' })],
+  ['WouldBeRefused', 'a request above the default that stands', [...daemon(requesting('2Gi')), ours('1Gi')]],
+  ['WouldBeRefused', 'use above the default', [...daemon(BURSTABLE), usage('sys', 'a-0', '33Gi')]],
+  ['WouldBeRefused', 'a refused dry run', daemon(), trial('evict', 'DaemonSet', REFUSED)],
+  ['OperatorOwned', 'a virtual machine', [running('a-0', BURSTABLE, VM), running('a-1', BURSTABLE, VM)]],
+  ['OperatorOwned', "an operator's workload", pair({ metadata: ROOK })],
+  [
+    'OperatorOwned',
+    'an operator that does not call itself the controller',
+    pair({ metadata: { ownerReferences: [{ ...ROOK.ownerReferences[0], controller: false }] } }),
+  ],
+  ['SingleReplica', 'a StatefulSet of one', app('StatefulSet')],
+  ['SingleReplica', 'the strategy Recreate', app('Deployment', BARE, { strategy: { type: 'Recreate' } })],
+  [
+    'SingleReplica',
+    'maxUnavailable: 1',
+    app('Deployment', BARE, { strategy: { rollingUpdate: { maxUnavailable: 1 } } }),
+  ],
+  ['SingleReplica', 'a Deployment on the host network', app('Deployment', { ...BARE, hostNetwork: true })],
+  [
+    'SingleReplica',
+    'a budget that it shares with another program',
+    [
+      ...app('StatefulSet'),
+      ...app('StatefulSet', { containers: [{ name: 'web', image: 'other' }] }, { name: 'b' }),
+      budget('b'),
+    ],
+  ],
+  ['SingleReplica', 'a paused Deployment', app('Deployment', BARE, { paused: true })],
+  ['SingleReplica', 'a Deployment with a volume claim', app('Deployment', claim)],
+  ['Unhealthy', 'a sibling that is not Ready', pair({ ready: ['True', 'True', 'False'] })],
+  ['Unhealthy', 'a missing replica', pair({ replicas: 3 })],
+  [
+    'Unhealthy',
+    'an unready pod of its budget',
+    [...pair(), ...daemon(BARE, { name: 'b', ready: ['False'] }), budget('b')],
+  ],
+  ['BudgetBlocked', 'a budget that allows none', [...pair(), budget('b', { expectedPods: 2, desiredHealthy: 2 })]],
+  ['OptedOut', 'an annotation on the pod', daemon(BURSTABLE, { podMetadata: OPT_OUT })],
+  ['OptedOut', 'an annotation on the workload', daemon(BARE, { metadata: OPT_OUT })],
+  [
+    'OptedOut',
+    'an annotation on the namespace',
+    [...daemon(), namespace('sys', { 'headroom.dev/system': 'true' }, OPT_OUT.annotations)],
+  ],
+  [
+    'OptedOut',
+    "the descheduler's annotation",
+    daemon(BARE, { podMetadata: { annotations: { 'descheduler.alpha.kubernetes.io/prefer-no-eviction': '' } } }),
+  ],
+  ['NearLimit', '80% of the default that stands', [...daemon(BURSTABLE), ours('1000Mi'), usage('sys', 'a-0', '800Mi')]],
+  ['NoRoom', 'a replica on a cordoned node', [...pair(), nodeWith({ unschedulable: true })]],
+  ['NoRoom', 'a replica under a newer taint', [...pair(), nodeWith(DEDICATED)]],
+  ['NoRoom', 'a full node', [...daemon(), node('n', undefined, { allocatable: { memory: '31Mi' } })]],
+  ['NoRoom', 'a deferred resize', unappliedResize([{ type: 'PodResizePending', status: 'True', reason: 'Deferred' }])],
+  ['SideEffect', 'a heap above the default that stands', [...daemon(java), ours('1Gi')]],
+  ['SideEffect', 'an autoscaler that scales the limit', [...daemon(), autoscaler]],
+  ['NodeAtRisk', 'a static pod next in line', [...daemon(), apiServer]],
+  ['NodeAtRisk', 'a skipped critical pod next in line', [...daemon(), running('cni', { ...BURSTABLE, ...CRITICAL })]],
+  ['NodeAtRisk', 'the last candidate on Talos 1.13.3', [...daemon(), node('n', 'Talos (v1.13.3)')]],
+];
+
+describe('skips', () => {
+  it('has a case for every reason', () => {
+    expect([...new Set(SKIPS.map(([reason]) => reason))]).toEqual(SKIP_REASONS);
+  });
+
+  it.each(SKIPS)('as %s for %s', async (reason, _, objects, more) => {
+    const verdictWith = async (include) => verdicts(await planOf(objects, { ...more, include }))['a-0'];
+    expect(await verdictWith([])).toBe(reason);
+    expect(await verdictWith(INCLUDABLE_REASONS.filter((each) => each !== reason))).toBe(reason);
+    expect(await verdictWith([reason])).toMatch(INCLUDABLE_REASONS.includes(reason) ? /^(resize|evict)$/ : reason);
+  });
+
+  it.each([
+    ['Unhealthy', 'is being deleted', pair({ podMetadata: { deletionTimestamp: '2026-01-01T00:00:00Z' } })],
+    ['BudgetBlocked', 'has two budgets', [...pair(), budget('b'), budget('c')]],
+  ])('as %s, whatever is included, a pod that %s', async (reason, _, objects) => {
+    expect(verdicts(await planOf(objects, { include: INCLUDABLE_REASONS }))['a-0']).toBe(reason);
+  });
+
+  it('the last Ready pod where Unhealthy is included, and takes those that are down first', async () => {
+    const order = async (...ready) =>
+      Object.entries(verdicts(await planOf(pair({ ready }), { include: ['Unhealthy'] }))).join(' ');
+    expect(await order('True', 'False')).toBe('a-1,evict a-0,SingleReplica');
+    expect(await order('True', 'True', 'False')).toBe('a-2,evict a-0,evict a-1,evict');
+  });
+
+  it("for an unready pod in another of its operator's workloads", async () => {
+    const objects = [...pair({ metadata: ROOK }), ...daemon(BARE, { name: 'b', metadata: ROOK, ready: ['False'] })];
+    expect(verdicts(await planOf(objects, { include: ['OperatorOwned'] }))['a-0']).toBe('Unhealthy');
+  });
+
+  it.each([
+    ['NoRoom', node('n', undefined, { allocatable: { memory: '63Mi' } })],
+    ['NodeAtRisk', apiServer],
+  ])('as %s only once the earlier steps make it so', async (reason, object) => {
+    expect(verdicts(await planOf([...pair(), object]))).toEqual({ 'a-0': 'evict', 'a-1': reason });
+  });
+});
+
+it("judges one pod again by its node's other pods, and by those that the run is about to cover", async () => {
+  const objects = [...daemon(), podOn('n', 'net', 'cni', { ...BURSTABLE, ...CRITICAL }, { uid: 'u' })];
+  const around = { namespace: 'sys', node: 'n' };
+  expect(verdicts(await planOf(objects, { around }))).toEqual({ 'a-0': 'NodeAtRisk' });
+  expect(verdicts(await planOf(objects, { around, upcoming: new Set(['net/cni/u']) }))).toEqual({ 'a-0': 'evict' });
+});
+
+describe('the progress of a step', () => {
+  const parsed = (object) => parseRolloutPod(object).value;
+  const [owner, old] = daemon();
+  const successor = (spec, ready) => running('a-1', spec, ownedBy(owner), ready);
+  const limited = { containers: [container('app', { limit: '32Gi' })] };
+  const elsewhere = (pod) => ({ ...pod, spec: { ...pod.spec, nodeName: 'other' } });
+
+  it.each([
+    ['done', 'a Ready and covered successor', [successor(limited)]],
+    ['waiting', 'a successor that is not Ready', [successor(limited, 'False')]],
+    ['waiting', 'the old pod still there', [old, successor(limited)]],
+    ['waiting', "only another node's new pod", [elsewhere(successor(limited))]],
+    ['failed', 'an uncovered successor', [successor(BARE)]],
+  ])('is %s with %s', async (state, _, pods) => {
+    const [step] = (await planOf([owner, old])).steps;
+    expect(progressOf(step, pods.map(parsed)).state).toBe(state);
+  });
+
+  it.each([
+    ['waiting', 'deferred'],
+    ['failed', 'infeasible'],
+  ])('is %s where a real kubelet found the resize %s', (state, file) => {
+    const pod = parsed(readJson(dataPath(`nodes/pod-resize-${file}.json`)));
+    expect(progressOf({ action: 'resize', pod }, [pod]).state).toBe(state);
+  });
+});
+
+it('orders resizes first, then Burstable before BestEffort, each by priority', async () => {
+  const stubborn = { ...BURSTABLE, initContainers: [container('init')] };
+  const specs = { a: BARE, b: { ...BARE, ...CRITICAL }, c: stubborn, d: { ...stubborn, ...CRITICAL }, e: BURSTABLE };
+  const plan = await planOf(Object.entries(specs).flatMap(([name, spec]) => daemon(spec, { name })));
+  expect(Object.entries(verdicts(plan)).join(' ')).toBe('e-0,resize d-0,evict c-0,evict b-0,evict a-0,evict');
+});
+
+it('counts running pods, and static ones apart', async () => {
+  const limited = { containers: [container('app', { limit: '1Gi' })] };
+  const plan = await planOf([
+    running('covered', limited),
+    running('uncovered'),
+    running('static', BARE, mirror()),
+    { ...running('ended'), status: { phase: 'Succeeded' } },
+  ]);
+  expect(plan.coverage).toEqual({ pods: 2, covered: 1 });
+  expect(verdicts(plan)).toEqual({ uncovered: 'NoController', static: 'Static' });
+});
+
+it('says what an eviction loses, and what else it changes', async () => {
+  const spec = { ...BARE, volumes: [{ name: 'cache', emptyDir: {} }] };
+  const { steps } = await planOf(daemon(spec, { updateStrategy: { type: 'OnDelete' } }));
+  expect(steps[0].message).toMatch(/emptyDir is lost: cache.*changes that wait in the template/);
+});

@@ -1,0 +1,24 @@
+import { stringify } from 'yaml';
+import { DECLARATIONS } from '../functions/registry.js';
+import { CUSTOM, groupOf, infoOf, isCustom, type Kind, nameOf } from '../shared/core/kube/kinds.js';
+import { inCheckout } from './manifests.js';
+
+export const CHART_DATA = inCheckout('deploy/chart/functions.yaml');
+
+/** The functions' declarations, in the form from which the chart's templates make sources, Triggers and roles. */
+export function chartData(): string {
+  const declarations = Object.values(DECLARATIONS);
+  const functions = declarations.map(({ name, wakesOn, resyncsOn, rights }) => [name, { wakesOn, resyncsOn, rights }]);
+  const used = declarations.flatMap(({ wakesOn, rights }) => [...wakesOn, ...rights.flatMap(({ kinds }) => kinds)]);
+  const describe = (kind: Kind): object => {
+    const { apiVersion, plural, namespaced, source } = infoOf(kind);
+    const versions = isCustom(kind) ? CUSTOM.get(kind)?.scanned : undefined;
+    return { kind: nameOf(kind), apiVersion, group: groupOf(apiVersion), plural, namespaced, source, versions };
+  };
+  const data = {
+    functions: Object.fromEntries(functions) as object,
+    kinds: Object.fromEntries(used.map((kind) => [kind, describe(kind)])),
+  };
+  const yaml = stringify(data, { aliasDuplicateObjects: false, lineWidth: 0, singleQuote: true });
+  return `# Made by "npm run generate" from functions/*/declaration.ts. Do not edit.\n${yaml}`;
+}
