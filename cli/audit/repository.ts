@@ -5,7 +5,7 @@ import { basename, join, relative, resolve, sep } from 'node:path';
 import { namespaceOfRendered, operand } from '../../shared/core/audit/render-commands.js';
 import { Sources } from '../../shared/core/audit/sources.js';
 import { findUnrendered, type Unrendered } from '../../shared/core/audit/unrendered.js';
-import { declared, isFluxKustomization, type Written } from '../../shared/core/audit/written.js';
+import { asDeployed, declared, isFluxKustomization, type Written } from '../../shared/core/audit/written.js';
 import { isRecord } from '../../shared/core/json.js';
 import { shellCommand } from '../../shared/core/protect/explain.js';
 import type { Manifest } from '../../shared/files/manifests.js';
@@ -53,7 +53,6 @@ export class Repository {
       [...named].filter((file) => !parts.has(resolve(file)) && !(foundInFolders.has(file) && isData(resolve(file)))),
     );
     const reading = {
-      // Of two namesakes the last counts, and what kustomize has made is the better of them.
       documents: [...documents.filter(({ file }) => whole.has(file)), ...built.flatMap((each) => each.documents)],
       problems: [...problems.filter(({ file }) => whole.has(file)), ...built.flatMap((each) => each.problems)],
       foundInFolders: new Set([...foundInFolders].filter((file) => whole.has(file))),
@@ -64,7 +63,7 @@ export class Repository {
   }
 
   /** A base that two overlays deploy to different namespaces is there once for each. */
-  place(manifests: readonly Manifest[]): Placed[] {
+  place(manifests: readonly Manifest[]): readonly Placed[] {
     const written = manifests.map((each) => this.written(each));
     const sources = new Sources(written, this.input.remotes);
     const targets = written
@@ -76,13 +75,14 @@ export class Repository {
         return folder === undefined ? [] : { folder, namespace: spec.targetNamespace };
       });
     const destinations = new Destinations(this.kustomizations, targets);
-    return written.flatMap((each) => {
+    const placed = written.flatMap((each) => {
       const { file, namespace: own } = each;
       if (file === 'stdin') return each;
-      if (isRendered(file)) return { ...each, namespace: own ?? namespaceOfRendered(basename(file)) };
+      if (isRendered(file)) return { ...each, isRendered: true, namespace: own ?? namespaceOfRendered(basename(file)) };
       const all = destinations.imposedOn(file).map((imposed) => imposed ?? own ?? destinations.nearestTo(file));
       return [...new Set(all)].map((namespace) => ({ ...each, namespace }));
     });
+    return asDeployed(placed);
   }
 
   async unrendered(objects: readonly Placed[]): Promise<Unrendered[]> {

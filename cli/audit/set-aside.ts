@@ -9,6 +9,7 @@ import { isNamespaceName } from '../../shared/core/kube/selector.js';
 import { shellCommand } from '../../shared/core/protect/explain.js';
 import type { FileProblem } from '../../shared/files/document.js';
 import type { Manifest } from '../../shared/files/manifests.js';
+import { isRendered } from './checkout.js';
 
 const hookSchema = z.object({ annotations: z.object({ 'helm.sh/hook': z.string() }) });
 const TEST_HOOKS = ['test', 'test-success', 'test-failure'];
@@ -33,11 +34,13 @@ export function isEncrypted({ value }: Manifest): boolean {
 }
 
 export function encryptedFile({ file }: Manifest): Unrendered {
+  // Flux has changed what it rendered, so SOPS would refuse that as tampered with.
+  const decrypt = `${shellCommand('sops', '--decrypt', operand(file))} | headroom audit -f -`;
   return {
     ...{ namespace: '', kind: 'EncryptedFile', name: file, file, line: 1 },
     message: `${file} is encrypted, so the workloads that it may hold were not judged.`,
-    mend: 'Audit it decrypted, or encrypt only its secrets.',
-    command: `${shellCommand('sops', '--decrypt', operand(file))} | headroom audit -f -`,
+    mend: `Audit ${isRendered(file) ? 'its source' : 'it'} decrypted, or encrypt only its secrets.`,
+    ...(!isRendered(file) && { command: decrypt }),
   };
 }
 
@@ -46,6 +49,6 @@ export function withVariable(subject: Subject, { file, line = 1, message }: File
   return {
     ...{ ...subject, file, line, target: subject.namespace || undefined },
     message: `${subject.kind} ${subject.name} has a variable for Flux to fill in, so it was not judged: ${message}.`,
-    mend: 'Add the output of "flux build kustomization" to the audit, or write the value out.',
+    mend: 'Add what "flux build kustomization" prints without --dry-run to the audit, or write the value out.',
   };
 }

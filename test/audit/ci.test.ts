@@ -1,16 +1,26 @@
-import { chmodSync, cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { parse } from 'yaml';
+import { parse, stringify } from 'yaml';
 import { inCheckout } from '../../tools/manifests.js';
 import { helmPath } from '../support/chart.js';
 import { BIN, cleanEnvironment, execute, scratchFolder } from '../support/cli.js';
+import { OVERSIZED, workload } from '../support/objects.js';
 import { need } from '../support/tools.js';
 import { binaries } from '../support/world.js';
 
 const tools = need(
   { folder: 'yq', programs: ['yq', 'jq'], packages: ['go-yq', 'jq'], isPinned: true },
   "the docs' CI job",
+);
+const gitops = need(
+  {
+    folder: 'gitops',
+    programs: ['flux', 'sops', 'age-keygen'],
+    packages: ['flux=2', 'go-sops', 'age'],
+    isPinned: true,
+  },
+  'Flux and SOPS',
 );
 const PAGE = readFileSync(inCheckout('docs/ci.md'), 'utf8');
 const blocks = (language) =>
@@ -22,12 +32,21 @@ function example() {
   cpSync(inCheckout('examples/gitops'), cwd, { recursive: true });
   writeFileSync(join(bin, 'headroom'), `#!/bin/sh\nexec '${process.execPath}' '${BIN}' "$@"\n`);
   chmodSync(join(bin, 'headroom'), 0o755);
-  const PATH = [bin, ...[tools.yq, helmPath, binaries.kubectl].map(dirname), process.env.PATH].join(':');
+  const PATH = [
+    bin,
+    ...[tools.yq, helmPath, binaries.kubectl, gitops?.flux ?? []].flat().map(dirname),
+    process.env.PATH,
+  ].join(':');
   const edit = (file, from, to) =>
     writeFileSync(join(cwd, file), readFileSync(join(cwd, file), 'utf8').replace(from, to));
+  const write = (file, ...objects) => {
+    mkdirSync(dirname(join(cwd, file)), { recursive: true });
+    writeFileSync(join(cwd, file), objects.map((object) => stringify(object)).join('---\n'));
+  };
   return {
     cwd,
     edit,
+    write,
     run: (script, env) => execute('bash', ['-e', '-c', script], { cwd, env: cleanEnvironment({ ...env, PATH }) }),
   };
 }
@@ -128,5 +147,105 @@ data: { values.yaml: 'memory: ${memory}' }
       { suppressions: [{ kind: 'external' }] },
     ]);
     expect(readFileSync(join(cwd, 'summary.md'), 'utf8')).toContain('DaemonSet networking/agent');
+  });
+});
+
+describe.skipIf(!tools || !gitops || !helmPath || !binaries)('with the real Flux and SOPS', () => {
+  const kustomization = (spec) => ({
+    apiVersion: 'kustomize.toolkit.fluxcd.io/v1',
+    kind: 'Kustomization',
+    metadata: { name: 'apps', namespace: 'flux-system' },
+    spec: { path: './workloads', sourceRef: { kind: 'GitRepository', name: 'flux-system' }, ...spec },
+  });
+  const variables = (name, data) => ({
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata: { name, namespace: 'flux-system' },
+    data,
+  });
+  const cache = (memory) =>
+    workload('DaemonSet', 'storage', 'cache', {
+      containers: [{ name: 'main', image: 'cache', resources: { requests: { memory } } }],
+    });
+  const replacing = (kind, path, value) => ({
+    patches: [{ target: { kind, name: 'cache' }, patch: JSON.stringify([{ op: 'replace', path, value }]) }],
+  });
+
+  /** The findings after the CI job's step that renders. */
+  async function renderAndJudge({ run }, input) {
+    const AUDIT = `headroom audit ${input} -f rendered`;
+    await run(parse(blocks('yaml')[0]).jobs.audit.steps.find(({ name }) => name === 'Render').run, { AUDIT });
+    return (await run(`${AUDIT} -o json`)).json().findings;
+  }
+  const BLOCKER = { rule: 'request-above-default', message: expect.stringContaining('requests 48Gi') };
+  const from = (...names) => names.map((name) => ({ kind: name === 'keys' ? 'Secret' : 'ConfigMap', name }));
+
+  it.each([
+    ['ConfigMaps, of which the last wins', { substituteFrom: from('small', 'large', 'empty') }, [BLOCKER]],
+    ['a ConfigMap beside inline ones', { substitute: { ZONE: 'a' }, substituteFrom: from('large') }, [BLOCKER]],
+    ['inline ones over a ConfigMap', { substitute: { MEMORY: '2Gi' }, substituteFrom: from('large') }, []],
+    [
+      'a Secret',
+      { substitute: { ZONE: 'a' }, substituteFrom: from('keys') },
+      [{ rule: 'not-rendered', message: expect.stringContaining('without the variables of Secret keys') }],
+    ],
+  ])('fills in variables from %s, or says that it has not', async (_, postBuild, findings) => {
+    const repository = example();
+    repository.write('workloads/cache.yaml', cache('${MEMORY:=1Gi}'));
+    repository.write(
+      'flux.yaml',
+      kustomization({ postBuild }),
+      variables('small', { MEMORY: '1Gi' }),
+      variables('large', { MEMORY: '48Gi' }),
+      variables('empty'),
+    );
+    expect(await renderAndJudge(repository, '-f flux.yaml')).toMatchObject(findings);
+  });
+
+  it('judges a release as Flux patches it, and not as it is written', async () => {
+    const repository = example();
+    const patches = replacing('HelmRelease', '/spec/values/memory', '48Gi');
+    repository.write('flux.yaml', kustomization({ path: './apps', ...patches }));
+    expect(await renderAndJudge(repository, '-f flux.yaml -f apps')).toMatchObject([BLOCKER]);
+  });
+
+  it('judges a workload as Flux patches it, though its file is read last', async () => {
+    const repository = example();
+    const patches = replacing('DaemonSet', '/spec/template/spec/containers/0/resources/requests/memory', '48Gi');
+    repository.write('workloads/cache.yaml', cache('1Gi'));
+    repository.write('flux.yaml', kustomization(patches));
+    await renderAndJudge(repository, '-f flux.yaml');
+    const judged = await repository.run('headroom audit -f flux.yaml -f rendered -f workloads -o json');
+    expect(judged.json().findings).toMatchObject([BLOCKER]);
+  });
+
+  it('renders a release again when an overlay of it joins the input', async () => {
+    const repository = example();
+    expect(await renderAndJudge(repository, '-f apps')).toEqual([]);
+    expect(await renderAndJudge(repository, '-f apps -k clusters/production')).toMatchObject([BLOCKER]);
+  });
+
+  it("says so where one cluster's Kustomization was rendered in place of another's", async () => {
+    const repository = example();
+    repository.write('large/cache.yaml', cache('48Gi'));
+    repository.write('workloads/cache.yaml', cache('1Gi'));
+    repository.write('fleet/production.yaml', kustomization({ path: './large' }));
+    repository.write('fleet/staging.yaml', kustomization({}));
+    expect(await renderAndJudge(repository, '-f fleet')).toMatchObject([
+      { rule: 'not-rendered', file: 'fleet/production.yaml', message: expect.stringContaining('fleet/staging.yaml') },
+    ]);
+  });
+
+  it.each(['.', '^resources$'])('finds a blocker in a file whose keys %s are encrypted', async (keys) => {
+    const { run, write } = example();
+    write('workloads/cache.yaml', workload('DaemonSet', 'storage', 'cache', OVERSIZED));
+    await run(`age-keygen -o key
+      sops --encrypt --in-place --age "$(age-keygen -y key)" --encrypted-regex '${keys}' workloads/cache.yaml`);
+    const { findings } = (await run('headroom audit -f workloads -o json')).json();
+    expect(findings).toMatchObject([{ rule: 'not-rendered', kind: 'EncryptedFile' }]);
+    expect(await run(findings[0].command, { SOPS_AGE_KEY_FILE: 'key' })).toMatchObject({
+      code: 1,
+      stdout: expect.stringMatching(/request-above-default +DaemonSet storage\/cache/),
+    });
   });
 });

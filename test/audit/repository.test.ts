@@ -227,6 +227,13 @@ it.each([
   expect([findings.map(({ rule, kind }) => (rule === 'not-rendered' ? kind : rule)), gaps]).toEqual([kinds, []]);
 });
 
+it('gives no command to decrypt what Flux has rendered, since SOPS would refuse it', async () => {
+  const { findings } = await auditFiles({ 'rendered/a.yaml': { ...store({}, 'sys', limited('ENC[A]')), ...SOPS } });
+  expect(findings.map(({ kind, mend, command }) => [kind, mend, command])).toEqual([
+    ['EncryptedFile', expect.stringContaining('its source'), undefined],
+  ]);
+});
+
 it("takes an Application's folder for this repository's only where git knows the URL", async () => {
   const root = repository({
     'a.yaml': app({ source: { repoURL: 'https://example.invalid/Team/fleet', path: 'apps' } }),

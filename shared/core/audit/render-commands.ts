@@ -8,6 +8,10 @@ export const RENDERED_FOLDER = 'rendered';
 const RENDERED_RELEASE = /^(?:helmrelease|application)\.([a-z0-9-]+)\..+\.yaml$/;
 const STAMP = '# Rendered for Headroom from ';
 
+// A command's input goes through files, since a pipe would hide a failure to extract it. The audit skips hidden ones.
+const valuesFile = (index: number): string => `${RENDERED_FOLDER}/.values-${index}.yaml`;
+const KUSTOMIZATION_FILE = `${RENDERED_FOLDER}/.kustomization.yaml`;
+
 /** A command that prints manifests, after those that prepare its input. */
 export interface Rendering {
   readonly before?: readonly string[];
@@ -59,19 +63,22 @@ function extract({ kind, name, file, builtFrom, value }: Declared, field = ''): 
   return `${shellCommand('kubectl', 'kustomize', operand(builtFrom))} | ${shellCommand(...yq)}`;
 }
 
+function extractInputs(object: Declared, sources: Sources): string[] {
+  const { layers } = sources.inputsOf(object);
+  return layers.map(({ configMap, key }) =>
+    extract(configMap, key === undefined ? ' | (.data // {})' : `.data[${JSON.stringify(key)}]`),
+  );
+}
+
 export function helmRendering(object: Declared, release: string, sources: Sources): Rendering {
   const { spec, namespace = 'default' } = object;
   const chart = chartOf(object, sources);
-  // Through files, since after a failure in a pipe Helm would render the chart's defaults. The audit skips hidden ones.
-  const values = [
-    ...sources.valuesOf(object).layers.map(({ configMap, key }) => extract(configMap, `.data[${JSON.stringify(key)}]`)),
-    ...(spec.values ? [extract(object, '.spec.values')] : []),
-  ].map((command, index) => ({ command, file: `${RENDERED_FOLDER}/.values-${index}.yaml` }));
+  const values = [...extractInputs(object, sources), ...(spec.values ? [extract(object, '.spec.values')] : [])];
   return {
-    before: values.map(({ command, file }) => `${command} > ${file}`),
+    before: values.map((command, index) => `${command} > ${valuesFile(index)}`),
     command: shellCommand(
       ...['helm', 'template', operand(release), ...(chart ?? ['CHART'])],
-      ...['-n', spec.targetNamespace ?? namespace, ...values.flatMap(({ file }) => ['-f', file])],
+      ...['-n', spec.targetNamespace ?? namespace, ...values.flatMap((_, index) => ['-f', valuesFile(index)])],
     ),
     caveat: chart ? undefined : 'Put its chart in place of CHART, since its source is not in the input.',
   };
@@ -93,12 +100,19 @@ function chartOf(object: Declared, sources: Sources): string[] | undefined {
 export function fluxRendering(object: Declared, sources: Sources): Rendering {
   const { name, namespace = 'flux-system', spec } = object;
   const [path, isElsewhere] = [spec.path ?? '.', sources.isElsewhere(object)];
-  const build = shellCommand(
-    ...['flux', 'build', 'kustomization', operand(name), '-n', namespace, '--dry-run'],
-    ...['--path', isElsewhere ? `SOURCE/${path}` : path, '--kustomization-file', '/dev/stdin'],
-  );
+  // A dry run reads no ConfigMap, and would leave their variables empty, so they go in below the inline ones.
+  const variables = extractInputs(object, sources);
+  const merged = [...variables.map((_, index) => `load("${valuesFile(index)}")`), '.'].join(' * ');
+  const edit = variables.length > 0 ? ` | .spec.postBuild.substitute |= ${merged}` : '';
   return {
-    command: `${extract(object)} | ${build}`,
+    before: [
+      ...variables.map((command, index) => `${command} > ${valuesFile(index)}`),
+      `${extract(object, edit)} > ${KUSTOMIZATION_FILE}`,
+    ],
+    command: shellCommand(
+      ...['flux', 'build', 'kustomization', operand(name), '-n', namespace, '--dry-run'],
+      ...['--path', isElsewhere ? `SOURCE/${path}` : path, '--kustomization-file', KUSTOMIZATION_FILE],
+    ),
     caveat: isElsewhere ? 'Put a copy of its source in place of SOURCE, since that is not this repository.' : undefined,
   };
 }

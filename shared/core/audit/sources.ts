@@ -15,10 +15,12 @@ const repositoryIn = (url: string): string =>
     .slice(-2)
     .join('/');
 
-/** One layer of a release's values: a key of a ConfigMap. */
-export interface ValuesKey {
-  readonly configMap: Declared;
-  readonly key: string;
+/** What a release or a Kustomization takes from ConfigMaps and Secrets. */
+export interface Inputs {
+  /** Those that are in the input, each overriding the ones before it. A release takes one key, and a Kustomization all. */
+  readonly layers: readonly { readonly configMap: Declared; readonly key?: string }[];
+  /** The names of what else may shape its pods. */
+  readonly missing: readonly string[];
 }
 
 /** The objects that releases and Kustomizations refer to. */
@@ -51,16 +53,22 @@ export class Sources {
     return url !== undefined && !this.remotes.map(repositoryIn).includes(repositoryIn(url));
   }
 
-  /** A release's `valuesFrom`: the layers that are in the input, and the names of what else may shape its pods. */
-  valuesOf({ spec, namespace }: Declared): { layers: ValuesKey[]; missing: string[] } {
-    const [layers, missing]: [ValuesKey[], string[]] = [[], spec.postRenderers ? ['its postRenderers'] : []];
+  /** A release's `valuesFrom`, or a Kustomization's `substituteFrom`. */
+  inputsOf({ spec, namespace }: Declared): Inputs {
+    const find = (kind: string | undefined, name: string | undefined): Declared | undefined =>
+      this.objects.findLast((each) => each.kind === kind && each.name === name && each.namespace === namespace);
+    const layers: Inputs['layers'][number][] = [];
+    const missing = spec.postRenderers ? ['its postRenderers'] : [];
     for (const { kind, name, valuesKey = 'values.yaml', targetPath } of spec.valuesFrom) {
       if (targetPath !== undefined && !BEARS_ON_MEMORY.test(targetPath)) continue;
-      const configMap = this.objects.find(
-        (each) => each.kind === kind && each.name === name && each.namespace === namespace,
-      );
+      const configMap = find(kind, name);
       if (configMap && targetPath === undefined) layers.push({ configMap, key: valuesKey });
       else missing.push(`the values of ${kind} ${name}`);
+    }
+    for (const { kind, name } of spec.postBuild?.substituteFrom ?? []) {
+      const configMap = find(kind, name);
+      if (configMap) layers.push({ configMap });
+      else missing.push(`the variables of ${kind} ${name}`);
     }
     return { layers, missing };
   }

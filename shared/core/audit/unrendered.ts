@@ -98,10 +98,16 @@ function judge(object: Declared, facts: Facts): Unrendered | undefined {
     return facts.stamps.has(file) || isInInput(object, facts)
       ? undefined
       : toRender(`The workloads of ${kind} ${name} are not in the input, so they were not judged.`);
-  // A release may be there twice: as it is written, and as Flux has built it.
-  if (!facts.byFile.get(file)?.some((each) => stampOf(each, facts) === found))
+  const rendered = facts.byFile.get(file)?.find((each) => stampOf(each, facts) === found);
+  if (rendered === undefined)
     return toRender(`${kind} ${name} has changed since it was rendered, so it was judged as it was.`);
-  const { missing } = facts.sources.valuesOf(object);
+  if (stampOf(object, facts) !== found)
+    return {
+      ...describe(object),
+      message: `${kind} ${name} was not judged, since the one of that name in ${rendered.file} was rendered in its place.`,
+      mend: "Audit each cluster's folder by itself.",
+    };
+  const { missing } = facts.sources.inputsOf(object);
   if (missing.length === 0) return undefined;
   return {
     ...describe(object),
@@ -112,7 +118,7 @@ function judge(object: Declared, facts: Facts): Unrendered | undefined {
 
 /** It changes with whatever the render command reads of the input. */
 function stampOf(object: Declared, facts: Facts): string {
-  const values = facts.sources.valuesOf(object).layers.map(({ configMap }) => configMap.value.data);
+  const values = facts.sources.inputsOf(object).layers.map(({ configMap }) => configMap.value.data);
   return facts.digest(JSON.stringify([object.value.spec, facts.sources.of(object)?.value.spec, values]));
 }
 

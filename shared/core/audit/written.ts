@@ -1,5 +1,7 @@
 // An object as a GitOps repository has it, with the fields by which Flux and Argo CD say what to deploy.
 import * as z from 'zod';
+import { groupBy } from '../group-by.js';
+import { isRecord } from '../json.js';
 import { groupOf } from '../kube/kinds.js';
 import { listOf, optional, stringMapSchema } from '../kube/objects.js';
 import type { Origin } from './findings/rules.js';
@@ -13,6 +15,20 @@ export interface Written extends Origin {
   readonly namespace: string | undefined;
   /** The folder of which kustomize made it, where it did. */
   readonly builtFrom?: string | undefined;
+  /** Whether it is in the folder that the render commands write. */
+  readonly isRendered?: boolean;
+}
+
+/** Leaves out what is also there in a later form: kustomize changes what was written, and Flux what kustomize made. */
+export function asDeployed<T extends Written>(objects: readonly T[]): readonly T[] {
+  const form = ({ isRendered, builtFrom }: T): number => (isRendered ? 2 : Number(builtFrom !== undefined));
+  const keyOf = ({ apiVersion, kind, namespace, value }: T): string | undefined => {
+    const name = isRecord(value.metadata) ? value.metadata.name : undefined;
+    return typeof name === 'string' ? [groupOf(apiVersion), kind, namespace, name].join('/') : undefined;
+  };
+  const built = groupBy(objects.filter(form), keyOf);
+  built.delete(undefined);
+  return objects.filter((object) => !built.get(keyOf(object))?.some((each) => form(each) > form(object)));
 }
 
 const text = optional(z.union([z.string(), z.number().transform(String)])).catch(undefined);
@@ -37,7 +53,9 @@ const specSchema = z.object({
   valuesFrom: listOf(z.object({ kind: text, name: text, valuesKey: text, targetPath: text })).catch([]),
   postRenderers: isGiven,
   sourceRef: ref,
-  postBuild: isGiven,
+  postBuild: optional(z.object({ substituteFrom: listOf(z.object({ kind: text, name: text })).catch([]) })).catch(
+    undefined,
+  ),
   path: text,
   patches: isGiven,
   components: isGiven,
