@@ -32,7 +32,7 @@ export function define(command: Command): void {
     .option('-y, --yes', 'do not ask')
     .option('--max <pods>', 'stop after covering this many', parseCount)
     .option('--node <name>', 'only the pods on this node')
-    .option('--pause <seconds>', 'wait this long between steps', (text) =>
+    .option('--pause <seconds>', 'wait this long after each step, then check its pod', (text) =>
       /^0s?$/.test(text) ? 0 : parseSeconds(text),
     )
     .option('--timeout <seconds>', 'how long a step waits for its turn, and then for its pod', parseSeconds, 300)

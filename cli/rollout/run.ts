@@ -9,7 +9,7 @@ import { stackOfBug } from '../../shared/telemetry/stack.js';
 import { tell } from '../output/terminal.js';
 import type { Plan, Planner } from './planner.js';
 import type { Clients } from './trial.js';
-import { awaitStep, isDownAgain, lastFailedCreate } from './wait.js';
+import { awaitStep, lastFailedCreate, readRelapse } from './wait.js';
 
 export interface Outcome {
   readonly step: Step;
@@ -64,9 +64,9 @@ export class Run {
   async takeAll(steps: readonly Step[]): Promise<Outcome[]> {
     const actions = steps.filter(isAction);
     const outcomes = new Map<Step, Outcome>();
-    let [done, rest] = [0, 0];
+    let done = 0;
     for (const [index, step] of actions.entries()) {
-      if (done >= this.bounds.max || !(await this.wait(rest)) || (await this.markRelapse(outcomes))) break;
+      if (done >= this.bounds.max || this.stop.aborted || (await this.markRelapse(outcomes))) break;
       tell(`[${index + 1}/${actions.length}] ${step.action} ${step.pod.namespace}/${step.pod.name}`);
       const upcoming = new Set(actions.slice(index + 1, index + this.bounds.max - done).map(({ pod }) => podKey(pod)));
       const outcome = await this.take(step, upcoming).catch((error: unknown): Outcome => ({
@@ -78,20 +78,28 @@ export class Run {
       const { step: taken, result, note = `${taken.reason}: ${taken.message}` } = outcome;
       tell(`  ${isAction(taken) ? result : 'skipped'}: ${note}`);
       if (result === 'failed') break;
-      if (result === 'done') done++;
-      const minReady = taken.action === 'evict' ? (taken.controller?.minReadySeconds ?? 0) : 0;
-      rest = result === 'done' ? Math.max(this.bounds.pause, minReady) : 0;
+      if (result !== 'done') continue;
+      done++;
+      await this.pauseAfter(taken);
     }
     await this.markRelapse(outcomes);
     return steps.map((step) => outcomes.get(step) ?? { step, result: 'not-run' });
+  }
+
+  /** The last step gets its pause too, or a trial on one pod would watch nothing. */
+  private async pauseAfter({ action, controller }: Step): Promise<void> {
+    const seconds = Math.max(this.bounds.pause, action === 'evict' ? (controller?.minReadySeconds ?? 0) : 0);
+    if (seconds > 0) tell(`  waiting: ${seconds} s, to see that it stays up`);
+    await this.wait(seconds);
   }
 
   /** A pod that outgrows its new limit is Ready at first. Its step then counts as failed after all. */
   private async markRelapse(outcomes: Map<Step, Outcome>): Promise<boolean> {
     const latest = [...outcomes].filter(([, { covered }]) => covered).slice(-WATCHED_STEPS);
     for (const [planned, { step, covered }] of latest) {
-      if (covered === undefined || !(await isDownAgain(this.clients.cluster, covered))) continue;
-      const note = `pod ${covered.name} is no longer Ready under its new limit`;
+      const relapse = covered && (await readRelapse(this.clients.cluster, covered));
+      if (covered === undefined || relapse === undefined) continue;
+      const note = `pod ${covered.name} ${relapse} under its new limit`;
       outcomes.set(planned, { step, result: 'failed', note });
       tell(`  failed: ${note}`);
       return true;

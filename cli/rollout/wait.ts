@@ -4,7 +4,7 @@ import { readList } from '../../shared/cluster/read.js';
 import { messageOf } from '../../shared/core/errors.js';
 import { warningSchema } from '../../shared/core/protect/refusal.js';
 import { parseRolloutPod, type RolloutPod } from '../../shared/core/rollout/objects.js';
-import { hasRelapsed, type Progress, progressOf } from '../../shared/core/rollout/progress.js';
+import { type Progress, progressOf, relapseOf } from '../../shared/core/rollout/progress.js';
 import type { ActionStep } from '../../shared/core/rollout/step.js';
 
 /** Watches a step's namespace until the step is done or has failed. It is still `waiting` if the time runs out. */
@@ -54,9 +54,9 @@ export async function awaitStep(
 }
 
 /** Asks after a pod that a step has covered. The next step's own read reports a server that does not answer. */
-export async function isDownAgain(cluster: Cluster, covered: RolloutPod): Promise<boolean> {
+export async function readRelapse(cluster: Cluster, covered: RolloutPod): Promise<string | undefined> {
   const parsed = parseRolloutPod(await cluster.get('Pod', covered).catch(() => undefined));
-  return parsed.ok && hasRelapsed(covered, parsed.value);
+  return parsed.ok ? relapseOf(covered, parsed.value) : undefined;
 }
 
 /** A controller's account may meet a policy that the dry run, made as the user, did not. */

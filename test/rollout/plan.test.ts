@@ -119,6 +119,21 @@ it.each([
   expect(verdicts(await planOf(objects, more))['a-0']).toBe(action);
 });
 
+/** Two Burstable pods, of which the second has a limit and is not Ready. */
+function halfResized(more = {}, phase = 'Running') {
+  const [owner, pod] = daemon(BURSTABLE);
+  const containers = [container('app', { request: '64Mi', limit: '32Gi', ...more })];
+  const other = running('a-1', { containers }, ownedBy(owner), 'False');
+  return [owner, pod, { ...other, status: { ...other.status, phase } }];
+}
+
+it.each([
+  ['runs another image', halfResized({ image: 'other' })],
+  ['has not started', halfResized({}, 'Pending')],
+])('resizes a pod beside a covered one that is not Ready but %s', async (_, objects) => {
+  expect(verdicts(await planOf(objects))).toEqual({ 'a-0': 'resize' });
+});
+
 const java = { containers: [container('app', { args: ['-Xmx2g'] })] };
 const claim = { ...BARE, volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] };
 const SKIPS = [
@@ -169,6 +184,7 @@ const SKIPS = [
   ['SingleReplica', 'a paused Deployment', app('Deployment', BARE, { paused: true })],
   ['SingleReplica', 'a Deployment with a volume claim', app('Deployment', claim)],
   ['Unhealthy', 'a sibling that is not Ready', pair({ ready: ['True', 'True', 'False'] })],
+  ['Unhealthy', 'a resize beside a peer that is down under its limit', halfResized()],
   ['Unhealthy', 'a missing replica', pair({ replicas: 3 })],
   [
     'Unhealthy',
@@ -253,7 +269,14 @@ describe('the progress of a step', () => {
   const limited = { containers: [container('app', { limit: '32Gi' })] };
   const elsewhere = (pod) => ({ ...pod, spec: { ...pod.spec, nodeName: 'other' } });
 
+  const restarted = (pod, reason, list = 'containerStatuses') => {
+    const status = { ...pod.status.containerStatuses[0], restartCount: 1, lastState: { terminated: { reason } } };
+    return { ...pod, status: { ...pod.status, [list]: [status] } };
+  };
+
   it.each([
+    ['done', 'a successor that took two tries', [restarted(successor(limited), 'Error')]],
+    ['failed', 'a successor that is Ready after a kill', [restarted(successor(limited), 'OOMKilled')]],
     ['done', 'a Ready and covered successor', [successor(limited)]],
     ['waiting', 'a successor that is not Ready', [successor(limited, 'False')]],
     ['waiting', 'the old pod still there', [old, successor(limited)]],
@@ -262,6 +285,26 @@ describe('the progress of a step', () => {
   ])('is %s with %s', async (state, _, pods) => {
     const [step] = (await planOf([owner, old])).steps;
     expect(progressOf(step, pods.map(parsed)).state).toBe(state);
+  });
+
+  it("knows the successor of an Argo Rollout's pod", async () => {
+    const metadata = ownedBy({ apiVersion: 'argoproj.io/v1alpha1', kind: 'Rollout', metadata: { name: 'web' } });
+    const [set, first, second] = app('ReplicaSet', BARE, { ready: ['True', 'True'], metadata });
+    const [step] = (await planOf([set, first, second], { include: ['OperatorOwned'] })).steps;
+    expect(progressOf(step, [second, running('new', limited, ownedBy(set))].map(parsed)).state).toBe('done');
+  });
+
+  const [up, down] = ['True', 'False'].map((ready) => successor(limited, ready));
+  it.each([
+    ['failed', 'is no longer Ready', up, down],
+    ['failed', 'has restarted', up, restarted(up, 'Error')],
+    ['failed', 'was OOM-killed', up, restarted(up, 'OOMKilled')],
+    ['failed', 'was OOM-killed', up, restarted(up, 'OOMKilled', 'initContainerStatuses')],
+    ['done', 'applied the limit', restarted(up, 'OOMKilled'), restarted(up, 'OOMKilled')],
+    ['done', 'applied the limit', down, restarted(down, 'Error')],
+  ])('of a resize goes by how the pod was before: %s, %s', (state, words, before, now) => {
+    const progress = progressOf({ action: 'resize', pod: parsed(before) }, [parsed(now)]);
+    expect(progress).toMatchObject({ state, why: expect.stringContaining(words) });
   });
 
   it.each([
@@ -278,6 +321,11 @@ it('orders resizes first, then Burstable before BestEffort, each by priority', a
   const specs = { a: BARE, b: { ...BARE, ...CRITICAL }, c: stubborn, d: { ...stubborn, ...CRITICAL }, e: BURSTABLE };
   const plan = await planOf(Object.entries(specs).flatMap(([name, spec]) => daemon(spec, { name })));
   expect(Object.entries(verdicts(plan)).join(' ')).toBe('e-0,resize d-0,evict c-0,evict b-0,evict a-0,evict');
+});
+
+it('resizes a pod that is not Ready last', async () => {
+  const plan = await planOf(daemon(BURSTABLE, { ready: ['False', 'True'] }));
+  expect(Object.entries(verdicts(plan)).join(' ')).toBe('a-1,resize a-0,resize');
 });
 
 it('counts running pods, and static ones apart', async () => {

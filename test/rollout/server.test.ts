@@ -83,6 +83,31 @@ describeOnServer('rollout with real controllers', { controllers: true }, (world)
     expect(changes().filter(({ method }) => method === 'DELETE')).toEqual([]);
   });
 
+  it('stops at a storage daemon that goes down in its resize, and spares the others in the next run too', async () => {
+    const objects = await readManifests(dataPath('cases/three-osds.yaml'));
+    const name = await scene(3, (namespace) =>
+      objects.map((each) => ({ ...each, metadata: { ...each.metadata, namespace } })),
+    );
+    kubelet.becomesReady = () => false;
+    const first = await rollout(name);
+    expect([first.code, results(first.json())]).toEqual([1, ['resize failed', 'resize not-run', 'resize not-run']]);
+    expect(results((await rollout(name, '--timeout', '1')).json())).toEqual(Array(2).fill('Unhealthy not-run'));
+    expect((await podsIn(name)).filter(isReady)).toHaveLength(2);
+  });
+
+  it('sees a kill in the pause after its only step, though the pod is Ready again', async () => {
+    const name = await scene(2, replicas(2, requesting('64Mi')));
+    const running = start(name, '--max', '1', '--pause', '600');
+    await running.until('the pause', () => running.output.includes('to see that it stays up'));
+    const { metadata, status } = (await podsIn(name)).find(({ spec }) => spec.containers[0].resources.limits);
+    const killed = { restartCount: 1, lastState: { terminated: { exitCode: 137, reason: 'OOMKilled' } } };
+    const containerStatuses = [{ ...status.containerStatuses[0], ...killed }];
+    await world.patch({ kind: 'Pod', metadata }, { status: { containerStatuses } }, '/status');
+    running.child.kill('SIGINT');
+    expect(await running.ended).toBe(1);
+    expect(running.output).toContain(`failed: pod ${metadata.name} was OOM-killed under its new limit`);
+  });
+
   it('keeps a Ready pod in a Deployment of one, and does nothing the second time', async () => {
     const name = await scene(1, replicas(1));
     const [[{ metadata, spec }], fewestReady] = [await podsIn(name), await watchReady(name)];

@@ -22,6 +22,8 @@ export interface Candidate extends Target {
   readonly budgets: readonly (Budget & { readonly pods: readonly RolloutPod[] })[];
   /** What is amiss among the pods of its top owner and of its budgets. */
   readonly trouble: Trouble | undefined;
+  /** A pod of its top owner or its budgets that runs the same image under a limit, and is not Ready. */
+  readonly ailingPeer: RolloutPod | undefined;
   readonly sideEffects: readonly Finding[];
 }
 
@@ -42,7 +44,7 @@ export function candidatesIn(
 
   const budgets = input.budgets.map((budget) => {
     const pods = input.pods.filter(({ labels }) => budget.selector && matchesSelector(budget.selector, labels));
-    return { ...budget, pods, members: new Set(pods), trouble: unready(pods) };
+    return { ...budget, pods, members: new Set(pods), trouble: unready(pods), ailing: pods.filter(isAiling) };
   });
   const workloads = groupWorkloads(sources).map((group) => ({
     group,
@@ -53,7 +55,8 @@ export function candidatesIn(
 
   return [...groupBy(workloads, ({ owner }) => keyOf(owner)).values()].flatMap((siblings) => {
     const lasting = siblings.filter(({ group }) => group.kind !== 'Job' && group.kind !== 'CronJob');
-    const trouble = unready(lasting.flatMap(({ replicas }) => replicas)) ?? lasting.map(miscounted).find(Boolean);
+    const pods = lasting.flatMap(({ replicas }) => replicas);
+    const [trouble, ailing] = [unready(pods) ?? lasting.map(miscounted).find(Boolean), pods.filter(isAiling)];
     return siblings.flatMap(({ group, owner, controller, replicas }) => {
       const effects = [...new Set([keyOf(group), keyOf(owner)])].flatMap((key) => sideEffects.get(key) ?? []);
       return replicas.map((pod) => {
@@ -69,11 +72,16 @@ export function candidatesIn(
           successor: successorOf(group, pod),
           budgets: own,
           trouble: trouble ?? own.find((budget) => budget.trouble)?.trouble,
+          ailingPeer: [...ailing, ...own.flatMap((budget) => budget.ailing)].find(({ image }) => image === pod.image),
           sideEffects: effects,
         };
       });
     });
   });
+}
+
+function isAiling(pod: RolloutPod): boolean {
+  return !pod.isReady && !pod.isTerminating && pod.reportsResources && isCovered(pod);
 }
 
 function unready(pods: readonly RolloutPod[]): Trouble | undefined {

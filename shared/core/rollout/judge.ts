@@ -109,7 +109,7 @@ function futile({ successor }: Candidate, defaults: Defaults, trial: Trial): Ski
 }
 
 function* objections(candidate: Candidate, action: Action): Generator<Skip> {
-  const { pod, owner, controller, replicas, home, budgets, trouble, sideEffects } = candidate;
+  const { pod, owner, controller, replicas, home, budgets, trouble, ailingPeer, sideEffects } = candidate;
   const optOut = pod.optOut ?? controller?.optOut ?? optOutOf(home.namespace);
   if (optOut !== undefined) yield skip('OptedOut', `It is opted out by ${optOut}. Ask whoever set that.`);
   if (action !== 'resize' && isCustomResource(owner))
@@ -119,6 +119,11 @@ function* objections(candidate: Candidate, action: Action): Generator<Skip> {
     );
   for (const { rule, message, mend } of sideEffects)
     yield skip(rule === 'usage-near-default' ? 'NearLimit' : 'SideEffect', `${message} ${mend}`);
+  // This is what a failed resize leaves behind, and the next run must not take the others down with it.
+  if (action === 'resize' && pod.isReady && ailingPeer !== undefined) {
+    const message = `Pod ${ailingPeer.name} is not Ready under its memory limit. Find out why before this one gets one.`;
+    yield { reason: 'Unhealthy', message, settlingSince: ailingPeer.changedAt };
+  }
   if (action === 'resize') return;
 
   if (trouble !== undefined)

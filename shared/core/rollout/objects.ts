@@ -29,6 +29,14 @@ const containers = listOf(
   }),
 );
 
+const statuses = listOf(
+  z.object({
+    resources: z.optional(z.object({})),
+    restartCount: number,
+    lastState: z.optional(z.object({ terminated: z.optional(z.object({ reason: text })) })),
+  }),
+);
+
 export const podDetailsSchema = z
   .object({
     metadata: metadataSchema.pick({
@@ -48,7 +56,8 @@ export const podDetailsSchema = z
       z.object({
         phase: text,
         conditions: listOf(z.object({ type: z.string(), status: z.string(), reason: text, message: text })),
-        containerStatuses: listOf(z.object({ resources: z.optional(z.object({})) })),
+        initContainerStatuses: statuses,
+        containerStatuses: statuses,
       }),
     ),
   })
@@ -57,6 +66,7 @@ export const podDetailsSchema = z
     const condition = (name: string): { reason?: string; message?: string } | undefined =>
       status?.conditions.find(({ type, status }) => type === name && status === 'True');
     const isTerminating = metadata.deletionTimestamp !== undefined;
+    const reported = status ? [...status.initContainerStatuses, ...status.containerStatuses] : [];
     return {
       labels: metadata.labels,
       optOut: optOutOf(metadata),
@@ -69,6 +79,8 @@ export const podDetailsSchema = z
       /** Whether it runs, under a kubelet that says what it has applied. */
       reportsResources:
         status?.phase === 'Running' && status.containerStatuses.some(({ resources }) => resources !== undefined),
+      restarts: reported.reduce((sum, { restartCount = 0 }) => sum + restartCount, 0),
+      wasOomKilled: reported.some(({ lastState }) => lastState?.terminated?.reason === 'OOMKilled'),
       pendingResize: condition('PodResizePending'),
       isResizing: condition('PodResizeInProgress') !== undefined,
       restartedByResize: all

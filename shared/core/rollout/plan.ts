@@ -63,6 +63,8 @@ function byNamespace<T extends { readonly namespace: string }>(items: readonly T
 /** Covering a BestEffort pod moves the next kill onto a Burstable one, such as the CNI, so those go first. */
 function inOrder(steps: readonly Step[]): Step[] {
   const stages = { resize: 0, restart: 1, evict: 1, skip: 2 };
+  // A pod that is down costs nothing to replace, but once resized it would hold up the resize of its peers.
+  const turnOf = ({ action, pod }: Step): number => Number(action === 'resize' ? !pod.isReady : pod.isReady);
   return steps
     .map((step) => ({ step, pod: step.pod, isBestEffort: Number(isBestEffort(runningSpec(step.pod))) }))
     .sort(
@@ -70,7 +72,7 @@ function inOrder(steps: readonly Step[]): Step[] {
         stages[a.step.action] - stages[b.step.action] ||
         a.isBestEffort - b.isBestEffort ||
         b.pod.priority - a.pod.priority ||
-        Number(a.pod.isReady) - Number(b.pod.isReady) ||
+        turnOf(a.step) - turnOf(b.step) ||
         compareText(a.pod.namespace, b.pod.namespace) ||
         compareText(a.pod.name, b.pod.name),
     )

@@ -15,11 +15,13 @@ export interface Progress {
 export function progressOf(step: ActionStep, pods: readonly RolloutPod[]): Progress {
   const running = pods.filter(({ ended }) => ended === undefined);
   const self = running.find(({ uid }) => uid === step.pod.uid);
-  if (step.action === 'resize') return resizeProgress(self);
+  if (step.action === 'resize') return resizeProgress(step.pod, self);
 
   const successors = successorsOf(step, running);
   const uncovered = successors.find((pod) => !isCovered(pod));
   if (uncovered) return { state: 'failed', why: `its successor ${uncovered.name} has no memory limit either` };
+  const killed = successors.find(({ wasOomKilled }) => wasOomKilled);
+  if (killed) return { state: 'failed', why: `its successor ${killed.name} was OOM-killed` };
   const next = successors.find(({ isReady }) => !isReady) ?? successors[0];
   if (next === undefined) return { state: 'waiting', why: 'it has no successor yet' };
   if (!next.isReady) return { state: 'waiting', why: `its successor ${next.name} is not Ready` };
@@ -27,13 +29,18 @@ export function progressOf(step: ActionStep, pods: readonly RolloutPod[]): Progr
   return { state: 'done', why: `its successor ${next.name} is Ready and covered`, covered: next };
 }
 
-/** Whether a pod that was Ready under its new limit has failed since. One that somebody is removing has not. */
-export function hasRelapsed(covered: RolloutPod, now: RolloutPod): boolean {
-  return covered.isReady && now.uid === covered.uid && !now.isReady && !now.isTerminating;
+/** How a pod that was Ready has failed since, such as "was OOM-killed". One that somebody is removing has not. */
+export function relapseOf(before: RolloutPod, now: RolloutPod): string | undefined {
+  if (!before.isReady || now.uid !== before.uid || now.isTerminating) return undefined;
+  // A killed container may be back, and Ready, before the next look.
+  if (now.restarts > before.restarts) return now.wasOomKilled ? 'was OOM-killed' : 'has restarted';
+  return now.isReady ? undefined : 'is no longer Ready';
 }
 
-function resizeProgress(pod: RolloutPod | undefined): Progress {
+function resizeProgress(before: RolloutPod, pod: RolloutPod | undefined): Progress {
   if (pod === undefined) return { state: 'failed', why: 'it ended during the resize' };
+  const relapse = relapseOf(before, pod);
+  if (relapse !== undefined) return { state: 'failed', why: `it ${relapse}` };
   if (pod.pendingResize !== undefined) {
     const { reason, message } = pod.pendingResize;
     return { state: reason === 'Infeasible' ? 'failed' : 'waiting', why: `its kubelet says ${reason} (${message})` };
@@ -50,6 +57,9 @@ function successorsOf({ pod: old, workload, replicas }: ActionStep, pods: readon
     if (known.has(pod.uid) || pod.isTerminating) return false;
     owners.add(pod);
     const { kind, name } = owners.workloadOf(pod);
-    return kind === workload.kind && name === workload.name && (kind !== 'DaemonSet' || pod.node === old.node);
+    // Pods alone do not show that a ReplicaSet is an Argo Rollout's.
+    const isSibling = pod.controller?.kind === old.controller?.kind && pod.controller?.name === old.controller?.name;
+    const isOfWorkload = isSibling || (kind === workload.kind && name === workload.name);
+    return isOfWorkload && (kind !== 'DaemonSet' || pod.node === old.node);
   });
 }
