@@ -102,6 +102,8 @@ function load(
   for (const manifest of manifests) {
     if (manifest.kind.startsWith('ENC[')) encrypted.set(manifest.file, manifest);
     const kind = knownKind(manifest.kind, manifest.apiVersion) ?? kindDescribingPods(manifest);
+    // Only a rollout reads claims, and one in a file must not bring its namespace into the audit.
+    if (kind === 'PersistentVolumeClaim') continue;
     if (kind === undefined) {
       const message = misspeltKind(manifest);
       if (message !== undefined) problems.push({ file: manifest.file, line: manifest.lineOf(['kind']), message });

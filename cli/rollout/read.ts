@@ -1,4 +1,6 @@
 // A rollout reads what the audit reads, through the audit's own reader, and notes its own details on the way past.
+import pMap from 'p-map';
+import * as z from 'zod';
 import type { ApiCluster } from '../../shared/cluster/api-cluster.js';
 import type { Cluster, KubeObject, Page, Query } from '../../shared/cluster/cluster.js';
 import { describeFailure } from '../../shared/cluster/failure.js';
@@ -7,6 +9,7 @@ import { parseObject, readList } from '../../shared/cluster/read.js';
 import type { PodSource } from '../../shared/core/audit/pod-source.js';
 import { subjectKey } from '../../shared/core/audit/subject.js';
 import { InputError, quote } from '../../shared/core/errors.js';
+import { isCovered } from '../../shared/core/kube/coverage.js';
 import { infoOf, type Kind } from '../../shared/core/kube/kinds.js';
 import type { PodUsage } from '../../shared/core/kube/pod-metrics.js';
 import { isWorkloadKind } from '../../shared/core/kube/workload.js';
@@ -41,6 +44,13 @@ export interface Extent {
   readonly kubelets?: ApiCluster | undefined;
 }
 
+const PARALLEL_LISTS = 8;
+const claimSchema = z
+  .object({ metadata: z.object({ namespace: z.string(), name: z.string(), deletionTimestamp: z.string().optional() }) })
+  .transform(({ metadata }) => metadata);
+
+const blind = (cause: string): Error => new Error(`no step is safe without a full view: ${cause}`);
+
 /** The targeted namespaces, or the named ones among them. */
 export async function readRollout(
   cluster: Cluster,
@@ -61,7 +71,7 @@ export async function readRollout(
     ...source.gaps.filter(({ kind, mayHideBlockers }) => mayHideBlockers || kind === 'Node').map((gap) => gap.message),
     ...[...gatherer.failures, ...gaps, ...policies.gaps, ...budgets.gaps].map(describeFailure),
   ];
-  if (blindSpot !== undefined) throw new Error(`no step is safe without a full view: ${blindSpot}`);
+  if (blindSpot !== undefined) throw blind(blindSpot);
 
   const namespaces = assessments
     .filter(({ isInScope, namespace }) => isInScope && (names.length === 0 || names.includes(namespace.name)))
@@ -74,10 +84,14 @@ export async function readRollout(
   const rehearsed = await gather({ ...source, settings: { ...settings, limit: 0n } });
   const audited = { ...rehearsed, settings, forecasts: namespaces, retired: [] };
   const unchecked = source.snapshot.unchecked.filter(({ kind }) => kind !== 'PodMetrics');
+  const pods = withDetails(audited.sources, details.pods);
+  const claiming = new Set(pods.filter((pod) => pod.claims.length > 0 && !isCovered(pod)).map((pod) => pod.namespace));
+  const homes = namespaces.map(({ namespace }) => namespace.name).filter((name) => claiming.has(name));
   return {
     input: {
       namespaces,
-      pods: withDetails(audited.sources, details.pods),
+      pods,
+      deletedClaims: await readDeletedClaims(cluster, homes),
       controllers: withDetails(audited.sources, details.controllers),
       budgets: budgets.items,
       ...auditAsItStands(namespaces, audited),
@@ -85,6 +99,17 @@ export async function readRollout(
     warnings: [...source.gaps.map(describeGap), ...unchecked.map(({ message }) => message)],
     usage: audited.usage,
   };
+}
+
+async function readDeletedClaims(cluster: Cluster, namespaces: string[]): Promise<RolloutInput['deletedClaims']> {
+  const lists = await pMap(
+    namespaces,
+    (namespace) => readList(cluster, 'PersistentVolumeClaim', claimSchema, { namespace }),
+    { concurrency: PARALLEL_LISTS },
+  );
+  const [gap] = lists.flatMap(({ gaps }) => gaps);
+  if (gap !== undefined) throw blind(describeFailure(gap));
+  return lists.flatMap(({ items }) => items.filter(({ deletionTimestamp }) => deletionTimestamp));
 }
 
 class Details {

@@ -52,6 +52,9 @@ const withState = (state) =>
   );
 const nodeWith = (spec) => ({ ...node('n'), spec });
 const DEDICATED = { taints: [{ key: 'dedicated', value: 'db', effect: 'NoSchedule' }] };
+const under = (condition) => nodeWith({ taints: [{ key: `node.kubernetes.io/${condition}`, effect: 'NoSchedule' }] });
+const TOLERANT = { ...BARE, tolerations: [{ operator: 'Exists' }] };
+const reporting = (status) => node('n', undefined, { conditions: [{ type: 'Ready', status }] });
 const apiServer = podOn('n', 'kube-system', 'kube-apiserver-n', requesting('512Mi'), mirror());
 
 function running(name, spec = BARE, metadata = {}, ready = 'True') {
@@ -106,11 +109,15 @@ it.each([
     'evict',
   ],
   ["a DaemonSet's pod on a cordoned node", [...daemon(), nodeWith({ unschedulable: true })], 'evict'],
+  ['a pod that tolerates a taint', [...daemon(TOLERANT), nodeWith(DEDICATED)], 'evict'],
+  ["a DaemonSet's pod under memory pressure", [...daemon(), under('memory-pressure')], 'evict'],
+  ['a critical pod under disk pressure', [...daemon({ ...BARE, ...CRITICAL }), under('disk-pressure')], 'evict'],
   [
-    'a pod that tolerates a taint',
-    [...daemon({ ...BARE, tolerations: [{ operator: 'Exists' }] }), nodeWith(DEDICATED)],
+    "a pod that needs no network but the host's",
+    [...daemon({ ...BARE, hostNetwork: true }), under('network-unavailable')],
     'evict',
   ],
+  ['a Burstable pod on a node that says it is not Ready', [...daemon(BURSTABLE), reporting('False')], 'resize'],
   ['a Burstable pod under a newer taint', [...daemon(BURSTABLE), nodeWith(DEDICATED)], 'resize'],
   ['a lone pod of a Deployment', app('Deployment'), 'restart'],
   ['a pod beside a static one where Talos does not run', [...daemon(), apiServer, node('n', 'Debian 13')], 'evict'],
@@ -136,6 +143,12 @@ it.each([
 
 const java = { containers: [container('app', { args: ['-Xmx2g'] })] };
 const claim = { ...BARE, volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] };
+/** A pod of a DaemonSet whose template has come to ask for 4Gi. */
+function outgrown() {
+  const [owner, pod] = daemon(BARE, { updateStrategy: { type: 'OnDelete' } });
+  owner.spec.template.spec = { containers: [container('app', { limit: '4Gi' })] };
+  return [owner, pod];
+}
 const SKIPS = [
   ['Static', 'a mirror pod', [running('a-0', BURSTABLE, mirror())]],
   ['NoController', 'a standalone pod', [running('a-0', BURSTABLE)]],
@@ -207,6 +220,15 @@ const SKIPS = [
   ['NearLimit', '80% of the default that stands', [...daemon(BURSTABLE), ours('1000Mi'), usage('sys', 'a-0', '800Mi')]],
   ['NoRoom', 'a replica on a cordoned node', [...pair(), nodeWith({ unschedulable: true })]],
   ['NoRoom', 'a replica under a newer taint', [...pair(), nodeWith(DEDICATED)]],
+  ['NoRoom', 'a replica under memory pressure', [...pair(), under('memory-pressure')]],
+  ['NoRoom', 'disk pressure, though it is tolerated', [...daemon(TOLERANT), under('disk-pressure')]],
+  ['NoRoom', "a DaemonSet's pod on a node without its network", [...daemon(), under('network-unavailable')]],
+  ['NoRoom', "a DaemonSet's pod on a node that is not ready", [...daemon(), under('not-ready')]],
+  [
+    'NoRoom',
+    'a template that has outgrown the node',
+    [...outgrown(), node('n', undefined, { allocatable: { memory: '3Gi' } })],
+  ],
   ['NoRoom', 'a full node', [...daemon(), node('n', undefined, { allocatable: { memory: '31Mi' } })]],
   ['NoRoom', 'a deferred resize', unappliedResize([{ type: 'PodResizePending', status: 'True', reason: 'Deferred' }])],
   ['SideEffect', 'a heap above the default that stands', [...daemon(java), ours('1Gi')]],
@@ -230,6 +252,7 @@ describe('skips', () => {
 
   it.each([
     ['Unhealthy', 'is being deleted', pair({ podMetadata: { deletionTimestamp: '2026-01-01T00:00:00Z' } })],
+    ['Unhealthy', 'is on a node that does not answer', [...daemon(BURSTABLE), reporting('Unknown')]],
     ['BudgetBlocked', 'has two budgets', [...pair(), budget('b'), budget('c')]],
   ])('as %s, whatever is included, a pod that %s', async (reason, _, objects) => {
     expect(verdicts(await planOf(objects, { include: INCLUDABLE_REASONS }))['a-0']).toBe(reason);
@@ -240,6 +263,17 @@ describe('skips', () => {
       Object.entries(verdicts(await planOf(pair({ ready }), { include: ['Unhealthy'] }))).join(' ');
     expect(await order('True', 'False')).toBe('a-1,evict a-0,SingleReplica');
     expect(await order('True', 'True', 'False')).toBe('a-2,evict a-0,evict a-1,evict');
+  });
+
+  it.each([
+    ['OrderedReady', ['True', 'False', 'True'], 'a-1,evict a-0,evict a-2,Unhealthy'],
+    ['OrderedReady', ['True', undefined, 'True'], 'a-0,evict a-2,Unhealthy'],
+    ['OrderedReady', [undefined, 'True', 'True', 'False'], 'a-3,evict a-1,evict a-2,evict', { start: 1 }],
+    ['Parallel', ['True', 'False', 'True'], 'a-1,evict a-0,evict a-2,evict'],
+  ])('a pod that would wait for an earlier one: %s, %j', async (podManagementPolicy, ready, order, ordinals) => {
+    const [owner, ...pods] = pair({ ready, podManagementPolicy, ordinals });
+    const plan = await planOf([owner, ...pods.filter((_, index) => ready[index])], { include: ['Unhealthy'] });
+    expect(Object.entries(verdicts(plan)).join(' ')).toBe(order);
   });
 
   it("for an unready pod in another of its operator's workloads", async () => {
@@ -341,7 +375,14 @@ it('counts running pods, and static ones apart', async () => {
 });
 
 it('says what an eviction loses, and what else it changes', async () => {
-  const spec = { ...BARE, volumes: [{ name: 'cache', emptyDir: {} }] };
+  const spec = {
+    ...BARE,
+    volumes: [
+      { name: 'cache', emptyDir: {} },
+      { name: 'log', ephemeral: {} },
+    ],
+  };
   const { steps } = await planOf(daemon(spec, { updateStrategy: { type: 'OnDelete' } }));
-  expect(steps[0].message).toMatch(/emptyDir is lost: cache.*changes that wait in the template/);
+  expect(steps[0].message).toMatch(/emptyDir is lost: cache, log.*changes that wait in the template/);
+  expect((await planOf(outgrown())).steps[0].message).toContain('under the limits that its template has by now');
 });

@@ -302,6 +302,36 @@ describeOnServer('rollout with real controllers', { controllers: true }, (world)
     expect((await podsIn(name)).filter(isReady)).toHaveLength(2);
   });
 
+  it.each([
+    ['StatefulSet', { updateStrategy: { type: 'RollingUpdate', rollingUpdate: { partition: 2 } } }],
+    ['Deployment', { paused: true }],
+  ])('leaves the pods of a %s that holds an update back, and only then', async (kind, hold) => {
+    const name = await scene(2, (each) => [workload(kind, each, 'db', BARE, { replicas: 2 })]);
+    const path = `/apis/apps/v1/namespaces/${name}/${kind.toLowerCase()}s/db`;
+    const planAfter = async (spec) => {
+      const { metadata } = await world.admin.must('PATCH', path, { spec });
+      await expect.poll(async () => (await world.get(path)).status.observedGeneration).toBe(metadata.generation);
+      return results((await rollout(name, '--dry-run', '--include', 'Unhealthy')).json());
+    };
+    expect(await planAfter(hold)).toEqual(Array(2).fill('evict not-run'));
+    const template = { spec: { containers: [container('app', { request: '1Gi', limit: '60Gi' })] } };
+    expect(await planAfter({ template })).toEqual(Array(2).fill('Unhealthy not-run'));
+  });
+
+  it('leaves the pods that keep a deleted claim, and takes no step without seeing the claims', async () => {
+    const spec = { accessModes: ['ReadWriteMany'], resources: { requests: { storage: '1Gi' } } };
+    const volumes = [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }];
+    const name = await scene(2, (namespace) => [
+      { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { namespace, name: 'data' }, spec },
+      ...replicas(2, { ...BARE, volumes })(namespace),
+    ]);
+    await world.admin.must('DELETE', `/api/v1/namespaces/${name}/persistentvolumeclaims/data`);
+    expect((await world.headroom(['rollout', name, '--yes'])).stdout).toMatch(/Unhealthy: 2 pods\n.*\n.*claim data is/);
+    world.tap.fail(/persistentvolumeclaims/, 403);
+    expect(await rollout(name)).toMatchObject({ code: 1, stderr: expect.stringContaining('persistentvolumeclaims') });
+    expect(changes()).toEqual([]);
+  });
+
   it('leaves a pod whose successor the server would refuse', async () => {
     const name = await scene(2, replicas(2));
     await world.label(name, { 'pod-security.kubernetes.io/enforce': 'restricted' });

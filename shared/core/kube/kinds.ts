@@ -31,6 +31,7 @@ const NAMED_KINDS = {
   Event: builtIn('v1', 'events'),
   LimitRange: builtIn('v1', 'limitranges'),
   ResourceQuota: builtIn('v1', 'resourcequotas'),
+  PersistentVolumeClaim: builtIn('v1', 'persistentvolumeclaims'),
   Pod: builtIn('v1', 'pods'),
   ReplicationController: builtIn('v1', 'replicationcontrollers'),
   Deployment: builtIn('apps/v1', 'deployments'),

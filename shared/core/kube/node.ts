@@ -10,6 +10,8 @@ export interface Node {
   readonly address: string | undefined;
   readonly capacity: ResourceList;
   readonly allocatable: ResourceList;
+  /** Whether its kubelet has stopped reporting. */
+  readonly isUnreachable?: boolean;
   readonly labels?: Labels;
   readonly taints?: readonly { readonly key: string; readonly value?: string | undefined; readonly effect: string }[];
 }
@@ -30,6 +32,7 @@ export const nodeSchema: z.ZodType<Node> = z
         capacity: resourceListSchema,
         allocatable: resourceListSchema,
         addresses: listOf(z.object({ type: z.string(), address: z.string() })),
+        conditions: listOf(z.object({ type: optional(z.string()), status: optional(z.string()) })).catch([]),
         nodeInfo: optional(z.object({ osImage: optional(z.string()) })),
       }),
     ),
@@ -40,6 +43,7 @@ export const nodeSchema: z.ZodType<Node> = z
     address: status?.addresses.find(({ type }) => type === 'InternalIP')?.address,
     capacity: status?.capacity ?? {},
     allocatable: status?.allocatable ?? {},
+    isUnreachable: status?.conditions.some(({ type, status }) => type === 'Ready' && status === 'Unknown'),
     labels: metadata.labels,
     taints: [...(spec?.taints ?? []), ...(spec?.unschedulable ? [{ key: CORDON_TAINT, effect: 'NoSchedule' }] : [])],
   }));

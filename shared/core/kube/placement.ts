@@ -41,8 +41,11 @@ export const placementSchema: z.ZodType<Placement> = z
     return { host, selector, terms, tolerations };
   });
 
-/** Of Kubernetes' own taints, those that keep a new pod off a node whose pods go on running. */
-const CLOSING_TAINTS = [CORDON_TAINT, 'node.kubernetes.io/disk-pressure', 'node.kubernetes.io/pid-pressure'];
+/** Kubernetes' own taints, which mark a passing condition. */
+const OWN = 'node.kubernetes.io/';
+/** Under these the kubelet admits only critical pods, whatever the others tolerate. */
+const REFUSING_TAINTS = [`${OWN}disk-pressure`, `${OWN}pid-pressure`];
+const DAEMON_TOLERATES = [...REFUSING_TAINTS, `${OWN}memory-pressure`, CORDON_TAINT];
 
 type Taint = NonNullable<Node['taints']>[number];
 
@@ -61,10 +64,7 @@ export function allowsNode(
 ): boolean {
   const holds = ({ matchExpressions, matchFields }: Placement['terms'][number]): boolean =>
     matchesSelector(matchExpressions, labels) && matchesSelector(matchFields, { [NAME_FIELD]: name });
-  // Kubernetes' own taints mark a passing condition, and a DaemonSet's pods are given tolerations for most of them.
-  const lasting = taints.filter(
-    ({ key, effect }) => effect !== 'PreferNoSchedule' && !key.startsWith('node.kubernetes.io/'),
-  );
+  const lasting = taints.filter(({ key, effect }) => effect !== 'PreferNoSchedule' && !key.startsWith(OWN));
   return (
     matchesSelector(selector, labels) &&
     (terms.length === 0 || terms.some(holds)) &&
@@ -72,7 +72,18 @@ export function allowsNode(
   );
 }
 
-/** Whether the node is cordoned, or otherwise closed for now, to a pod that is not a DaemonSet's. */
-export function isClosed({ taints = [] }: Node, tolerations: Placement['tolerations'] = []): boolean {
-  return taints.some((taint) => CLOSING_TAINTS.includes(taint.key) && !isTolerated(taint, tolerations));
+interface Newcomer {
+  readonly tolerations: Placement['tolerations'];
+  readonly isDaemon: boolean;
+  readonly isCritical?: boolean;
+  readonly hostNetwork: boolean;
+}
+
+/** Of Kubernetes' own taints, one that keeps a new pod off a node whose pods go on running. */
+export function closingTaint({ taints = [] }: Node, pod: Newcomer): string | undefined {
+  const given = pod.isDaemon ? [...DAEMON_TOLERATES, ...(pod.hostNetwork ? [`${OWN}network-unavailable`] : [])] : [];
+  const keepsOut = (taint: Taint): boolean =>
+    (REFUSING_TAINTS.includes(taint.key) && !pod.isCritical) ||
+    !(given.includes(taint.key) || isTolerated(taint, pod.tolerations));
+  return taints.find((taint) => taint.key.startsWith(OWN) && taint.effect === 'NoSchedule' && keepsOut(taint))?.key;
 }

@@ -20,6 +20,7 @@ export interface Candidate extends Target {
   /** What would replace it, before any default. */
   readonly successor: PodSpec;
   readonly budgets: readonly (Budget & { readonly pods: readonly RolloutPod[] })[];
+  readonly deletedClaims: readonly string[];
   /** What is amiss among the pods of its top owner and of its budgets. */
   readonly trouble: Trouble | undefined;
   /** A pod of its top owner or its budgets that runs the same image under a limit, and is not Ready. */
@@ -32,7 +33,7 @@ type Trouble = Omit<Skip, 'reason'>;
 /** One for each running pod of a namespace. The objects in `input` are that namespace's alone. */
 export function candidatesIn(
   home: RolloutNamespace,
-  input: Pick<RolloutInput, 'pods' | 'controllers' | 'budgets' | 'sideEffects'>,
+  input: Pick<RolloutInput, 'pods' | 'controllers' | 'budgets' | 'deletedClaims' | 'sideEffects'>,
 ): Candidate[] {
   const keyOf = ({ kind, name }: Named): string => subjectKey({ namespace: home.namespace.name, kind, name });
   const sources = [...input.controllers, ...input.pods];
@@ -41,6 +42,7 @@ export function candidatesIn(
   const controllers = new Map(input.controllers.map((each) => [keyOf(each), each]));
   const podsOf = groupBy(input.pods, (pod) => keyOf(owners.workloadOf(pod)));
   const sideEffects = groupBy(input.sideEffects, keyOf);
+  const deleted = new Set(input.deletedClaims?.map(({ name }) => name));
 
   const budgets = input.budgets.map((budget) => {
     const pods = input.pods.filter(({ labels }) => budget.selector && matchesSelector(budget.selector, labels));
@@ -71,6 +73,7 @@ export function candidatesIn(
           hasController: pod.controller !== undefined && controllers.has(keyOf(pod.controller)),
           successor: successorOf(group, pod),
           budgets: own,
+          deletedClaims: pod.claims.filter((name) => deleted.has(name)),
           trouble: trouble ?? own.find((budget) => budget.trouble)?.trouble,
           ailingPeer: [...ailing, ...own.flatMap((budget) => budget.ailing)].find(({ image }) => image === pod.image),
           sideEffects: effects,

@@ -30,6 +30,8 @@ export interface RolloutInput {
   readonly pods: readonly RolloutPod[];
   readonly controllers: readonly Controller[];
   readonly budgets: readonly Budget[];
+  /** The PersistentVolumeClaims that are being deleted, and wait only for their pods to go. */
+  readonly deletedClaims?: readonly { readonly namespace: string; readonly name: string }[];
   readonly nodes: readonly RolloutNode[];
   /** The audit's warnings about what each namespace's default would change, under the workload that each concerns. */
   readonly sideEffects: readonly Finding[];

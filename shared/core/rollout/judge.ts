@@ -7,6 +7,7 @@ import { runningSpec } from '../kube/workload.js';
 import { describeBlocker, mendForBlocker } from '../protect/explain.js';
 import { readState } from '../protect/state.js';
 import { type Defaults, isEnforced } from '../settings.js';
+import { barrierTo } from './barriers.js';
 import type { Candidate } from './candidates.js';
 import { type RolloutInput, type RolloutNamespace, type Trial, trialKey } from './input.js';
 import { optOutOf, type RolloutPod } from './objects.js';
@@ -32,9 +33,17 @@ export function judge(candidate: Candidate, { trials, include = [] }: RolloutInp
   const objection =
     (resizes ? undefined : futile(candidate, defaults, trialOf(action))) ??
     [...objections(candidate, action)].find(({ reason }) => !include.some((each) => each === reason)) ??
-    (action === 'evict' ? overlappingBudgets(candidate) : undefined);
+    barrierTo(action, candidate);
   if (objection !== undefined) return skipped(objection);
-  return { action, defaults, reason: 'PredatesDefault', message: describe(candidate, action, defaults), ...target };
+  const next = resizes ? runningSpec(pod) : candidate.successor;
+  return {
+    action,
+    defaults,
+    next,
+    reason: 'PredatesDefault',
+    message: describe(candidate, action, defaults),
+    ...target,
+  };
 }
 
 function irreplaceable({ pod, hasController }: Candidate): Skip | undefined {
@@ -143,19 +152,15 @@ function* objections(candidate: Candidate, action: Action): Generator<Skip> {
     yield skip('BudgetBlocked', `PodDisruptionBudget ${name} allows no eviction. Add a replica, or loosen the budget.`);
 }
 
-function overlappingBudgets({ budgets }: Candidate): Skip | undefined {
-  if (budgets.length < 2) return undefined;
-  const names = budgets.map(({ name }) => name).join(', ');
-  return skip('BudgetBlocked', `Kubernetes evicts no pod that has several budgets (${names}). Narrow their selectors.`);
-}
-
-function describe({ pod, controller }: Candidate, action: Action, { limit }: Defaults): string {
+function describe({ pod, controller, successor }: Candidate, action: Action, { limit }: Defaults): string {
   const gain = `the default limit of ${formatQuantity(limit)}`;
   if (action === 'resize') return `It gets ${gain} in place, without a restart.`;
   const how = action === 'restart' ? 'is Ready before this pod stops' : 'replaces it once it is evicted';
-  const loss = pod.emptyDirs.length === 0 ? '' : ` What it keeps in an emptyDir is lost: ${pod.emptyDirs.join(', ')}.`;
+  const scratch = pod.scratchVolumes.join(', ');
+  const loss = scratch && ` What it keeps in an ephemeral volume or an emptyDir is lost: ${scratch}.`;
   const update = controller?.updatesOnDelete
     ? ' Under OnDelete, it also picks up changes that wait in the template.'
     : '';
-  return `A pod under ${gain} ${how}.${loss}${update}`;
+  const limits = successor.containers.some(isLimitFree) ? gain : 'the limits that its template has by now';
+  return `A pod under ${limits} ${how}.${loss}${update}`;
 }

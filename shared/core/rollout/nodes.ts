@@ -2,7 +2,7 @@ import { oomHandlerOf } from '../audit/talos.js';
 import { formatBytes, toBytes } from '../audit/usage.js';
 import { requestOf, type Victim } from '../audit/victims.js';
 import { groupBy } from '../group-by.js';
-import { allowsNode, isClosed } from '../kube/placement.js';
+import { allowsNode, closingTaint } from '../kube/placement.js';
 import { withMemoryDefaults } from '../kube/pod.js';
 import { max, type Quantity } from '../kube/quantity.js';
 import { runningSpec } from '../kube/workload.js';
@@ -39,6 +39,8 @@ export class NodeForecast {
 
   /** Counts the step in, unless it gives an objection. */
   admit(step: ActionStep, include: readonly SkipReason[]): Skip | undefined {
+    if (this.node.isUnreachable)
+      return { reason: 'Unhealthy', message: `The kubelet of ${this.node.name} does not answer. Mend the node first.` };
     const { pod } = step;
     const added = addedRequest(step);
     const homeless = step.action === 'evict' ? this.homeless(step) : undefined;
@@ -54,25 +56,27 @@ export class NodeForecast {
   }
 
   /** A new taint, a cordon or a changed label leaves a running pod alone, and keeps its successor out. */
-  private homeless({ controller }: ActionStep): Skip | undefined {
+  private homeless({ controller, pod }: ActionStep): Skip | undefined {
     const { node } = this;
-    const placement = controller?.placement;
+    const [placement, isDaemon] = [controller?.placement, controller?.kind === 'DaemonSet'];
     const isUnwanted = placement !== undefined && node.labels !== undefined && !allowsNode(placement, node);
-    if (controller?.kind === 'DaemonSet') {
+    if (isDaemon && isUnwanted) {
       const message = `Its DaemonSet no longer tolerates or selects ${node.name}, and would start no successor there. Mend that first.`;
-      return isUnwanted ? { reason: 'NoController', message } : undefined;
+      return { reason: 'NoController', message };
     }
-    const message =
-      `${node.name} is cordoned, tainted or no longer selected, so its successor may stay Pending. ` +
-      'Pass --include NoRoom if it can run on another node.';
-    return isUnwanted || isClosed(node, placement?.tolerations) ? { reason: 'NoRoom', message } : undefined;
+    const { isCritical, hostNetwork } = pod;
+    const taint = closingTaint(node, { tolerations: placement?.tolerations ?? [], isDaemon, isCritical, hostNetwork });
+    if (taint === undefined && !isUnwanted) return undefined;
+    const cause = taint === undefined ? 'is tainted or no longer selected' : `has the taint ${taint}`;
+    const mend = isDaemon ? 'Mend the node first.' : 'Pass --include NoRoom if it can run on another node.';
+    return { reason: 'NoRoom', message: `${node.name} ${cause}, so its successor may not start. ${mend}` };
   }
 
   private lackOfRoom({ pendingResize }: RolloutPod, added: Quantity): string | undefined {
     if (pendingResize !== undefined) return `Its kubelet has put off a resize (${pendingResize.message}).`;
     if (this.free === undefined || added === 0n || added <= this.free) return undefined;
     const [needed, free] = [added, max(this.free, 0n)].map((amount) => formatBytes(toBytes(amount)));
-    return `The default adds ${needed} to its request, and ${this.node.name} has ${free} left.`;
+    return `It would request ${needed} more than it does, and ${this.node.name} has ${free} left.`;
   }
 
   private risk(pod: RolloutPod): string | undefined {
@@ -101,8 +105,8 @@ export function forecastNodes(
   return new Map(nodes.map((node) => [node.name, new NodeForecast(node, podsOn.get(node.name) ?? [], isPlanned)]));
 }
 
-function addedRequest({ pod, defaults }: ActionStep): Quantity {
+function addedRequest({ pod, next, defaults }: ActionStep): Quantity {
   const running = runningSpec(pod);
-  if (running.containers.every(({ requests }) => requests.memory !== undefined)) return 0n;
-  return requestOf(withMemoryDefaults(running, defaults)) - requestOf(running);
+  if (next === running && running.containers.every(({ requests }) => requests.memory !== undefined)) return 0n;
+  return max(requestOf(withMemoryDefaults(next, defaults)) - requestOf(running), 0n);
 }

@@ -50,7 +50,14 @@ export const podDetailsSchema = z
       hostNetwork: z.boolean().optional(),
       initContainers: containers,
       containers,
-      volumes: listOf(z.object({ name: z.string(), emptyDir: present, persistentVolumeClaim: present })),
+      volumes: listOf(
+        z.object({
+          name: z.string(),
+          emptyDir: present,
+          ephemeral: present,
+          persistentVolumeClaim: z.optional(z.object({ claimName: z.string() })),
+        }),
+      ),
     }),
     status: z.optional(
       z.object({
@@ -66,6 +73,8 @@ export const podDetailsSchema = z
     const condition = (name: string): { reason?: string; message?: string } | undefined =>
       status?.conditions.find(({ type, status }) => type === name && status === 'True');
     const isTerminating = metadata.deletionTimestamp !== undefined;
+    const claims = spec.volumes.flatMap(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName ?? []);
+    const hostNetwork = spec.hostNetwork === true;
     const reported = status ? [...status.initContainerStatuses, ...status.containerStatuses] : [];
     return {
       labels: metadata.labels,
@@ -88,13 +97,12 @@ export const podDetailsSchema = z
           resizePolicy.some((each) => each.resourceName === 'memory' && each.restartPolicy === 'RestartContainer'),
         )
         .map(({ name }) => name),
-      emptyDirs: spec.volumes.filter(({ emptyDir }) => emptyDir).map(({ name }) => name),
+      scratchVolumes: spec.volumes.filter(({ emptyDir, ephemeral }) => emptyDir ?? ephemeral).map(({ name }) => name),
+      claims,
+      hostNetwork,
       image: spec.containers[0]?.image,
       /** Whether it may hold a port of the host or a volume claim, which a second pod may not get while it runs. */
-      isExclusive:
-        spec.hostNetwork === true ||
-        all.some(({ ports }) => ports.some(({ hostPort }) => hostPort)) ||
-        spec.volumes.some(({ persistentVolumeClaim }) => persistentVolumeClaim),
+      isExclusive: hostNetwork || claims.length > 0 || all.some(({ ports }) => ports.some(({ hostPort }) => hostPort)),
     };
   });
 export type PodDetails = z.infer<typeof podDetailsSchema>;
@@ -114,21 +122,38 @@ export const controllerDetailsSchema = z
       replicas: number,
       minReadySeconds: number,
       paused: z.optional(z.boolean()),
-      updateStrategy: z.optional(z.object({ type: text })),
+      podManagementPolicy: text,
+      ordinals: z.optional(z.object({ start: number })),
+      updateStrategy: z.optional(z.object({ type: text, rollingUpdate: z.optional(z.object({ partition: number })) })),
       strategy: z.optional(
         z.object({ type: text, rollingUpdate: z.optional(z.object({ maxSurge: amount, maxUnavailable: amount })) }),
       ),
     }),
-    status: z.optional(z.object({ desiredNumberScheduled: number })),
+    status: z.optional(
+      z.object({
+        desiredNumberScheduled: number,
+        replicas: number,
+        updatedReplicas: number,
+        currentRevision: text,
+        updateRevision: text,
+      }),
+    ),
   })
   .transform(({ metadata, spec, status }) => {
     const { maxSurge = '25%', maxUnavailable = '25%' } = spec.strategy?.rollingUpdate ?? {};
+    const { replicas = 0, updatedReplicas = 0, currentRevision, updateRevision } = status ?? {};
     return {
       resourceVersion: metadata.resourceVersion,
       optOut: optOutOf(metadata),
       /** Some operators do not mark themselves as the controller. */
       owners: metadata.ownerReferences,
       updatesOnDelete: spec.updateStrategy?.type === 'OnDelete',
+      /** Whether a Deployment's old ReplicaSet, or a StatefulSet's partition, still makes pods of an earlier template. */
+      keepsOldTemplate: spec.strategy
+        ? updatedReplicas < replicas
+        : Boolean(spec.updateStrategy?.rollingUpdate?.partition) && currentRevision !== updateRevision,
+      /** The first ordinal of a StatefulSet that starts a pod only once all before it are Ready. */
+      startsInOrderFrom: spec.podManagementPolicy === 'OrderedReady' ? (spec.ordinals?.start ?? 0) : undefined,
       replicas: spec.replicas ?? status?.desiredNumberScheduled,
       minReadySeconds: spec.minReadySeconds ?? 0,
       /** Whether a lone pod would be kept until its successor is Ready. */

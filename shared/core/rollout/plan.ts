@@ -21,6 +21,7 @@ export function planRollout(input: RolloutInput): RolloutPlan {
   const running = input.pods.filter(({ ended }) => ended === undefined);
   const [pods, controllers] = [byNamespace(running), byNamespace(input.controllers)];
   const [budgets, sideEffects] = [byNamespace(input.budgets), byNamespace(input.sideEffects)];
+  const deletedClaims = byNamespace(input.deletedClaims ?? []);
   const candidates = input.namespaces
     .flatMap((home) => {
       const { name } = home.namespace;
@@ -28,6 +29,7 @@ export function planRollout(input: RolloutInput): RolloutPlan {
         pods: pods(name),
         controllers: controllers(name),
         budgets: budgets(name),
+        deletedClaims: deletedClaims(name),
         sideEffects: sideEffects(name),
       });
     })

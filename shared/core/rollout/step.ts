@@ -1,4 +1,5 @@
 import type { Named } from '../kube/owners.js';
+import type { PodSpec } from '../kube/pod.js';
 import type { Defaults } from '../settings.js';
 import type { Controller, RolloutPod } from './objects.js';
 
@@ -46,6 +47,8 @@ export interface ActionStep extends Target {
   readonly reason: 'PredatesDefault';
   readonly message: string;
   readonly defaults: Defaults;
+  /** The pod that the step leads to, before any default. */
+  readonly next: PodSpec;
 }
 
 export interface SkipStep extends Target, Skip {
