@@ -128,7 +128,8 @@ class Details {
 function withDetails<T>(sources: readonly PodSource[], details: ReadonlyMap<string, T>): (PodSource & T)[] {
   return sources.flatMap((source) => {
     const own = details.get(subjectKey(source));
-    return own === undefined ? [] : [{ ...source, ...own }];
+    // On Node 20 two spreads would give each pod a hidden class of its own, which slows every later look at it.
+    return own === undefined ? [] : [Object.assign({}, source, own)];
   });
 }
 

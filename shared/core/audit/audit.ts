@@ -53,6 +53,8 @@ export interface AuditInput extends OptionalEvidence {
   readonly custom?: readonly CustomSource[];
   readonly gaps: readonly Gap[];
   readonly unchecked?: readonly Unchecked[];
+  /** Leaves out `request-does-not-fit`, for a caller that judges each node's room itself. */
+  readonly skipsFit?: boolean;
   /** These two are for an input of files. */
   readonly unrendered?: readonly Unrendered[];
   readonly originOf?: (subject: Subject) => Origin | undefined;
@@ -182,7 +184,7 @@ function auditNamespaces({ forecasts, retired, settings, namespaceNames }: Facts
 }
 
 function auditWorkloads(facts: Facts, nodes: readonly AuditedNode[]): Section<AuditedWorkload> {
-  const { groups, targets, settings, nodeIndex, custom = [] } = facts;
+  const { groups, targets, settings, nodeIndex, skipsFit, custom = [] } = facts;
   const unsafe = new Set(nodes.filter(({ killsAnyCgroup }) => killsAnyCgroup === 'now').map(({ name }) => name));
   const unsafeAfter = new Set(
     nodes.filter((node) => node.killsAnyCgroup && node.victimsAfter.length === 0).map(({ name }) => name),
@@ -206,7 +208,7 @@ function auditWorkloads(facts: Facts, nodes: readonly AuditedNode[]): Section<Au
           const defaults = each.namespace === '' ? settings : targets.get(each.namespace)?.defaults;
           return defaults === undefined ? [] : unsureRequests(each, defaults);
         }),
-        ...unfitRequests(groups, (namespace) => targets.get(namespace)?.defaults, nodeIndex),
+        ...(skipsFit ? [] : unfitRequests(groups, (namespace) => targets.get(namespace)?.defaults, nodeIndex)),
       ]
     : [];
   return {

@@ -2,19 +2,23 @@ import type { Finding } from '../audit/findings/rules.js';
 import { subjectKey } from '../audit/subject.js';
 import { groupWorkloads, successorOf } from '../audit/workload-group.js';
 import { groupBy } from '../group-by.js';
+import type { Parsed } from '../json.js';
 import { isCovered } from '../kube/coverage.js';
 import { type Named, Owners } from '../kube/owners.js';
 import type { PodSpec } from '../kube/pod.js';
 import { matchesSelector } from '../kube/selector.js';
+import type { Defaults } from '../settings.js';
 import type { Budget } from './budget.js';
 import type { RolloutInput, RolloutNamespace } from './input.js';
 import type { Controller, RolloutPod } from './objects.js';
 import { isCustomResource } from './operators.js';
+import { standingDefault } from './standing-default.js';
 import type { Skip, Target } from './step.js';
 
 /** A pod with everything in its namespace that bears on it. */
 export interface Candidate extends Target {
   readonly home: RolloutNamespace;
+  readonly standing: Parsed<Defaults>;
   /** Whether the object that its controller reference names is there. */
   readonly hasController: boolean;
   /** What would replace it, before any default. */
@@ -42,6 +46,7 @@ export function candidatesIn(
   const controllers = new Map(input.controllers.map((each) => [keyOf(each), each]));
   const podsOf = groupBy(input.pods, (pod) => keyOf(owners.workloadOf(pod)));
   const sideEffects = groupBy(input.sideEffects, keyOf);
+  const standing = standingDefault(home);
   const deleted = new Set(input.deletedClaims?.map(({ name }) => name));
 
   const budgets = input.budgets.map((budget) => {
@@ -70,6 +75,7 @@ export function candidatesIn(
           controller,
           replicas,
           home,
+          standing,
           hasController: pod.controller !== undefined && controllers.has(keyOf(pod.controller)),
           successor: successorOf(group, pod),
           budgets: own,

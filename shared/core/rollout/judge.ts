@@ -1,31 +1,27 @@
 // What to do with one pod, as far as its namespace decides. What its node decides is in nodes.ts.
 import { hasMemoryMax, isBestEffort } from '../kube/cgroup.js';
-import { defaultsOf, memoryDefaultsOf } from '../kube/limit-range.js';
 import { isLimitFree, withMemoryDefaults } from '../kube/pod.js';
 import { formatQuantity } from '../kube/quantity.js';
 import { runningSpec } from '../kube/workload.js';
 import { describeBlocker, mendForBlocker } from '../protect/explain.js';
-import { readState } from '../protect/state.js';
-import { type Defaults, isEnforced } from '../settings.js';
+import type { Defaults } from '../settings.js';
 import { barrierTo } from './barriers.js';
 import type { Candidate } from './candidates.js';
-import { type RolloutInput, type RolloutNamespace, type Trial, trialKey } from './input.js';
+import { type RolloutInput, type Trial, trialKey } from './input.js';
 import { optOutOf, type RolloutPod } from './objects.js';
 import { isCustomResource, operatorsWay } from './operators.js';
-import type { Action, Skip, SkipReason, Step, Target } from './step.js';
+import type { Action, Skip, SkipReason, Step } from './step.js';
 
 const skip = (reason: SkipReason, message: string): Skip => ({ reason, message });
 
-const NO_DEFAULT = skip('NoDefault', 'Its namespace has no default from Headroom. "headroom status" says why.');
-
 export function judge(candidate: Candidate, { trials, include = [] }: RolloutInput): Step {
-  const { pod, workload, owner, controller, replicas, home } = candidate;
-  const target: Target = { pod, workload, owner, controller, replicas };
-  const skipped = (why: Skip): Step => ({ ...target, action: 'skip', ...why });
+  const { pod, workload, owner, controller, replicas, standing } = candidate;
+  const skipped = (why: Skip): Step => ({ pod, workload, owner, controller, replicas, action: 'skip', ...why });
 
-  const defaults = home.isScanned ? defaultsOf(home.ours) : undefined;
-  const obstacle = irreplaceable(candidate) ?? unreliableDefault(candidate);
-  if (obstacle !== undefined || defaults === undefined) return skipped(obstacle ?? NO_DEFAULT);
+  const obstacle = irreplaceable(candidate) ?? ownBlocker(candidate);
+  if (obstacle !== undefined) return skipped(obstacle);
+  if (!standing.ok) return skipped(skip('NoDefault', standing.problem));
+  const defaults = standing.value;
 
   const trialOf = (action: Action): Trial => trials?.get(trialKey(candidate, action)) ?? { result: 'covered' };
   const resizes = isResizable(candidate, defaults) && trialOf('resize').result === 'covered';
@@ -36,14 +32,8 @@ export function judge(candidate: Candidate, { trials, include = [] }: RolloutInp
     barrierTo(action, candidate);
   if (objection !== undefined) return skipped(objection);
   const next = resizes ? runningSpec(pod) : candidate.successor;
-  return {
-    action,
-    defaults,
-    next,
-    reason: 'PredatesDefault',
-    message: describe(candidate, action, defaults),
-    ...target,
-  };
+  const message = describe(candidate, action, defaults);
+  return { pod, workload, owner, controller, replicas, action, defaults, next, reason: 'PredatesDefault', message };
 }
 
 function irreplaceable({ pod, hasController }: Candidate): Skip | undefined {
@@ -57,35 +47,11 @@ function irreplaceable({ pod, hasController }: Candidate): Skip | undefined {
   return undefined;
 }
 
-function unreliableDefault({ pod, workload, home }: Candidate): Skip | undefined {
+function ownBlocker({ pod, workload, home }: Candidate): Skip | undefined {
   const own = home.standingBlockers.find(
     ({ kind, name, pods }) => (kind === workload.kind && name === workload.name) || pods.includes(pod.name),
   );
-  if (own !== undefined) return skip('WouldBeRefused', `${describeBlocker(own)}. First ${mendForBlocker(own)}.`);
-  const [other] = home.standingBlockers;
-  if (other !== undefined)
-    return skip('NoDefault', `Its namespace's default is due to be withdrawn. ${describeBlocker(other)}.`);
-  const change = pendingChange(home);
-  if (change !== undefined) return skip('NoDefault', `${change} Run "headroom reconcile" first.`);
-  const rival = home.limitRanges.find(
-    (each) => each.metadata.name !== home.ours?.metadata.name && memoryDefaultsOf([each]).length > 0,
-  );
-  return (
-    rival &&
-    skip('NoDefault', `LimitRange ${rival.metadata.name} is not Headroom's, and may give it a limit that is too low.`)
-  );
-}
-
-/** A pod keeps the limit that it gets, so it must not get one that is on its way out. */
-function pendingChange({ namespace, settings, ours }: RolloutNamespace): string | undefined {
-  const [standing, state] = [defaultsOf(ours)?.limit, readState(namespace, settings.identity)];
-  if (standing === undefined) return undefined;
-  const { hold, lastLimit = standing } = state.ok ? state.value : {};
-  if (hold !== undefined || !isEnforced(settings, namespace.name))
-    return "Its namespace's default is due to be withdrawn.";
-  return lastLimit === standing
-    ? undefined
-    : `Our LimitRange says ${formatQuantity(standing)}, where Headroom has set ${formatQuantity(lastLimit)}.`;
+  return own && skip('WouldBeRefused', `${describeBlocker(own)}. First ${mendForBlocker(own)}.`);
 }
 
 function isResizable({ pod, successor }: Candidate, defaults: Defaults): boolean {

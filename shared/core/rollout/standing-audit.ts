@@ -12,8 +12,6 @@ const NO_SIDE_EFFECTS: readonly Rule[] = [
   'resize-pending',
   // This one holds with or without the default.
   'evicted-first',
-  // NoRoom judges this for each pod's own node.
-  'request-does-not-fit',
 ];
 
 /** What a rollout takes from the audit. Each namespace is judged under the default that stands there now. */
@@ -30,6 +28,8 @@ export function auditAsItStands(
       const names = new Set(alike.map(({ name }) => name));
       return audit({
         ...input,
+        // NoRoom judges this for each pod's own node.
+        skipsFit: true,
         settings: { ...input.settings, ...alike[0].defaults, namespaceLimits: [] },
         forecasts: input.forecasts.filter(({ namespace }) => names.has(namespace.name)),
         // The first report also ranks each node's victims, for which it needs every pod.
