@@ -7,7 +7,7 @@ import { describeSuggestion } from '../shared/core/protect/suggest.js';
 import { suggestTargets } from './common/suggest.js';
 import { addCommonOptions, type CommonFlags, examples } from './common/options.js';
 import { reportFailures } from './output/outcome.js';
-import { nodesAtRiskLines, statusDetails, statusTable } from './output/status.js';
+import { nodesAtRiskLines, statusDetails, statusTable, withoutPodsLines } from './output/status.js';
 import { print, printable, printJson, tell } from './output/terminal.js';
 import { isEnabled } from '../shared/core/settings.js';
 import { coverageLine, readOverview, tally, whyEmpty } from './common/overview.js';
@@ -49,6 +49,9 @@ function status(flags: CommonFlags): Promise<void> {
     print(
       ...[
         ...namespaces.flatMap(statusDetails),
+        ...withoutPodsLines(
+          namespaces.flatMap(({ name, withoutPods = [] }) => withoutPods.map((each) => ({ ...each, namespace: name }))),
+        ),
         ...unchecked.map(({ message }) => `${message}.`),
         ...nodes.gaps.slice(0, 1).map(({ message }) => `Talos versions are not checked: ${message}.`),
         ...nodesAtRiskLines(atRisk),

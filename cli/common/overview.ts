@@ -11,6 +11,7 @@ import { isEnabled, type Settings } from '../../shared/core/settings.js';
 import { createContext } from '../../shared/reconcile/context.js';
 import { fixedSettings } from '../../shared/reconcile/settings-source.js';
 import { SILENT } from '../../shared/telemetry/log.js';
+import { count } from '../output/terminal.js';
 
 export interface Overview {
   readonly namespaces: readonly NamespaceStatus[];
@@ -45,7 +46,7 @@ export async function readOverview(
     namespaces: assessments
       .filter(({ namespace, isScanned }) => isScanned || STATUS_LABEL in namespace.labels)
       .map((assessment) => {
-        const { namespace, targeting, findings, standingBlockers, isScanned, coverage } = assessment;
+        const { namespace, targeting, findings, standingBlockers, isScanned, coverage, withoutPods } = assessment;
         const isComplete = isScanned && (withCoverage || troubled.has(namespace.name)) && findings.gaps.length === 0;
         const found = troubled.has(namespace.name) ? findings.blockers : standingBlockers;
         const liveBlockers = isComplete ? found : undefined;
@@ -56,7 +57,9 @@ export async function readOverview(
           targeting,
           liveBlockers,
         });
-        return withCoverage && isScanned ? { ...status, coverage } : status;
+        return withCoverage && isScanned
+          ? { ...status, coverage, ...(withoutPods.length > 0 && { withoutPods }) }
+          : status;
       }),
     coverage: withCoverage && parts.length === scanned.length ? sumCoverage(parts) : undefined,
     unknownNamespaces: unknownNamespaces(
@@ -68,11 +71,13 @@ export async function readOverview(
 }
 
 /** A status says what new pods get. This says how the running ones stand. */
-export function coverageLine({ coverage }: Overview): string {
+export function coverageLine({ coverage, namespaces }: Overview): string {
   if (coverage === undefined)
     return 'Not all running pods could be read, so it is not known how many have a memory limit.';
   const advice = coverage.covered < coverage.pods ? ' "headroom rollout --dry-run" shows how to cover the rest.' : '';
-  return describeCoverage(coverage) + advice;
+  const down = namespaces.flatMap(({ withoutPods = [] }) => withoutPods).length;
+  const missing = down === 0 ? '' : ` ${count(down, 'workload has', 'workloads have')} no pod at all.`;
+  return describeCoverage(coverage) + missing + advice;
 }
 
 /** Such as "51 protected, 1 held". */

@@ -1,5 +1,7 @@
+import { describeSubject, type Subject } from '../../shared/core/audit/subject.js';
 import { UPGRADE } from '../../shared/core/audit/talos.js';
 import { groupBy } from '../../shared/core/group-by.js';
+import { NO_PODS } from '../../shared/core/kube/coverage.js';
 import type { Node } from '../../shared/core/kube/node.js';
 import { describeBlocker } from '../../shared/core/protect/explain.js';
 import type { NamespaceStatus } from '../../shared/core/protect/status.js';
@@ -53,6 +55,12 @@ export function statusDetails(namespace: NamespaceStatus): string[] {
     `  - ${JSON.stringify(acknowledge)}`,
   ];
   return [`${name}:`, ...[...causes, ...(commit || [])].map((line) => `  ${line}`), ''];
+}
+
+/** Not yet printable. */
+export function withoutPodsLines(workloads: readonly Subject[]): string[] {
+  if (workloads.length === 0) return [];
+  return [...workloads.map((each) => `${describeSubject(each)} ${NO_PODS.cause}.`), `  ${NO_PODS.fix}`, ''];
 }
 
 /** Not yet printable. */

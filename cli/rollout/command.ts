@@ -1,3 +1,4 @@
+import { constants } from 'node:os';
 import { type Command, InvalidArgumentError } from 'commander';
 import { PodActions } from '../../shared/cluster/pod-actions.js';
 import { messageOf, quote } from '../../shared/core/errors.js';
@@ -7,10 +8,12 @@ import { kubeletStatsOption } from '../audit/kubelet-stats.js';
 import { addCommonOptions, type CommonFlags, examples, parseSeconds } from '../common/options.js';
 import { whyEmpty } from '../common/overview.js';
 import { settingsForReading, settingsForWriting, withCluster } from '../common/session.js';
-import { confirm, count, print, printJson, tell } from '../output/terminal.js';
+import { withoutPodsLines } from '../output/status.js';
+import { confirm, count, print, printable, printJson, tell } from '../output/terminal.js';
+import type { Outcome } from './action.js';
 import { closingLine, planLines, type Report, toJson } from './output.js';
 import { type Plan, Planner } from './planner.js';
-import { type Bounds, type Outcome, Run, settledPlan } from './run.js';
+import { type Bounds, Run, settledPlan } from './run.js';
 import type { Clients } from './trial.js';
 
 interface Flags extends CommonFlags, Partial<Bounds> {
@@ -21,8 +24,6 @@ interface Flags extends CommonFlags, Partial<Bounds> {
   readonly kubeletStats?: boolean;
   readonly include?: readonly IncludableReason[];
 }
-
-const INTERRUPTED = 130;
 
 export function define(command: Command): void {
   command
@@ -51,14 +52,14 @@ export function define(command: Command): void {
 }
 
 function rollout(names: readonly string[], flags: Flags): Promise<void> {
-  const { dryRun = false, node, include = [], max = Infinity, pause = 0, timeout } = flags;
+  const { dryRun = false, node, include = [], max = Infinity, pause, timeout } = flags;
   const bounds = { max, pause, timeout };
   return withCluster(flags, async (cluster) => {
     const clients = { cluster, actions: new PodActions(cluster.transport) };
     const whatIf = dryRun ? await settingsForReading(cluster, flags) : undefined;
     const settings = async (): Promise<Settings> => whatIf ?? (await settingsForWriting(cluster, flags)).last;
     const kubelets = flags.kubeletStats ? cluster : undefined;
-    const planner = new Planner(clients, settings, { names, node, include, kubelets });
+    const planner = new Planner(clients, settings, { names, node, include, kubelets, previews: dryRun });
     const plan = await (dryRun ? planner.plan() : settledPlan(planner, bounds));
 
     if (plan.namespaces === 0) tell(whyEmpty(await settings()));
@@ -77,27 +78,31 @@ function rollout(names: readonly string[], flags: Flags): Promise<void> {
     if (!isIdle && !flags.yes) await confirm(`Cover ${count(Math.min(actions, max), 'pod')}, one at a time?`);
     const report = isIdle ? forecast(plan, dryRun, max) : await carryOut(plan, clients, planner, bounds);
     if (flags.output === 'json') printJson(toJson(report));
-    else print(closingLine(report));
+    else print(...withoutPodsLines(report.withoutPods).map(printable), closingLine(report));
   });
 }
 
-function forecast({ coverage: before, steps }: Plan, dryRun: boolean, max: number): Report {
+function forecast({ coverage: before, steps, withoutPods }: Plan, dryRun: boolean, max: number): Report {
   const outcomes = steps.map((step): Outcome => ({ step, result: 'not-run' }));
   const gain = Math.min(steps.filter(isAction).length, max);
   const after = { ...before, covered: before.covered + gain };
-  return { dryRun, coverage: { before, after }, outcomes, left: outcomes.slice(gain) };
+  return { dryRun, coverage: { before, after }, outcomes, left: outcomes.slice(gain), withoutPods };
 }
 
 async function carryOut(plan: Plan, clients: Clients, planner: Planner, bounds: Bounds): Promise<Report> {
   const stop = new AbortController();
-  process.once('SIGINT', () => {
-    tell('Stopping after the current step. Press Ctrl-C again to leave at once.');
-    process.exitCode ||= INTERRUPTED;
-    stop.abort();
-  });
+  for (const signal of ['SIGINT', 'SIGTERM'] as const) {
+    process.once(signal, () => {
+      tell('Stopping after the current step. Press Ctrl-C again to leave at once.');
+      process.exitCode ||= 128 + constants.signals[signal];
+      stop.abort();
+    });
+  }
   const taken = await new Run(clients, planner, bounds, stop.signal).takeAll(plan.steps);
-  if (taken.some(({ result }) => result === 'failed')) {
-    tell('headroom: a step failed, so the rest were left untouched');
+  const failed = taken.filter(({ result }) => result === 'failed');
+  if (failed.length > 0) {
+    const isStopped = failed.some(({ isUndone }) => !isUndone);
+    tell(`headroom: a step failed, ${isStopped ? 'so the rest were left untouched' : 'and was undone'}`);
     process.exitCode = 1;
   }
 
@@ -109,13 +114,13 @@ async function carryOut(plan: Plan, clients: Clients, planner: Planner, bounds: 
   const known = new Map(taken.map((outcome) => [podKey(outcome.step.pod), outcome]));
   const left = (after?.steps ?? []).map((step): Outcome => known.get(podKey(step.pod)) ?? { step, result: 'not-run' });
   const coverage = { before: plan.coverage, after: after?.coverage };
-  // A failed step is left to do, even where its pod is gone.
-  const failed = taken.filter(({ result }) => result === 'failed');
   return {
     dryRun: false,
     coverage,
     outcomes: [...new Set([...taken, ...left])],
+    // A failed step is left to do, even where its pod is gone.
     left: [...new Set([...failed, ...left])],
+    withoutPods: (after ?? plan).withoutPods,
   };
 }
 

@@ -1,9 +1,10 @@
+import type { Subject } from '../../shared/core/audit/subject.js';
 import { groupBy } from '../../shared/core/group-by.js';
 import type { Coverage } from '../../shared/core/kube/coverage.js';
 import { isAction, type Step } from '../../shared/core/rollout/step.js';
 import { table } from '../output/table.js';
 import { count, printable } from '../output/terminal.js';
-import type { Outcome } from './run.js';
+import type { Outcome } from './action.js';
 
 export interface Report {
   readonly dryRun: boolean;
@@ -12,6 +13,7 @@ export interface Report {
   readonly outcomes: readonly Outcome[];
   /** Those of the outcomes that failed, or whose pods are still uncovered. */
   readonly left: readonly Outcome[];
+  readonly withoutPods: readonly Subject[];
 }
 
 const NAMES_SHOWN = 3;
@@ -67,7 +69,7 @@ export function closingLine({ dryRun, coverage: { before, after }, left }: Repor
   ].join(' ');
 }
 
-export function toJson({ dryRun, coverage, outcomes }: Report): object {
+export function toJson({ dryRun, coverage, outcomes, withoutPods }: Report): object {
   const steps = outcomes.map(({ step: { pod, owner, action, reason, message }, result, note }) => ({
     namespace: pod.namespace,
     pod: pod.name,
@@ -78,5 +80,5 @@ export function toJson({ dryRun, coverage, outcomes }: Report): object {
     message: note === undefined ? message : `${message} Outcome: ${note}.`,
     result,
   }));
-  return { dryRun, coverage, steps };
+  return { dryRun, coverage, steps, ...(withoutPods.length > 0 && { withoutPods }) };
 }

@@ -12,7 +12,7 @@ import { type Clients, tryStep } from './trial.js';
 
 const PARALLEL_TRIALS = 8;
 
-export interface Selection extends Pick<Extent, 'kubelets'> {
+export interface Selection extends Pick<Extent, 'kubelets' | 'previews'> {
   readonly names: readonly string[];
   readonly node?: string | undefined;
   readonly include: readonly IncludableReason[];
@@ -46,9 +46,10 @@ export class Planner {
   ) {}
 
   async plan(): Promise<Plan> {
-    const { names, node, include, kubelets } = this.selection;
+    const { names, node, include, kubelets, previews } = this.selection;
     const { input, warnings, usage } = await readRollout(this.clients.cluster, await this.settings(), names, {
       kubelets,
+      previews,
     });
     if (node !== undefined && !input.nodes.some(({ name }) => name === node))
       throw new InputError(`there is no node ${quote(node)}`);
@@ -79,6 +80,13 @@ export class Planner {
     check?: (steps: readonly ActionStep[]) => Promise<string[]>,
   ): Promise<RolloutPlan & Pick<Plan, 'missingRights'>> {
     const trials = new Map<string, Trial>();
+    const observed = new Set(input.namespaces.filter((each) => each.ifEnforced).map((each) => each.namespace.name));
+    const tryOne = async (step: ActionStep): Promise<readonly [string, Trial]> => {
+      const trial = await tryStep(this.clients, step);
+      // Where a namespace is only observed, the server has no default to give yet.
+      const isEarly = trial.result === 'uncovered' && observed.has(step.pod.namespace);
+      return [trialKey(step, step.action), isEarly ? { result: 'covered' } : trial];
+    };
     for (;;) {
       const plan = planRollout({ ...input, trials });
       const untried = [...groupBy(plan.steps.filter(isAction), (step) => trialKey(step, step.action))]
@@ -86,11 +94,7 @@ export class Planner {
         .map(([, [step]]) => step);
       const missingRights = (await check?.(untried)) ?? [];
       if (missingRights.length > 0) return { ...plan, missingRights };
-      const results = await pMap(
-        untried,
-        async (step) => [trialKey(step, step.action), await tryStep(this.clients, step)] as const,
-        { concurrency: PARALLEL_TRIALS },
-      );
+      const results = await pMap(untried, tryOne, { concurrency: PARALLEL_TRIALS });
       if (results.every(([, { result }]) => result === 'covered')) return { ...plan, missingRights };
       for (const [key, trial] of results) trials.set(key, trial);
     }

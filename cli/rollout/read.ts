@@ -14,14 +14,10 @@ import { infoOf, type Kind } from '../../shared/core/kube/kinds.js';
 import type { PodUsage } from '../../shared/core/kube/pod-metrics.js';
 import { isWorkloadKind } from '../../shared/core/kube/workload.js';
 import { budgetSchema } from '../../shared/core/rollout/budget.js';
-import type { RolloutInput } from '../../shared/core/rollout/input.js';
-import {
-  type ControllerDetails,
-  controllerDetailsSchema,
-  type PodDetails,
-  podDetailsSchema,
-  type RolloutPod,
-} from '../../shared/core/rollout/objects.js';
+import { type ControllerDetails, controllerDetailsSchema } from '../../shared/core/rollout/controller.js';
+import type { RolloutInput, RolloutNamespace } from '../../shared/core/rollout/input.js';
+import { type PodDetails, podDetailsSchema, type RolloutPod } from '../../shared/core/rollout/pod.js';
+import { asIfEnforced } from '../../shared/core/rollout/standing-default.js';
 import { auditAsItStands } from '../../shared/core/rollout/standing-audit.js';
 import type { Settings } from '../../shared/core/settings.js';
 import { readCluster } from '../audit/from-cluster.js';
@@ -42,6 +38,8 @@ export interface Extent {
   readonly around?: RolloutPod | undefined;
   /** The cluster whose kubelets are asked for their statistics. */
   readonly kubelets?: ApiCluster | undefined;
+  /** Plans a namespace that is only observed as if it were enforced. */
+  readonly previews?: boolean | undefined;
 }
 
 const PARALLEL_LISTS = 8;
@@ -56,7 +54,7 @@ export async function readRollout(
   cluster: Cluster,
   settings: Settings,
   names: readonly string[],
-  { around, kubelets }: Extent = {},
+  { around, kubelets, previews }: Extent = {},
 ): Promise<Reading> {
   const details = new Details();
   const [source, budgets] = await Promise.all([
@@ -75,7 +73,8 @@ export async function readRollout(
 
   const namespaces = assessments
     .filter(({ isInScope, namespace }) => isInScope && (names.length === 0 || names.includes(namespace.name)))
-    .map((each) => ({ ...each, ...policies.of(each.namespace.name), blockers: each.standingBlockers }));
+    .map((each) => ({ ...each, ...policies.of(each.namespace.name), blockers: each.standingBlockers }))
+    .map((each): typeof each & RolloutNamespace => (previews ? asIfEnforced(each) : each));
   const unknown = names.find((name) => !namespaces.some(({ namespace }) => namespace.name === name));
   if (unknown !== undefined && around === undefined)
     throw new InputError(`${quote(unknown)} is not a targeted namespace; see "headroom status", or pass --namespaces`);
@@ -96,7 +95,13 @@ export async function readRollout(
       budgets: budgets.items,
       ...auditAsItStands(namespaces, audited),
     },
-    warnings: [...source.gaps.map(describeGap), ...unchecked.map(({ message }) => message)],
+    warnings: [
+      ...namespaces
+        .filter((each) => each.ifEnforced)
+        .map(({ namespace }) => `${namespace.name} is only observed, so this is the plan that enforcing it would give`),
+      ...source.gaps.map(describeGap),
+      ...unchecked.map(({ message }) => message),
+    ],
     usage: audited.usage,
   };
 }
@@ -155,7 +160,6 @@ const UNBOUNDED: readonly Kind[] = ['PodMetrics', 'LimitRange', 'HelmRelease'];
 
 function narrowings(kind: Kind, { namespace, node }: RolloutPod): Query[] {
   if (kind === 'Namespace') return [{ fields: { 'metadata.name': namespace } }];
-  if (kind === 'Node') return node === undefined ? [] : [{ fields: { 'metadata.name': node } }];
   if (kind === 'Pod' && node !== undefined) return [{ fields: { 'spec.nodeName': node } }, { namespace }];
   return infoOf(kind).namespaced && !UNBOUNDED.includes(kind) ? [{ namespace }] : [{}];
 }

@@ -3,9 +3,15 @@ import type { PodActions, Right } from '../../shared/cluster/pod-actions.js';
 import { groupBy } from '../../shared/core/group-by.js';
 import { resourceOf } from '../../shared/core/kube/kinds.js';
 import type { ActionStep } from '../../shared/core/rollout/step.js';
+import { LEASE } from './lease.js';
 import { templateHolder } from './trial.js';
 
 const PARALLEL = 8;
+const LEASE_RIGHTS = (['get', 'create', 'patch'] as const).map((verb) => ({
+  verb,
+  kind: 'Lease' as const,
+  namespace: LEASE.namespace,
+}));
 
 function rightsFor(step: ActionStep): Right[] {
   const watch: Right = { verb: 'watch', kind: 'Pod' };
@@ -23,7 +29,10 @@ const nameOf = ({ verb, kind, subresource }: Right): string =>
 
 /** What these steps need and this account lacks, such as "create pods/eviction in storage". */
 export async function missingRights(actions: PodActions, steps: readonly ActionStep[]): Promise<string[]> {
-  const calls = steps.flatMap((step) => rightsFor(step).map((call) => ({ ...call, namespace: step.pod.namespace })));
+  const calls = [
+    ...steps.flatMap((step) => rightsFor(step).map((call) => ({ ...call, namespace: step.pod.namespace }))),
+    ...(steps.length === 0 ? [] : LEASE_RIGHTS),
+  ];
   const missing = await pMap(groupBy(calls, nameOf), async ([name, alike]) => {
     const [call] = alike;
     if (await actions.isAllowed({ ...call, namespace: undefined })) return [];

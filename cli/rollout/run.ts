@@ -1,29 +1,22 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError, isStaleWrite } from '../../shared/cluster/api-error.js';
 import { messageOf } from '../../shared/core/errors.js';
-import { isLimitFree } from '../../shared/core/kube/pod.js';
 import { trialKey } from '../../shared/core/rollout/input.js';
-import type { RolloutPod } from '../../shared/core/rollout/objects.js';
-import { type ActionStep, isAction, podKey, type Step } from '../../shared/core/rollout/step.js';
+import { defaultPause } from '../../shared/core/rollout/progress.js';
+import { type ActionStep, isAction, podKey, skip, type Step } from '../../shared/core/rollout/step.js';
 import { stackOfBug } from '../../shared/telemetry/stack.js';
 import { tell } from '../output/terminal.js';
+import { begin, finish, type Outcome } from './action.js';
+import { Lease } from './lease.js';
 import type { Plan, Planner } from './planner.js';
 import type { Clients } from './trial.js';
-import { awaitStep, lastFailedCreate, readRelapse } from './wait.js';
-
-export interface Outcome {
-  readonly step: Step;
-  readonly result: 'done' | 'failed' | 'not-run';
-  /** What came of it, where the step's own message does not say. */
-  readonly note?: string;
-  readonly covered?: RolloutPod | undefined;
-}
+import { readRelapse } from './wait.js';
 
 export interface Bounds {
   readonly max: number;
   /** This and `pause` are in seconds. */
   readonly timeout: number;
-  readonly pause: number;
+  readonly pause: number | undefined;
 }
 
 const RETRY_SECONDS = 2;
@@ -48,10 +41,11 @@ export async function settledPlan(planner: Planner, bounds: Bounds): Promise<Pla
   }
 }
 
-/** Takes the steps of a plan one at a time, until one fails or `stop` is aborted. */
+/** Takes the steps of a plan one at a time, until one fails for good or `stop` is aborted. */
 export class Run {
   /** The controllers whose budget was waited for in vain, so that their other pods ask only once. */
   private readonly blocked = new Set<string>();
+  private readonly lease: Lease;
   private lastSaid = '';
 
   constructor(
@@ -59,9 +53,16 @@ export class Run {
     private readonly planner: Planner,
     private readonly bounds: Bounds,
     private readonly stop: AbortSignal,
-  ) {}
+  ) {
+    this.lease = new Lease(clients.cluster);
+  }
 
   async takeAll(steps: readonly Step[]): Promise<Outcome[]> {
+    await this.lease.acquire();
+    return this.takeInTurn(steps).finally(() => this.lease.release());
+  }
+
+  private async takeInTurn(steps: readonly Step[]): Promise<Outcome[]> {
     const actions = steps.filter(isAction);
     const outcomes = new Map<Step, Outcome>();
     let done = 0;
@@ -77,7 +78,7 @@ export class Run {
       outcomes.set(step, outcome);
       const { step: taken, result, note = `${taken.reason}: ${taken.message}` } = outcome;
       tell(`  ${isAction(taken) ? result : 'skipped'}: ${note}`);
-      if (result === 'failed') break;
+      if (result === 'failed' && !outcome.isUndone) break;
       if (result !== 'done') continue;
       done++;
       await this.pauseAfter(taken);
@@ -87,8 +88,9 @@ export class Run {
   }
 
   /** The last step gets its pause too, or a trial on one pod would watch nothing. */
-  private async pauseAfter({ action, controller }: Step): Promise<void> {
-    const seconds = Math.max(this.bounds.pause, action === 'evict' ? (controller?.minReadySeconds ?? 0) : 0);
+  private async pauseAfter(step: Step): Promise<void> {
+    const minimum = step.action === 'evict' ? (step.controller?.minReadySeconds ?? 0) : 0;
+    const seconds = Math.max(this.bounds.pause ?? defaultPause(step), minimum);
     if (seconds > 0) tell(`  waiting: ${seconds} s, to see that it stays up`);
     await this.wait(seconds);
   }
@@ -124,7 +126,8 @@ export class Run {
       if (step.action !== planned.action && step.action !== 'resize')
         return notRun(`by now it takes the action ${step.action}, which was not in the plan`);
       try {
-        await this.write(step);
+        await this.lease.renew();
+        await begin(this.clients, step);
       } catch (error) {
         const isRefused = step.action === 'evict' && error instanceof ApiError && error.code === 429;
         if (isRefused && (isLast || this.blocked.has(trialKey(step, 'evict')))) return this.giveUp(step, error);
@@ -132,34 +135,19 @@ export class Run {
         this.waiting(messageOf(error));
         continue;
       }
-      return this.finish(step);
+      return finish(this.clients, step, this.bounds.timeout, (why) => this.waiting(why));
     } while (await this.wait(RETRY_SECONDS));
     return notRun('the run was stopped');
   }
 
-  private async write({ action, pod, controller }: ActionStep): Promise<void> {
-    const { actions } = this.clients;
-    if (action === 'evict') return actions.evict(pod);
-    if (action === 'restart') return controller && actions.restart(controller, new Date());
-    // The mark comes first: a limit without it would pass for the author's own if the run were killed in between.
-    const limitFree = pod.stored.containers.filter(isLimitFree).map(({ name }) => name);
-    if (limitFree.length > 0) await actions.markDefaulted(pod, [...new Set([...pod.defaulted, ...limitFree])]);
-    await actions.resize(pod);
-  }
-
-  private async finish(step: ActionStep): Promise<Outcome> {
-    const { timeout } = this.bounds;
-    const [{ cluster }, started] = [this.clients, Date.now()];
-    const { state, why, covered } = await awaitStep(cluster, step, timeout, (what) => this.waiting(what));
-    if (state !== 'waiting') return { step, result: state, note: why, covered };
-    const refusal = step.action === 'evict' ? await lastFailedCreate(cluster, step, started) : undefined;
-    return { step, result: 'failed', note: `after ${timeout} s, ${why}${refusal ? ` (${refusal})` : ''}` };
-  }
-
   private giveUp(step: ActionStep, { detail }: ApiError): Outcome {
     this.blocked.add(trialKey(step, 'evict'));
-    const message = `Its eviction was never allowed (${detail}). Add a replica, or loosen the budget.`;
-    return { step: { ...step, action: 'skip', reason: 'BudgetBlocked', message }, result: 'not-run' };
+    const why = skip(
+      'BudgetBlocked',
+      `Its eviction was never allowed (${detail}).`,
+      'Add a replica, or loosen the budget.',
+    );
+    return { step: { ...step, action: 'skip', ...why }, result: 'not-run' };
   }
 
   private waiting(why: string): void {

@@ -58,5 +58,6 @@ async function trySuccessor({ cluster, actions }: Clients, step: ActionStep): Pr
   const { kind, name } = templateHolder(step);
   const holder = await cluster.get(kind, { namespace, name });
   if (holder === undefined) throw new ApiError({ verb: 'get', kind, namespace, name }, 404, `${kind} ${name} is gone`);
-  return actions.tryCreate(namespace, successorManifest(step.pod, parseObject(kind, podTemplateSchema, holder)));
+  const successor = successorManifest(step.pod, parseObject(kind, podTemplateSchema, holder));
+  return actions.tryCreate(namespace, successor, step.pod.controller?.kind);
 }

@@ -3,15 +3,15 @@ import { listAndWatch } from '../../shared/cluster/list-and-watch.js';
 import { readList } from '../../shared/cluster/read.js';
 import { messageOf } from '../../shared/core/errors.js';
 import { warningSchema } from '../../shared/core/protect/refusal.js';
-import { parseRolloutPod, type RolloutPod } from '../../shared/core/rollout/objects.js';
-import { type Progress, progressOf, relapseOf } from '../../shared/core/rollout/progress.js';
+import { parseRolloutPod, type RolloutPod } from '../../shared/core/rollout/pod.js';
+import { type Progress, relapseOf } from '../../shared/core/rollout/progress.js';
 import type { ActionStep } from '../../shared/core/rollout/step.js';
 
-/** Watches a step's namespace until the step is done or has failed. It is still `waiting` if the time runs out. */
-export async function awaitStep(
+/** Watches a namespace's pods until they show `done` or `failed`. It is still `waiting` if the time runs out. */
+export async function awaitProgress(
   cluster: Cluster,
-  step: ActionStep,
-  seconds: number,
+  { namespace, seconds }: { readonly namespace: string; readonly seconds: number },
+  progressOf: (pods: readonly RolloutPod[]) => Progress,
   onWaiting: (why: string) => void,
 ): Promise<Progress> {
   const finished = new AbortController();
@@ -33,16 +33,16 @@ export async function awaitStep(
     cluster,
     'Pod',
     {
-      query: { namespace: step.pod.namespace },
+      query: { namespace },
       onSync(objects) {
         pods.clear();
         objects.forEach(keep);
-        report(progressOf(step, [...pods.values()]));
+        report(progressOf([...pods.values()]));
       },
       onChange({ type, object }) {
         if (type === 'DELETED') pods.delete(object.metadata.uid);
         else keep(object);
-        report(progressOf(step, [...pods.values()]));
+        report(progressOf([...pods.values()]));
       },
       // Replacing a CNI's or a proxy's pod may well cut the way to the API server for a moment.
       onError: (error) => report({ state: 'waiting', why: messageOf(error) }),

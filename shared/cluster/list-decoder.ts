@@ -1,3 +1,5 @@
+import { DEFAULTED_ANNOTATION } from '../core/identity.js';
+
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
 const OPEN_BRACKET = 0x5b;
@@ -5,6 +7,8 @@ const CLOSE_BRACKET = 0x5d;
 const OPEN_BRACE = 0x7b;
 const CLOSE_BRACE = 0x7d;
 const MANAGED_FIELDS = Buffer.from('"managedFields":');
+/** The managedFields of a pod with this annotation say when it was resized. */
+const DEFAULTED = Buffer.from(`"${DEFAULTED_ANNOTATION}"`);
 
 // How deep a value lies in {"items": [{"metadata": {"managedFields": [...]}}]}.
 const IN_LIST = 1;
@@ -42,7 +46,7 @@ export class ListDecoder {
         const depth = this.depth++;
         if (depth === IN_LIST && chunk[at] === OPEN_BRACKET) moveTo('between items', at + 1);
         else if (depth === IN_ITEMS && place === 'between items') moveTo('item', at);
-        else if (depth === IN_METADATA && place === 'item' && this.skipsValueAt(chunk, at))
+        else if (depth === IN_METADATA && place === 'item' && this.skipsValueAt(chunk, from, at))
           moveTo('managedFields', at + 1);
       } else {
         const depth = --this.depth;
@@ -86,9 +90,11 @@ export class ListDecoder {
   }
 
   /** A key that is cut by the edge of a chunk is missed, which only costs time. */
-  private skipsValueAt(chunk: Buffer, at: number): boolean {
+  private skipsValueAt(chunk: Buffer, from: number, at: number): boolean {
     const start = at - MANAGED_FIELDS.length;
     if (this.keepsManagedFields || chunk[at] !== OPEN_BRACKET || start < 0) return false;
-    return MANAGED_FIELDS.compare(chunk, start, at) === 0;
+    if (MANAGED_FIELDS.compare(chunk, start, at) !== 0) return false;
+    const here = chunk.subarray(from, at);
+    return !(this.itemParts.length === 0 ? here : Buffer.concat([...this.itemParts, here])).includes(DEFAULTED);
   }
 }

@@ -1,15 +1,24 @@
 import * as z from 'zod';
-import { DEFAULTED_ANNOTATION } from '../core/identity.js';
+import { DEFAULTED_ANNOTATION, FIELD_MANAGER, RESIZED_ANNOTATION } from '../core/identity.js';
 import { groupOf, infoOf, type Kind } from '../core/kube/kinds.js';
+import { RESTART_UNDONE_ANNOTATION, RESTARTED_ANNOTATION } from '../core/rollout/pod.js';
 import { parseAnswer, pathOf } from './api-cluster.js';
-import type { Call } from './api-error.js';
+import { ApiError, type Call } from './api-error.js';
 import { type KubeObject, kubeObjectSchema, type Ref } from './cluster.js';
 import type { Transport } from './transport.js';
 
 /** Flux removes what other managers add to a template, which would restart the pods a second time. */
 const RESTART_MANAGER = 'flux-client-side-apply';
-const OWN = 'fieldManager=headroom';
+const OWN = `fieldManager=${FIELD_MANAGER}`;
 const DRY_RUN = `${OWN}&dryRun=All`;
+
+/** The accounts in kube-system under which the built-in controllers create pods. */
+const CONTROLLER_ACCOUNTS: ReadonlyMap<string | undefined, string> = new Map([
+  ['ReplicaSet', 'replicaset-controller'],
+  ['StatefulSet', 'statefulset-controller'],
+  ['DaemonSet', 'daemon-set-controller'],
+  ['ReplicationController', 'replication-controller'],
+]);
 
 const reviewSchema = z.object({ status: z.object({ allowed: z.boolean() }) });
 
@@ -18,6 +27,10 @@ export type Right = Call & { readonly kind: Kind };
 /** The uid keeps a write from landing on a namesake. */
 interface Instance extends Ref {
   readonly uid: string | undefined;
+}
+
+interface Versioned extends Ref {
+  readonly resourceVersion?: string | undefined;
 }
 
 /** The calls that only a rollout makes. They are not on `Cluster`, so that no function can make them. */
@@ -32,9 +45,16 @@ export class PodActions {
     return parseAnswer(call, reviewSchema, answer).status.allowed;
   }
 
-  /** The pod as admission would leave it. */
-  tryCreate(namespace: string, pod: object): Promise<KubeObject> {
-    return this.send({ verb: 'create', kind: 'Pod', namespace }, DRY_RUN, pod);
+  /** The pod as admission would leave it. Policies often exempt administrators, so it is sent as its controller if allowed. */
+  async tryCreate(namespace: string, pod: object, controllerKind: string | undefined): Promise<KubeObject> {
+    const call: Call = { verb: 'create', kind: 'Pod', namespace };
+    const account = CONTROLLER_ACCOUNTS.get(controllerKind);
+    try {
+      return await this.send(call, DRY_RUN, pod, account && `system:serviceaccount:kube-system:${account}`);
+    } catch (error) {
+      if (!(error instanceof ApiError && /cannot (impersonate|create) resource/.test(error.detail))) throw error;
+      return this.send(call, DRY_RUN, pod);
+    }
   }
 
   /** The patch is empty: LimitRanger fills in a resize as it does a new pod. */
@@ -43,17 +63,25 @@ export class PodActions {
     return this.send(call, dryRun ? DRY_RUN : OWN, { metadata: { uid } });
   }
 
-  async markDefaulted({ namespace, name, uid }: Instance, containers: readonly string[]): Promise<void> {
-    const metadata = { uid, annotations: { [DEFAULTED_ANNOTATION]: containers.join(',') } };
-    await this.send({ verb: 'patch', kind: 'Pod', namespace, name }, OWN, { metadata });
+  markDefaulted(pod: Instance, containers: readonly string[]): Promise<void> {
+    return this.annotate(pod, OWN, { [DEFAULTED_ANNOTATION]: containers.join(',') });
   }
 
-  async restart(deployment: Ref & { readonly resourceVersion: string | undefined }, now: Date): Promise<void> {
+  markResized(pod: Instance, now: Date): Promise<void> {
+    return this.annotate(pod, OWN, { [RESIZED_ANNOTATION]: now.toISOString() });
+  }
+
+  /** Under a manager of its own, since the time of the usual one tells when the pod was resized. */
+  markRestartUndone(pod: Instance, now: Date): Promise<void> {
+    return this.annotate(pod, `${OWN}-restart`, { [RESTART_UNDONE_ANNOTATION]: now.toISOString() });
+  }
+
+  /** A new value restarts the Deployment. The value that its old pod has, or none, takes it back to that pod. */
+  async setRestartedAt(deployment: Versioned, value: string | undefined): Promise<void> {
     const { namespace, name, resourceVersion } = deployment;
-    const annotations = { 'kubectl.kubernetes.io/restartedAt': now.toISOString() };
     await this.send({ verb: 'patch', kind: 'Deployment', namespace, name }, `fieldManager=${RESTART_MANAGER}`, {
       metadata: { resourceVersion },
-      spec: { template: { metadata: { annotations } } },
+      spec: { template: { metadata: { annotations: { [RESTARTED_ANNOTATION]: value ?? null } } } },
     });
   }
 
@@ -65,8 +93,12 @@ export class PodActions {
     await this.transport.text({ call, path: `${pathOf(call)}/eviction`, body, reportsBusy: true });
   }
 
-  private async send(call: Call, search: string, body: object): Promise<KubeObject> {
+  private async annotate({ namespace, name, uid }: Instance, search: string, annotations: object): Promise<void> {
+    await this.send({ verb: 'patch', kind: 'Pod', namespace, name }, search, { metadata: { uid, annotations } });
+  }
+
+  private async send(call: Call, search: string, body: object, as?: string): Promise<KubeObject> {
     const path = `${pathOf(call)}${call.subresource ? `/${call.subresource}` : ''}?${search}`;
-    return parseAnswer(call, kubeObjectSchema, await this.transport.text({ call, path, body }));
+    return parseAnswer(call, kubeObjectSchema, await this.transport.text({ call, path, body, as }));
   }
 }

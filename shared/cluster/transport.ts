@@ -30,6 +30,8 @@ export interface Request {
   readonly signal?: AbortSignal;
   /** A 429 goes to the caller, who has to look at the cluster again before it asks again. */
   readonly reportsBusy?: boolean;
+  /** A user to impersonate. A kubeconfig that impersonates keeps its own, since that may be meant to limit its rights. */
+  readonly as?: string | undefined;
 }
 
 const METHODS = {
@@ -165,6 +167,7 @@ export class Transport {
       path: server.pathname.replace(/\/$/, '') + path,
       signal,
       headers: {
+        ...(request.as !== undefined && { 'impersonate-user': request.as }),
         ...Object.fromEntries(Object.entries(options.headers ?? {})),
         accept: 'application/json',
         ...(!credentials.disableCompression && { 'accept-encoding': 'gzip' }),

@@ -33,6 +33,9 @@ export const SCAN_ANNOTATION = 'headroom.dev/scan';
 export const STATUS_LABEL = 'headroom.dev/status';
 export const LIMIT_LABEL = 'headroom.dev/limit';
 export const DEFAULTED_ANNOTATION = 'headroom.dev/defaulted';
+/** On a pod whose containers `rollout` has seen running all through their resize. */
+export const RESIZED_ANNOTATION = 'headroom.dev/resized';
+export const FIELD_MANAGER = 'headroom';
 
 export const STATUSES = ['protected', 'held', 'foreign', 'invalid', 'pending', 'observed'] as const;
 export type Status = (typeof STATUSES)[number];

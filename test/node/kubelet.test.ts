@@ -95,7 +95,8 @@ it('leaves Talos a system pod to kill after reconcile, and none after rollout', 
   expect(gaps).toEqual([]);
   expect(nodes[0].victimsNow.map(nameOf)).toEqual([agent, cni].map(({ metadata }) => nameOf(metadata)));
 
-  const { coverage, steps } = (await run('rollout', '--yes', '-o', 'json')).json();
+  // On a cluster of one node, every DaemonSet has a single pod.
+  const { coverage, steps } = (await run('rollout', '--yes', '--include', 'SingleReplica', '-o', 'json')).json();
   expect(steps).toMatchObject([
     { pod: cni.metadata.name, action: 'resize', result: 'done' },
     { pod: agent.metadata.name, action: 'evict', result: 'done' },
@@ -109,6 +110,59 @@ it('leaves Talos a system pod to kill after reconcile, and none after rollout', 
   expect(limits).toEqual([32 * 2 ** 30, 32 * 2 ** 30, 64 * 2 ** 20]);
   const containerOf = ({ status }) => status.containerStatuses.map((each) => [each.containerID, each.restartCount]);
   expect(after.slice(1).map(containerOf)).toEqual([cni, shop].map(containerOf));
+}, 600_000);
+
+it('agrees with the cgroup of a crash-looping pod, which a resize does not reach', async () => {
+  const podOf = async () => (await get('namespaces/looping/pods')).items[0];
+  const until = (status) =>
+    expect.poll(async () => (await podOf())?.status.containerStatuses?.[0], SLOWLY).toMatchObject(status);
+  const views = async () => {
+    const [{ metadata }, cgroups, status, audited, planned] = await Promise.all([
+      podOf(),
+      podCgroups(lab.guest),
+      run('status', '-o', 'json'),
+      audit(),
+      run('rollout', 'looping', '--dry-run', '-o', 'json'),
+    ]);
+    const own = ({ namespaces }) => namespaces.find(({ name }) => name === 'looping').coverage.covered;
+    const isLimited = cgroups.find(({ uid }) => uid === metadata.uid).memoryMax !== 'max';
+    return {
+      cgroup: Number(isLimited),
+      status: own(status.json()),
+      audit: own(audited),
+      rollout: planned.json().coverage.before.covered,
+    };
+  };
+  const all = (covered) => ({ cgroup: covered, status: covered, audit: covered, rollout: covered });
+  const app = container('app', {
+    request: '16Mi',
+    command: ['/busybox', 'sh', '-c', '[ -e /flags/mended ] && exec /sleep 86400'],
+    volumeMounts: [{ name: 'flags', mountPath: '/flags' }],
+  });
+  const volumes = [{ name: 'flags', hostPath: { path: '/flags', type: 'DirectoryOrCreate' } }];
+  await apply(
+    namespace('looping', SYSTEM),
+    workload('DaemonSet', 'looping', 'agent', onNode({ containers: [app], volumes })),
+  );
+  await until({ ready: false });
+  await run('reconcile');
+  // The back-off after the second restart lasts 20 s.
+  await until({ restartCount: 2, state: { terminated: {} } });
+
+  const { steps } = (await run('rollout', 'looping', '--yes', '-o', 'json')).json();
+  expect(steps).toMatchObject([{ action: 'skip', message: expect.stringContaining('a container is not running') }]);
+  // An earlier release resized it all the same, with these two writes.
+  const path = `/api/v1/namespaces/looping/pods/${steps[0].pod}`;
+  const annotations = { 'headroom.dev/defaulted': 'app' };
+  await lab.plane.admin.must('PATCH', `${path}?fieldManager=headroom`, { metadata: { annotations } });
+  await lab.plane.admin.must('PATCH', `${path}/resize?fieldManager=headroom`, {});
+  await expect.poll(async () => (await podOf()).status.observedGeneration, SLOWLY).toBe(2);
+  await lab.guest.run('touch /flags/mended');
+  await until({ ready: true, resources: { limits: { memory: '32Gi' } } });
+  expect(await views()).toEqual(all(0));
+
+  await run('rollout', 'looping', '--yes', '--include', 'SingleReplica');
+  expect(await views()).toEqual(all(1));
 }, 600_000);
 
 it("tells a cgroup.kill from the kernel's kill and from a failed probe, and ranks victims as the cgroups do", async () => {

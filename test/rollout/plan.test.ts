@@ -1,15 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { readRollout } from '../../cli/rollout/read.js';
-import { MemoryCluster } from '../../shared/cluster/memory-cluster.js';
-import {
-  INCLUDABLE_REASONS,
-  parseRolloutPod,
-  parseSettings,
-  planRollout,
-  SKIP_REASONS,
-} from '../../shared/core/index.js';
-import { progressOf } from '../../shared/core/rollout/progress.js';
-import { mirror, node, podOn, usage } from '../audit/support.js';
+import { INCLUDABLE_REASONS, parseRolloutPod, SKIP_REASONS } from '../../shared/core/index.js';
+import { defaultPause, progressOf, undoProgressOf } from '../../shared/core/rollout/progress.js';
+import { mirror, podOn, usage } from '../audit/support.js';
 import { dataPath, readJson } from '../support/data.js';
 import {
   BARE,
@@ -22,6 +14,7 @@ import {
   requesting,
   workload,
 } from '../support/objects.js';
+import { app, budget, daemon, mounting, node, ours, pair, planOf, PROBED, running, verdicts } from './scenes.js';
 
 const BURSTABLE = requesting('64Mi');
 const CRITICAL = { priority: 2_000_001_000 };
@@ -29,16 +22,6 @@ const OPT_OUT = { annotations: { 'headroom.dev/rollout': 'false' } };
 const ROOK = ownedBy({ apiVersion: 'ceph.rook.io/v1', kind: 'CephCluster', metadata: { name: 'ceph' } });
 const VM = ownedBy({ apiVersion: 'kubevirt.io/v1', kind: 'VirtualMachineInstance', metadata: { name: 'vm' } });
 
-const ours = (limit = '32Gi') =>
-  limitRange('sys', 'headroom-system-defaults', memoryDefaults(limit), {
-    labels: { 'app.kubernetes.io/managed-by': 'headroom' },
-  });
-const budget = (name, status = { expectedPods: 2, desiredHealthy: 1 }) => ({
-  kind: 'PodDisruptionBudget',
-  metadata: { namespace: 'sys', name },
-  spec: { selector: { matchExpressions: [{ key: 'tier', operator: 'In', values: ['system'] }] } },
-  status,
-});
 const autoscaler = {
   kind: 'VerticalPodAutoscaler',
   metadata: { namespace: 'sys', name: 'scaler' },
@@ -57,39 +40,15 @@ const TOLERANT = { ...BARE, tolerations: [{ operator: 'Exists' }] };
 const reporting = (status) => node('n', undefined, { conditions: [{ type: 'Ready', status }] });
 const apiServer = podOn('n', 'kube-system', 'kube-apiserver-n', requesting('512Mi'), mirror());
 
-function running(name, spec = BARE, metadata = {}, ready = 'True') {
-  const containerStatuses = spec.containers.map(({ name, resources }) => ({ name, resources }));
-  const status = { phase: 'Running', conditions: [{ type: 'Ready', status: ready }], containerStatuses };
-  return { ...podOn('n', 'sys', name, spec, { uid: name, labels: { tier: 'system' }, ...metadata }), status };
-}
-
-/** A workload, and a Ready pod for each of its replicas, which `ready` can say otherwise of. */
-function app(kind, spec = BARE, { name = 'a', ready = ['True'], podMetadata, ...extra } = {}) {
-  const owner = workload(kind, 'sys', name, spec, { replicas: ready.length, ...extra });
-  const metadata = { ...ownedBy(owner), ...podMetadata };
-  return [owner, ...ready.map((each, index) => running(`${name}-${index}`, spec, metadata, each))];
-}
-const daemon = (spec, options) => app('DaemonSet', spec, options);
-const pair = (options) => app('StatefulSet', BARE, { ready: ['True', 'True'], ...options });
-
-/** In the namespace sys, with a default of 32Gi and the node n, unless the objects say otherwise. */
-async function planOf(objects, more = {}) {
-  const cluster = new MemoryCluster();
-  const scene = [namespace('sys', { 'headroom.dev/system': 'true' }), ...(more.bare ? [] : [ours()]), node('n')];
-  for (const object of [...scene, ...objects]) cluster.load(object.kind, object);
-  const { input } = await readRollout(cluster, parseSettings(more.settings), [], { around: more.around });
-  return planRollout({ ...input, ...more });
-}
-const verdicts = ({ steps }) =>
-  Object.fromEntries(steps.map(({ pod, action, reason }) => [pod.name, action === 'skip' ? reason : action]));
 const trial = (action, kind, outcome) => ({ trials: new Map([[`${action}/sys/${kind}/a`, outcome]]) });
 const REFUSED = { result: 'refused', why: 'no' };
 
 const resizePolicy = [{ resourceName: 'memory', restartPolicy: 'RestartContainer' }];
 const unappliedResize = (conditions) => {
-  const [owner, pod] = daemon(BURSTABLE);
+  const [owner, pod, other] = daemon(BURSTABLE);
   const containers = [container('app', { request: '64Mi', limit: '32Gi' })];
-  return [owner, { ...pod, spec: { ...pod.spec, containers }, status: { ...pod.status, conditions } }];
+  const status = { ...pod.status, conditions: [...pod.status.conditions, ...conditions] };
+  return [owner, { ...pod, spec: { ...pod.spec, containers }, status }, other];
 };
 
 it.each([
@@ -103,11 +62,6 @@ it.each([
   ['a pod that a resize restarts', daemon({ containers: [container('app', { request: 1, resizePolicy })] }), 'evict'],
   ['a pod whose resize is refused', daemon(BURSTABLE), 'evict', trial('resize', 'DaemonSet', REFUSED)],
   ['one of two replicas', [...pair(), budget('b')], 'evict'],
-  [
-    'a lone pod that shares a budget',
-    [...app('StatefulSet'), ...app('StatefulSet', BARE, { name: 'b' }), budget('b')],
-    'evict',
-  ],
   ["a DaemonSet's pod on a cordoned node", [...daemon(), nodeWith({ unschedulable: true })], 'evict'],
   ['a pod that tolerates a taint', [...daemon(TOLERANT), nodeWith(DEDICATED)], 'evict'],
   ["a DaemonSet's pod under memory pressure", [...daemon(), under('memory-pressure')], 'evict'],
@@ -145,9 +99,9 @@ const java = { containers: [container('app', { args: ['-Xmx2g'] })] };
 const claim = { ...BARE, volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] };
 /** A pod of a DaemonSet whose template has come to ask for 4Gi. */
 function outgrown() {
-  const [owner, pod] = daemon(BARE, { updateStrategy: { type: 'OnDelete' } });
+  const [owner, ...pods] = daemon();
   owner.spec.template.spec = { containers: [container('app', { limit: '4Gi' })] };
-  return [owner, pod];
+  return [owner, ...pods];
 }
 const SKIPS = [
   ['Static', 'a mirror pod', [running('a-0', BURSTABLE, mirror())]],
@@ -177,7 +131,13 @@ const SKIPS = [
     'an operator that does not call itself the controller',
     pair({ metadata: { ownerReferences: [{ ...ROOK.ownerReferences[0], controller: false }] } }),
   ],
-  ['SingleReplica', 'a StatefulSet of one', app('StatefulSet')],
+  ['SingleReplica', 'a StatefulSet of one', app('StatefulSet', PROBED)],
+  ['SingleReplica', 'a DaemonSet of one', app('DaemonSet')],
+  [
+    'SingleReplica',
+    'a DaemonSet that surges',
+    daemon(BARE, { updateStrategy: { rollingUpdate: { maxUnavailable: 0 } } }),
+  ],
   ['SingleReplica', 'the strategy Recreate', app('Deployment', BARE, { strategy: { type: 'Recreate' } })],
   [
     'SingleReplica',
@@ -187,12 +147,8 @@ const SKIPS = [
   ['SingleReplica', 'a Deployment on the host network', app('Deployment', { ...BARE, hostNetwork: true })],
   [
     'SingleReplica',
-    'a budget that it shares with another program',
-    [
-      ...app('StatefulSet'),
-      ...app('StatefulSet', { containers: [{ name: 'web', image: 'other' }] }, { name: 'b' }),
-      budget('b'),
-    ],
+    'a lone pod that shares its budget and its image',
+    [...app('StatefulSet'), ...app('StatefulSet', BARE, { name: 'b' }), budget('b')],
   ],
   ['SingleReplica', 'a paused Deployment', app('Deployment', BARE, { paused: true })],
   ['SingleReplica', 'a Deployment with a volume claim', app('Deployment', claim)],
@@ -217,6 +173,8 @@ const SKIPS = [
     "the descheduler's annotation",
     daemon(BARE, { podMetadata: { annotations: { 'descheduler.alpha.kubernetes.io/prefer-no-eviction': '' } } }),
   ],
+  ['OptedOut', 'the strategy OnDelete', pair({ updateStrategy: { type: 'OnDelete' } })],
+  ['OptedOut', 'a ReplicaSet that no Deployment updates', app('ReplicaSet', BARE, { ready: ['True', 'True'] })],
   ['NearLimit', '80% of the default that stands', [...daemon(BURSTABLE), ours('1000Mi'), usage('sys', 'a-0', '800Mi')]],
   ['NoRoom', 'a replica on a cordoned node', [...pair(), nodeWith({ unschedulable: true })]],
   ['NoRoom', 'a replica under a newer taint', [...pair(), nodeWith(DEDICATED)]],
@@ -236,7 +194,18 @@ const SKIPS = [
   ['NodeAtRisk', 'a static pod next in line', [...daemon(), apiServer]],
   ['NodeAtRisk', 'a skipped critical pod next in line', [...daemon(), running('cni', { ...BURSTABLE, ...CRITICAL })]],
   ['NodeAtRisk', 'the last candidate on Talos 1.13.3', [...daemon(), node('n', 'Talos (v1.13.3)')]],
+  [
+    'ServesMounts',
+    'a storage plugin',
+    daemon(mounting({ hostPath: { path: '/var/lib/kubelet' } }, '/k', 'Bidirectional')),
+  ],
+  ['LocalData', 'an emptyDir', daemon(mounting({ emptyDir: {} }, '/data'))],
+  ['NoQuorumGuard', 'a StatefulSet with no budget and no probe', app('StatefulSet', BARE, { ready: ['True', 'True'] })],
 ];
+
+/** After the cause, a sentence that tells the reader what to do. */
+const BY_HAND =
+  /\. (Add|Ask|Create|Do|Find|First|Fix|Follow|Go|Give|Let|Live-migrate|Lower|Make|Pass|Remove|Replace|Run|Save|Set|Upgrade|Use) /;
 
 describe('skips', () => {
   it('has a case for every reason', () => {
@@ -248,6 +217,8 @@ describe('skips', () => {
     expect(await verdictWith([])).toBe(reason);
     expect(await verdictWith(INCLUDABLE_REASONS.filter((each) => each !== reason))).toBe(reason);
     expect(await verdictWith([reason])).toMatch(INCLUDABLE_REASONS.includes(reason) ? /^(resize|evict)$/ : reason);
+    const { message } = (await planOf(objects, more)).steps.find(({ pod }) => pod.name === 'a-0');
+    expect(message).toMatch(BY_HAND);
   });
 
   it.each([
@@ -298,7 +269,7 @@ it("judges one pod again by its node's other pods, and by those that the run is 
 
 describe('the progress of a step', () => {
   const parsed = (object) => parseRolloutPod(object).value;
-  const [owner, old] = daemon();
+  const [owner, old, other] = daemon();
   const successor = (spec, ready) => running('a-1', spec, ownedBy(owner), ready);
   const limited = { containers: [container('app', { limit: '32Gi' })] };
   const elsewhere = (pod) => ({ ...pod, spec: { ...pod.spec, nodeName: 'other' } });
@@ -317,8 +288,27 @@ describe('the progress of a step', () => {
     ['waiting', "only another node's new pod", [elsewhere(successor(limited))]],
     ['failed', 'an uncovered successor', [successor(BARE)]],
   ])('is %s with %s', async (state, _, pods) => {
-    const [step] = (await planOf([owner, old])).steps;
+    const [step] = (await planOf([owner, old, other])).steps;
     expect(progressOf(step, pods.map(parsed)).state).toBe(state);
+  });
+
+  it.each([
+    ['done', 'the old pod alone', (pod) => [pod]],
+    ['waiting', 'the successor still there', (pod, next) => [pod, next]],
+    ['failed', 'the old pod gone', (_, next) => [next]],
+  ])('of an undoing is %s with %s', async (state, _, left) => {
+    const [deployment, pod] = app('Deployment');
+    const [step] = (await planOf([deployment, pod])).steps;
+    const pods = left(pod, running('new', limited, ownedBy(deployment), 'False'));
+    expect(undoProgressOf(step, pods.map(parsed)).state).toBe(state);
+  });
+
+  it.each([
+    [10, 'leaves one old pod, and no probe vouches for the new', app('Deployment', BARE, { ready: ['True', 'True'] })],
+    [0, 'leaves two old pods', app('Deployment', BARE, { ready: ['True', 'True', 'True'] })],
+    [0, 'has a readiness probe to go by', pair()],
+  ])('is watched for %d s where it %s', async (seconds, _, objects) => {
+    expect(defaultPause((await planOf(objects)).steps[0])).toBe(seconds);
   });
 
   it("knows the successor of an Argo Rollout's pod", async () => {
@@ -335,7 +325,7 @@ describe('the progress of a step', () => {
     ['failed', 'was OOM-killed', up, restarted(up, 'OOMKilled')],
     ['failed', 'was OOM-killed', up, restarted(up, 'OOMKilled', 'initContainerStatuses')],
     ['done', 'applied the limit', restarted(up, 'OOMKilled'), restarted(up, 'OOMKilled')],
-    ['done', 'applied the limit', down, restarted(down, 'Error')],
+    ['failed', 'may not have reached its cgroup', down, restarted(down, 'Error')],
   ])('of a resize goes by how the pod was before: %s, %s', (state, words, before, now) => {
     const progress = progressOf({ action: 'resize', pod: parsed(before) }, [parsed(now)]);
     expect(progress).toMatchObject({ state, why: expect.stringContaining(words) });
@@ -382,7 +372,8 @@ it('says what an eviction loses, and what else it changes', async () => {
       { name: 'log', ephemeral: {} },
     ],
   };
-  const { steps } = await planOf(daemon(spec, { updateStrategy: { type: 'OnDelete' } }));
+  const include = ['LocalData', 'OptedOut'];
+  const { steps } = await planOf(daemon(spec, { updateStrategy: { type: 'OnDelete' } }), { include });
   expect(steps[0].message).toMatch(/emptyDir is lost: cache, log.*changes that wait in the template/);
   expect((await planOf(outgrown())).steps[0].message).toContain('under the limits that its template has by now');
 });

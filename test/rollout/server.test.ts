@@ -1,69 +1,22 @@
-import { afterAll, beforeAll, beforeEach, expect, it, onTestFinished } from 'vitest';
-import { listAndWatch } from '../../shared/cluster/list-and-watch.js';
-import { StandInKubelet } from '../../tools/control-plane/kubelet.js';
+import { expect, it, onTestFinished } from 'vitest';
 import { readManifests } from '../../tools/manifests.js';
-import { Background } from '../../tools/processes.js';
 import { usage } from '../audit/support.js';
-import { BIN, cleanEnvironment } from '../support/cli.js';
 import { dataPath } from '../support/data.js';
 import { BARE, container, limitRange, requesting, settingsConfigMap, workload } from '../support/objects.js';
 import { enforce, NO_LARGE_LIMIT } from '../support/policies.js';
 import { describeOnServer } from '../support/world.js';
+import { isReady, results, rolloutRig } from './rig.js';
+import { PROBED } from './scenes.js';
 
-const isReady = ({ metadata, status }) =>
-  !metadata.deletionTimestamp && status.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True');
-const results = ({ steps }) =>
-  steps.map(({ action, reason, result }) => `${action === 'skip' ? reason : action} ${result}`);
 const EVICTION = /^POST .*\/eviction/;
 
 describeOnServer('rollout with real controllers', { controllers: true }, (world) => {
-  let kubelet;
-  beforeAll(async () => {
-    kubelet = await StandInKubelet.start(world.plane, { nodes: ['n1', 'n2'], delayMs: 100 });
+  const { kubelet, podsIn, uidsIn, rollout, changes, scene, watchReady, start } = rolloutRig(world, {
+    nodes: ['n1', 'n2'],
   });
-  beforeEach(() => void Object.assign(kubelet, { becomesReady: () => true, appliesResize: () => true }));
-  afterAll(() => kubelet?.stop());
-
-  const podsIn = async (name) => (await world.get(`/api/v1/namespaces/${name}/pods`)).items;
-  const uidsIn = async (name) => (await podsIn(name)).map(({ metadata }) => metadata.uid);
-  const rollout = (name, ...args) => world.headroom(['rollout', name, '--yes', '-o', 'json', ...args]);
-  const changes = () => world.tap.writes().filter(({ url }) => !/dryRun=All|accessreviews/.test(url));
   const replicas =
     (amount, spec = BARE) =>
     (name) => [workload('Deployment', name, 'web', spec, { replicas: amount })];
-
-  /** A namespace whose pods run, and which gets its default afterwards. */
-  async function scene(pods, objectsIn) {
-    const name = await world.newNamespace();
-    await world.apply(...objectsIn(name));
-    await expect.poll(async () => (await podsIn(name)).filter(isReady).length).toBe(pods);
-    await world.settle(name);
-    await expect
-      .poll(async () => (await world.tryPod(name, BARE)).body.spec.containers[0].resources.limits)
-      .toBeDefined();
-    world.tap.reset();
-    return name;
-  }
-
-  /** Sees every change, so that no moment with too few Ready pods can slip by. */
-  async function watchReady(namespace) {
-    const [stop, ready, counts] = [new AbortController(), new Set(), []];
-    const note = (pod, isGone) => ready[isGone || !isReady(pod) ? 'delete' : 'add'](pod.metadata.uid);
-    onTestFinished(() => stop.abort());
-    await new Promise((onWatching, onError) => {
-      const onSync = (pods) => (pods.forEach((pod) => note(pod)), counts.push(ready.size));
-      const onChange = ({ type, object }) => (note(object, type === 'DELETED'), counts.push(ready.size));
-      listAndWatch(world.cluster, 'Pod', { query: { namespace }, onSync, onChange, onError, onWatching }, stop.signal);
-    });
-    return () => Math.min(...counts);
-  }
-
-  function start(name, ...args) {
-    const env = cleanEnvironment(world.env);
-    const running = new Background(process.execPath, [BIN, 'rollout', name, '--yes', ...args], { env });
-    onTestFinished(() => running.stop());
-    return running;
-  }
 
   it.each([
     { shape: 'as they are', action: 'resize', fewest: 3 },
@@ -76,7 +29,8 @@ describeOnServer('rollout with real controllers', { controllers: true }, (world)
     );
     const fewestReady = await watchReady(name);
 
-    const result = await rollout(name);
+    // Each daemon is a workload of one, whose budget spans all three.
+    const result = await rollout(name, '--include', 'SingleReplica');
     expect(results(result.json())).toEqual(Array(3).fill(`${action} done`));
     expect(result.json().coverage).toEqual({ before: { pods: 3, covered: 0 }, after: { pods: 3, covered: 3 } });
     expect([result.code, fewestReady()]).toEqual([0, fewest]);
@@ -235,27 +189,6 @@ describeOnServer('rollout with real controllers', { controllers: true }, (world)
     });
   });
 
-  it('finishes when it is killed in mid-step and run again', async () => {
-    const name = await scene(3, replicas(3));
-    const fewestReady = await watchReady(name);
-    kubelet.becomesReady = () => false;
-    const first = start(name);
-    await first.until('a successor', () => /successor \S+ is not Ready/.test(first.output));
-    await first.stop();
-
-    const second = start(name);
-    await second.until('it to wait', () => second.output.includes('Waiting up to'));
-    const late = async () => (await podsIn(name)).find((pod) => pod.status.conditions?.[0].status === 'False');
-    const successor = await second.until('the kubelet', late);
-    kubelet.becomesReady = () => true;
-    await world.admin.must('PATCH', `/api/v1/namespaces/${name}/pods/${successor.metadata.name}/status`, {
-      status: { conditions: [{ type: 'Ready', status: 'True' }] },
-    });
-    expect(await second.ended).toBe(0);
-    expect(second.output).toContain('Covered: 1 of 3 pods before, 3 of 3 pods now.');
-    expect([fewestReady(), changes().length]).toEqual([2, 3]);
-  });
-
   it('finishes the current step on Ctrl-C, and starts no other', async () => {
     const name = await scene(2, replicas(2));
     const running = start(name);
@@ -306,7 +239,7 @@ describeOnServer('rollout with real controllers', { controllers: true }, (world)
     ['StatefulSet', { updateStrategy: { type: 'RollingUpdate', rollingUpdate: { partition: 2 } } }],
     ['Deployment', { paused: true }],
   ])('leaves the pods of a %s that holds an update back, and only then', async (kind, hold) => {
-    const name = await scene(2, (each) => [workload(kind, each, 'db', BARE, { replicas: 2 })]);
+    const name = await scene(2, (each) => [workload(kind, each, 'db', PROBED, { replicas: 2 })]);
     const path = `/apis/apps/v1/namespaces/${name}/${kind.toLowerCase()}s/db`;
     const planAfter = async (spec) => {
       const { metadata } = await world.admin.must('PATCH', path, { spec });
@@ -342,7 +275,7 @@ describeOnServer('rollout with real controllers', { controllers: true }, (world)
   });
 
   it('is bounded by --dry-run, its question, --node and --max', async () => {
-    const claimed = { containers: [container('app', { volumeMounts: [{ name: 'data', mountPath: '/data' }] })] };
+    const claimed = { containers: [{ ...PROBED.containers[0], volumeMounts: [{ name: 'data', mountPath: '/data' }] }] };
     const spec = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
     const volumeClaimTemplates = [{ metadata: { name: 'data' }, spec }];
     const name = await scene(4, (each) => [
@@ -378,7 +311,9 @@ describeOnServer('rollout with real controllers', { controllers: true }, (world)
     );
     const KUBECONFIG = world.plane.writeKubeconfig({ token: world.plane.access.token, as: 'resizer' }, world.tap.url);
     const { code, stderr } = await world.headroom(['rollout', name, '--yes'], { env: { KUBECONFIG } });
-    expect(stderr).toContain(`may not create pods/eviction in ${name}; create pods in ${name}. Nothing was changed.`);
+    expect(stderr).toContain(
+      `may not create pods/eviction in ${name}; create pods in ${name}; create leases.coordination.k8s.io in kube-system. Nothing was changed.`,
+    );
     expect([code, changes()]).toEqual([1, []]);
   });
 

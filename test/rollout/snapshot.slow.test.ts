@@ -37,7 +37,7 @@ describeOnServer('rollout on the Cozystack snapshot', OPTIONS, (world) => {
     await expect.poll(workloadsNotUp, { timeout: 120_000, interval: 2000 }).toEqual([]);
     expect((await world.headroom(['reconcile'])).code).toBe(0);
 
-    const result = await world.headroom(['rollout', '--yes', '-o', 'json']);
+    const result = await world.headroom(['rollout', '--yes', '-o', 'json', '--pause', '0']);
     expect(result.code, result.stderr).toBe(0);
     const { coverage, steps } = result.json();
     const tally = {};
@@ -55,7 +55,7 @@ describeOnServer('rollout on the Cozystack snapshot', OPTIONS, (world) => {
     const skips = steps.filter(({ action, reason, message }) => action === 'skip' && reason && message);
     expect(uncovered.sort()).toEqual(skips.map(({ namespace, pod }) => `${namespace}/${pod}`).sort());
     expect(coverage.after).toEqual({ pods: pods.length, covered: pods.length - uncovered.length });
-    expect(coverage.after.covered).toBeGreaterThan(coverage.before.covered);
+    expect(coverage.after.covered).toBeGreaterThanOrEqual(148);
     await expect.poll(workloadsNotUp).toEqual([]);
 
     const again = await world.headroom(['rollout', '--yes', '-o', 'json']);

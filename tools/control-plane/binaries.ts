@@ -18,7 +18,7 @@ export interface Toolset<Name extends string> {
 
 export const CONTROL_PLANE = {
   folder: `kubernetes-${KUBERNETES}`,
-  programs: ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl', 'kubeadm'],
+  programs: ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kubectl', 'kubeadm'],
   packages: [`kubernetes-server=${KUBERNETES}`, `kubernetes-client=${KUBERNETES}`, 'etcd'],
   isPinned: IS_OLDEST,
 } as const;

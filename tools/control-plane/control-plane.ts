@@ -10,6 +10,7 @@ import type { Binaries } from './binaries.js';
 export interface ControlPlaneOptions {
   /** Also run the workload controllers, so that pods get created. There is no kubelet, so none ever runs. */
   readonly controllers?: boolean;
+  readonly scheduler?: boolean;
   readonly etcdFlags?: readonly string[];
   readonly apiServerFlags?: readonly string[];
 }
@@ -57,6 +58,7 @@ export class ControlPlane {
       `--tls-private-key-file=${write('server.key', key)}`,
       `--token-auth-file=${write('tokens.csv', `${token},admin,admin,system:masters\n`)}`,
       '--authorization-mode=RBAC',
+      '--allow-privileged',
       '--service-account-issuer=https://kubernetes.default.svc',
       `--service-account-key-file=${signingKey}`,
       `--service-account-signing-key-file=${signingKey}`,
@@ -89,15 +91,12 @@ export class ControlPlane {
         ),
       );
       await plane.startApiServer();
-      if (options.controllers) {
-        const args = [
-          `--kubeconfig=${plane.kubeconfig}`,
-          '--secure-port=0',
-          '--leader-elect=false',
-          `--controllers=${CONTROLLERS.join()}`,
-        ];
-        plane.others.push(new Background(binaries['kube-controller-manager'], args));
-      }
+      const client = [`--kubeconfig=${plane.kubeconfig}`, '--secure-port=0', '--leader-elect=false'];
+      if (options.controllers)
+        plane.others.push(
+          new Background(binaries['kube-controller-manager'], [...client, `--controllers=${CONTROLLERS.join()}`]),
+        );
+      if (options.scheduler) plane.others.push(new Background(binaries['kube-scheduler'], client));
       return plane;
     } catch (error) {
       await plane.stop();

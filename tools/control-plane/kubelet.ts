@@ -9,6 +9,8 @@ export interface KubeletOptions {
   readonly osImage?: string;
   /** How long a pod takes to become Ready, and to stop. */
   readonly delayMs?: number;
+  /** Set where the control plane runs the real one. */
+  readonly hasScheduler?: boolean;
 }
 
 const containers = listOf(
@@ -26,7 +28,7 @@ const podSchema = z.object({
     initContainers: containers,
     containers,
   }),
-  status: z.object({ phase: z.string(), observedGeneration: optional(z.number()) }),
+  status: z.object({ phase: z.string(), observedGeneration: optional(z.number()), startTime: optional(z.string()) }),
 });
 export type Pod = z.infer<typeof podSchema>;
 
@@ -39,6 +41,8 @@ export class StandInKubelet {
   becomesReady: (pod: Pod) => boolean = () => true;
   /** Asked when a running pod's spec has changed. */
   appliesResize: (pod: Pod) => boolean = () => true;
+  /** Asked before that. A pod that it names gets the condition PodResizePending. */
+  findsInfeasible: (pod: Pod) => boolean = () => false;
   private readonly stopped = new AbortController();
   private readonly cluster: ApiCluster;
   /** The newest state of each pod that is due for a look. */
@@ -92,15 +96,20 @@ export class StandInKubelet {
     const { namespace, name, uid, generation, deletionTimestamp } = pod.metadata;
     const path = `/api/v1/namespaces/${namespace}/pods/${name}`;
     if (deletionTimestamp) return admin.send('DELETE', path, { gracePeriodSeconds: 0, preconditions: { uid } });
+    if (pod.spec.nodeName === undefined && this.options.hasScheduler) return undefined;
     if (pod.spec.nodeName === undefined)
       return admin.send('POST', `${path}/binding`, { metadata: { name, uid }, target: { name: this.nodeFor(pod) } });
     const { phase, observedGeneration } = pod.status;
-    const isResized = phase === 'Running' && observedGeneration !== generation && this.appliesResize(pod);
-    if (phase !== 'Pending' && !isResized) return undefined;
-    return admin.send('PATCH', `${path}/status`, {
-      metadata: { uid },
-      status: runningStatus(pod, this.becomesReady(pod)),
-    });
+    const report = (status: object): Promise<unknown> =>
+      admin.send('PATCH', `${path}/status`, { metadata: { uid }, status });
+    const isResized = phase === 'Running' && observedGeneration !== generation;
+    if (isResized && this.findsInfeasible(pod)) {
+      const pending = { type: 'PodResizePending', status: 'True', reason: 'Infeasible', message: 'not on this node' };
+      return report({ observedGeneration: generation, conditions: [{ type: 'Ready', status: 'True' }, pending] });
+    }
+    if (phase === 'Pending' || (isResized && this.appliesResize(pod)))
+      return report(runningStatus(pod, this.becomesReady(pod)));
+    return undefined;
   }
 
   /** A DaemonSet names the node in the pod's affinity. Other pods take turns. */
@@ -125,17 +134,19 @@ async function registerNode({ admin }: ControlPlane, name: string, osImage = 'Ta
   await admin.must('PATCH', `/api/v1/nodes/${name}`, { spec: { taints: null } });
 }
 
-function runningStatus({ metadata, spec }: Pod, ready: boolean): object {
+function runningStatus({ metadata, spec, status }: Pod, ready: boolean): object {
   const now = new Date().toISOString();
+  const startTime = status.startTime ?? now;
   const statusOf = ({ name, image, resources }: Pod['spec']['containers'][number], runs: boolean): object => ({
     name,
     image,
     resources,
     ready,
-    state: runs ? { running: { startedAt: now } } : { terminated: { exitCode: 0, reason: 'Completed' } },
+    state: runs ? { running: { startedAt: startTime } } : { terminated: { exitCode: 0, reason: 'Completed' } },
   });
   return {
     phase: 'Running',
+    startTime,
     observedGeneration: metadata.generation,
     conditions: [{ type: 'Ready', status: ready ? 'True' : 'False', lastTransitionTime: now }],
     initContainerStatuses: spec.initContainers.map((each) => statusOf(each, each.restartPolicy === 'Always')),

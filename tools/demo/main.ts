@@ -11,7 +11,7 @@ import { type KubeObject, listAll } from '../../shared/cluster/cluster.js';
 import { formatQuantity } from '../../shared/core/kube/quantity.js';
 import { parseSettings, SETTINGS_CONFIG_MAP } from '../../shared/core/settings.js';
 import type { NamespaceStatus } from '../../shared/core/protect/status.js';
-import { parseRolloutPod } from '../../shared/core/rollout/objects.js';
+import { parseRolloutPod } from '../../shared/core/rollout/pod.js';
 import { createContext } from '../../shared/reconcile/context.js';
 import { SILENT } from '../../shared/telemetry/log.js';
 import { fixedSettings } from '../../shared/reconcile/settings-source.js';

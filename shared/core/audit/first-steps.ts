@@ -21,6 +21,7 @@ const SWITCH_ON = 'default';
 /** The order of work: what endangers a node, what keeps the default out, what it would harm, then the default itself. */
 const ACTIONS: Readonly<Record<Rule | typeof SWITCH_ON, string>> = {
   'talos-kills-zero-score': 'Upgrade Talos on %s',
+  'no-pods': 'Bring back the pods of %s',
   'request-above-default': OWN_LIMIT,
   'pod-limit-below-default': 'Limit each container of %s',
   'pod-request-below-default': 'Set a request on each container of %s',

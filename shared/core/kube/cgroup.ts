@@ -2,7 +2,7 @@ import { namesAnAmount, type PodSpec, type Resources } from './pod.js';
 
 /** The kubelet's rule for giving the pod's cgroup a `memory.max`. A limit of zero counts as none. */
 export function hasMemoryMax(pod: PodSpec): boolean {
-  if (isBestEffort(pod)) return false;
+  if (isBestEffort(pod) || pod.isResizeUnconfirmed) return false;
   if (hasMemoryLimit(pod.resources)) return true;
   let followsLimitedSidecar = false;
   for (const container of pod.containers) {

@@ -1,5 +1,5 @@
 import { hasMemoryMax } from './cgroup.js';
-import { runningSpec, type Workload } from './workload.js';
+import { mayCreatePods, runningSpec, type Workload } from './workload.js';
 
 /** How many running pods there are, and how many of them have `memory.max` on their cgroup. */
 export interface Coverage {
@@ -36,3 +36,13 @@ export function sumCoverage(parts: readonly Coverage[]): Coverage {
 export function describeCoverage({ pods, covered }: Coverage): string {
   return `${covered} of ${pods} running ${pods === 1 ? 'pod has' : 'pods have'} a memory limit.`;
 }
+
+/** A Deployment speaks for its ReplicaSets. */
+export function isWithoutPods(workload: Workload): boolean {
+  return workload.lacksPods === true && mayCreatePods(workload);
+}
+
+export const NO_PODS = {
+  cause: 'should have pods and has none, so it is down and no count of covered pods includes it',
+  fix: 'Its FailedCreate Events say why: see "kubectl get events --field-selector reason=FailedCreate" in its namespace.',
+};

@@ -42,6 +42,7 @@ const NAMED_KINDS = {
   CronJob: builtIn('batch/v1', 'cronjobs'),
   HorizontalPodAutoscaler: builtIn('autoscaling/v2', 'horizontalpodautoscalers'),
   PodDisruptionBudget: builtIn('policy/v1', 'poddisruptionbudgets'),
+  Lease: builtIn('coordination.k8s.io/v1', 'leases'),
   SelfSubjectAccessReview: builtIn('authorization.k8s.io/v1', 'selfsubjectaccessreviews', false),
   Package: { ...addOn('cozystack.io/v1alpha1', 'packages', false), source: 'cozystack' },
   PackageSource: { ...addOn('cozystack.io/v1alpha1', 'packagesources', false), source: 'cozystack' },

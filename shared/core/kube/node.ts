@@ -12,11 +12,20 @@ export interface Node {
   readonly allocatable: ResourceList;
   /** Whether its kubelet has stopped reporting. */
   readonly isUnreachable?: boolean;
+  readonly isReady?: boolean;
+  readonly hasSwap?: boolean;
+  readonly isWindows?: boolean;
   readonly labels?: Labels;
   readonly taints?: readonly { readonly key: string; readonly value?: string | undefined; readonly effect: string }[];
 }
 
 export const CORDON_TAINT = 'node.kubernetes.io/unschedulable';
+
+/** The kubelet acts on these conditions before a controller has turned them into taints. */
+const PRESSURE_TAINTS: ReadonlyMap<string | undefined, string> = new Map([
+  ['DiskPressure', 'node.kubernetes.io/disk-pressure'],
+  ['PIDPressure', 'node.kubernetes.io/pid-pressure'],
+]);
 
 export const nodeSchema: z.ZodType<Node> = z
   .object({
@@ -33,24 +42,41 @@ export const nodeSchema: z.ZodType<Node> = z
         allocatable: resourceListSchema,
         addresses: listOf(z.object({ type: z.string(), address: z.string() })),
         conditions: listOf(z.object({ type: optional(z.string()), status: optional(z.string()) })).catch([]),
-        nodeInfo: optional(z.object({ osImage: optional(z.string()) })),
+        nodeInfo: optional(
+          z.object({
+            osImage: optional(z.string()),
+            operatingSystem: optional(z.string()),
+            swap: optional(z.object({ capacity: optional(z.number()) })),
+          }),
+        ),
       }),
     ),
   })
-  .transform(({ metadata, spec, status }) => ({
-    name: metadata.name,
-    osImage: status?.nodeInfo?.osImage || undefined,
-    address: status?.addresses.find(({ type }) => type === 'InternalIP')?.address,
-    capacity: status?.capacity ?? {},
-    allocatable: status?.allocatable ?? {},
-    isUnreachable: status?.conditions.some(({ type, status }) => type === 'Ready' && status === 'Unknown'),
-    labels: metadata.labels,
-    taints: [...(spec?.taints ?? []), ...(spec?.unschedulable ? [{ key: CORDON_TAINT, effect: 'NoSchedule' }] : [])],
-  }));
+  .transform(({ metadata, spec, status }) => {
+    const conditions = status?.conditions ?? [];
+    const ready = conditions.find(({ type }) => type === 'Ready')?.status;
+    const implied = [
+      ...(spec?.unschedulable ? [CORDON_TAINT] : []),
+      ...conditions.flatMap(({ type, status }) => (status === 'True' && PRESSURE_TAINTS.get(type)) || []),
+    ];
+    return {
+      name: metadata.name,
+      osImage: status?.nodeInfo?.osImage || undefined,
+      address: status?.addresses.find(({ type }) => type === 'InternalIP')?.address,
+      capacity: status?.capacity ?? {},
+      allocatable: status?.allocatable ?? {},
+      isUnreachable: ready === 'Unknown',
+      isReady: ready === 'True',
+      hasSwap: Boolean(status?.nodeInfo?.swap?.capacity),
+      isWindows: [status?.nodeInfo?.operatingSystem, metadata.labels['kubernetes.io/os']].includes('windows'),
+      labels: metadata.labels,
+      taints: [...(spec?.taints ?? []), ...implied.map((key) => ({ key, effect: 'NoSchedule' }))],
+    };
+  });
 
 /** For a node that only its pods name. */
 export function unseenNode(name: string): Node {
-  return { name, osImage: undefined, address: undefined, capacity: {}, allocatable: {} };
+  return { name, osImage: undefined, address: undefined, capacity: {}, allocatable: {}, isReady: false };
 }
 
 /** Huge pages lower allocatable memory too, but no daemon can live on them. */

@@ -87,3 +87,8 @@ export function closingTaint({ taints = [] }: Node, pod: Newcomer): string | und
     !(given.includes(taint.key) || isTolerated(taint, pod.tolerations));
   return taints.find((taint) => taint.key.startsWith(OWN) && taint.effect === 'NoSchedule' && keepsOut(taint))?.key;
 }
+
+/** The pressure under which a kubelet admits only critical pods, and resizes no others. */
+export function refusingTaint({ taints = [] }: Node): string | undefined {
+  return taints.find(({ key }) => REFUSING_TAINTS.includes(key))?.key;
+}

@@ -21,6 +21,8 @@ export interface PodSpec {
   readonly resources: Resources;
   /** Set where `spec.resources` is present but names no amount, which differs from leaving it out: see cgroup.ts. */
   readonly hasEmptyResources?: boolean;
+  /** Set for a running pod whose limits may not have reached its cgroup: see resized.ts. */
+  readonly isResizeUnconfirmed?: boolean;
 }
 
 const NO_RESOURCES: Resources = { requests: {}, limits: {} };

@@ -2,9 +2,11 @@ import * as z from 'zod';
 import { type Parsed, parseWith } from '../json.js';
 import { controllerOf, listOf, metadataSchema, optional, type Owner } from './objects.js';
 import { asWritten, LIMIT_RANGER_ANNOTATION, mayHideDefaults } from './as-written.js';
+import { hasMemoryMax } from './cgroup.js';
 import type { Kind } from './kinds.js';
 import { asApplied, podStatusSchema } from './pod-status.js';
 import { asStored, type PodSpec, podSpecSchema } from './pod.js';
+import { isResizeUnconfirmed, mayBeResized } from './resized.js';
 
 export const WORKLOAD_KINDS = [
   'Deployment',
@@ -42,6 +44,8 @@ export interface Workload {
   readonly ended: 'Succeeded' | 'Failed' | undefined;
   /** Whether a controller has scaled it to nothing. */
   readonly isIdle?: boolean;
+  /** Whether a controller's own status says that it should have pods and has none. */
+  readonly lacksPods?: boolean;
   /** In a custom resource: the field that describes the pod, whether it is only a part of one, and its request in words. */
   readonly path?: string;
   readonly isFragment?: boolean;
@@ -52,6 +56,7 @@ export interface Workload {
   /** Whether `pod` may still hold a default that no annotation owns up to. */
   readonly mayHideDefaults?: boolean;
   readonly templateHash?: string | undefined;
+  readonly mayBeResized?: boolean;
 }
 
 type Fields = Omit<Workload, 'kind'>;
@@ -84,6 +89,7 @@ const podSchema: z.ZodType<Fields> = z
       metLimitRanger: LIMIT_RANGER_ANNOTATION in annotations,
       mayHideDefaults: mayHideDefaults(annotations),
       templateHash: labels['pod-template-hash'],
+      mayBeResized: mayBeResized(annotations, metadata.generation),
     };
   });
 
@@ -104,9 +110,29 @@ const cronJobSchema: z.ZodType<Fields> = z
   .object({ metadata, spec: z.object({ jobTemplate: z.object({ spec: templated }) }) })
   .transform(({ metadata, spec }) => fieldsOf(metadata, spec.jobTemplate.spec.template.spec));
 
+const count = optional(z.number());
+const countsSchema = z.object({
+  observedGeneration: count,
+  replicas: count,
+  desiredNumberScheduled: count,
+  currentNumberScheduled: count,
+});
+
 const controllerSchema: z.ZodType<Fields> = z
-  .object({ metadata, spec: templated.extend({ replicas: z.unknown().optional() }) })
-  .transform(({ metadata, spec }) => ({ ...fieldsOf(metadata, spec.template.spec), isIdle: spec.replicas === 0 }));
+  .object({
+    metadata,
+    spec: templated.extend({ replicas: z.unknown().optional() }),
+    status: optional(countsSchema).catch(undefined),
+  })
+  .transform(({ metadata, spec, status }) => {
+    const [wanted, existing] = [spec.replicas ?? status?.desiredNumberScheduled, status?.currentNumberScheduled];
+    return {
+      ...fieldsOf(metadata, spec.template.spec),
+      isIdle: spec.replicas === 0,
+      // A manifest has no status, and so says nothing of its pods.
+      lacksPods: Boolean(status?.observedGeneration && wanted && !(status.replicas ?? existing)),
+    };
+  });
 
 const SCHEMAS: Readonly<Record<WorkloadKind, z.ZodType<Fields>>> = {
   Deployment: controllerSchema,
@@ -121,7 +147,11 @@ const SCHEMAS: Readonly<Record<WorkloadKind, z.ZodType<Fields>>> = {
 
 export function parseWorkload(kind: WorkloadKind, object: unknown): Parsed<Workload> {
   const parsed = parseWith(SCHEMAS[kind], object);
-  return parsed.ok ? { ok: true, value: { kind, ...parsed.value } } : parsed;
+  if (!parsed.ok) return parsed;
+  const value = { kind, ...parsed.value };
+  if (value.mayBeResized && hasMemoryMax(runningSpec(value)) && isResizeUnconfirmed(object))
+    value.applied = { ...runningSpec(value), isResizeUnconfirmed: true };
+  return { ok: true, value };
 }
 
 /** What decides whether its cgroup has `memory.max`. */

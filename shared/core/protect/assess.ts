@@ -3,6 +3,7 @@ import { LIMIT_LABEL, STATUS_LABEL, statusOf } from '../identity.js';
 import type { Coverage } from '../kube/coverage.js';
 import { defaultsOf, type LimitRange } from '../kube/limit-range.js';
 import type { Namespace } from '../kube/objects.js';
+import type { Named } from '../kube/owners.js';
 import { type Defaults, isEnabled, type Settings, settingsIn } from '../settings.js';
 import { entryFor } from './ack-entry.js';
 import type { MemoryTarget } from './autoscaler.js';
@@ -41,6 +42,7 @@ export interface Assessment extends Scope {
   readonly memoryTargets: readonly MemoryTarget[];
   /** Undefined where the scan was partial. */
   readonly coverage: Coverage | undefined;
+  readonly withoutPods: readonly Named[];
 }
 
 /** The settings as they apply in one namespace. */
@@ -129,6 +131,7 @@ export function assess(scope: Scope, evidence: Evidence, isOursKnown: boolean): 
     revisions: evidence.revisions,
     memoryTargets: evidence.memoryTargets,
     coverage: configured.gaps.length === 0 ? evidence.coverage : undefined,
+    withoutPods: [...evidence.withoutPods.values()],
   };
 }
 

@@ -1,10 +1,10 @@
 import { type Parsed, parseWith } from '../json.js';
 import { withoutLookalikes } from '../kube/as-written.js';
-import { countsForCoverage, type Coverage, isCovered } from '../kube/coverage.js';
+import { countsForCoverage, type Coverage, isCovered, isWithoutPods } from '../kube/coverage.js';
 import { describedPods } from '../kube/custom-resource.js';
 import { CUSTOM, isCustom, nameOf } from '../kube/kinds.js';
 import type { LimitRange } from '../kube/limit-range.js';
-import { Owners } from '../kube/owners.js';
+import { type Named, Owners } from '../kube/owners.js';
 import { type PodUsage, podUsageSchema } from '../kube/pod-metrics.js';
 import { DERIVES_LATE_FROM, type PodSpec } from '../kube/pod.js';
 import {
@@ -57,6 +57,8 @@ export class Evidence {
   /** One for each object that shows a blocker. It stays the same through a change of status, and of nothing else. */
   readonly revisions: string[] = [];
   readonly memoryTargets: MemoryTarget[] = [];
+  /** The workloads that should have pods and have none, by kind and name. */
+  readonly withoutPods = new Map<string, Named>();
   /** The server's minor version. It is worth asking for only if `dependsOnVersion`. */
   minor: number | undefined;
   dependsOnVersion = false;
@@ -155,6 +157,7 @@ export class Evidence {
     const { kind, name, controller, isMirror, ended, path, isFragment, asks } = workload;
     this.owners.add(workload);
     if (countsForCoverage(workload)) this.covered.set(name, isCovered(workload));
+    if (isWithoutPods(workload)) this.withoutPods.set(`${kind}/${name}`, { kind, name });
     if (kind === 'Job' && ended !== undefined) this.finishedJobs.add(workload.uid);
     if (!mayCreatePods(workload)) return;
     const pod = this.podOf(workload);

@@ -1,5 +1,7 @@
 import * as z from 'zod';
+import { DEFAULTED_ANNOTATION } from '../identity.js';
 import { parseQuantity, type Quantity } from '../kube/quantity.js';
+import { mayBeResized } from '../kube/resized.js';
 import { MIRROR_ANNOTATION } from '../kube/workload.js';
 import type { Defaults } from '../settings.js';
 
@@ -7,7 +9,12 @@ const memory = z.object({ memory: z.string().optional() }).optional();
 const containers = z.array(z.object({ resources: z.object({ requests: memory, limits: memory }) }));
 const statuses = z.array(z.object({ resources: z.object({ limits: memory }).optional() })).optional();
 const podSchema = z.object({
-  metadata: z.object({ annotations: z.object({ [MIRROR_ANNOTATION]: z.never().optional() }).optional() }),
+  metadata: z.object({
+    generation: z.number().optional(),
+    annotations: z
+      .object({ [MIRROR_ANNOTATION]: z.never().optional(), [DEFAULTED_ANNOTATION]: z.string().optional() })
+      .optional(),
+  }),
   spec: z.object({ resources: z.never().optional(), containers, initContainers: containers.optional() }),
   status: z
     .object({ phase: z.enum(['Pending', 'Running']), containerStatuses: statuses, initContainerStatuses: statuses })
@@ -22,8 +29,8 @@ const amountOf = (list: z.infer<typeof memory>): Quantity | undefined =>
  * needed: the pod might be a blocker, or its cover depends on its init containers or on a resize.
  */
 export function glanceAt(pod: unknown, defaults: readonly Defaults[]): 'covered' | 'uncovered' | undefined {
-  const { spec, status } = podSchema.safeParse(pod).data ?? {};
-  if (spec === undefined) return undefined;
+  const { metadata, spec, status } = podSchema.safeParse(pod).data ?? {};
+  if (spec === undefined || mayBeResized(metadata?.annotations ?? {}, metadata?.generation)) return undefined;
   const all = [...spec.containers, ...(spec.initContainers ?? [])];
   for (const { resources } of all) {
     const request = amountOf(resources.requests);

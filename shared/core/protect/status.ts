@@ -20,6 +20,7 @@ import { LIMIT_LABEL, type Status, statusOf } from '../identity.js';
 import type { Coverage } from '../kube/coverage.js';
 import { findOurs, memoryDefaultsOf } from '../kube/limit-range.js';
 import type { Namespace } from '../kube/objects.js';
+import type { Named } from '../kube/owners.js';
 import { readScan } from './scan.js';
 import { isDisabled, isEnforced, namespaceLimitFor, type Settings, settingsIn } from '../settings.js';
 import { type Hold, readState, tokenOf } from './state.js';
@@ -39,6 +40,8 @@ export interface NamespaceStatus {
   readonly status: Status;
   /** Absent where its pods were not read. */
   readonly coverage?: Coverage | undefined;
+  /** The workloads that should have pods and have none. Absent where there is none. */
+  readonly withoutPods?: readonly Named[];
   /** The limit that admit gives pods one by one, where it is installed. */
   readonly limit?: string | undefined;
   /** The limit that a LimitRange gives new pods now, ours or another. */

@@ -1,7 +1,7 @@
 // What makes a step unsafe or useless for the time being, whatever reasons are included.
 import type { Candidate } from './candidates.js';
-import type { RolloutPod } from './objects.js';
-import type { Action, Skip } from './step.js';
+import type { RolloutPod } from './pod.js';
+import { type Action, type Skip, skip } from './step.js';
 
 export function barrierTo(action: Action, candidate: Candidate): Skip | undefined {
   if (action !== 'evict') return unfinishedUpdate(candidate);
@@ -11,8 +11,12 @@ export function barrierTo(action: Action, candidate: Candidate): Skip | undefine
 /** The audit has judged the new template, and the pod would come back from the old one. */
 function unfinishedUpdate({ controller, workload: { kind, name } }: Candidate): Skip | undefined {
   if (!controller?.keepsOldTemplate) return undefined;
-  const message = `An update of ${kind} ${name} is under way or held back. Finish or undo it: its new pods get the default.`;
-  return { reason: 'Unhealthy', message };
+  const why = `An update of ${kind} ${name} is under way or held back.`;
+  return skip(
+    'Unhealthy',
+    why,
+    'Finish it, since its new pods get the default, or undo it with "kubectl rollout undo".',
+  );
 }
 
 function outOfTurn({ pod, controller, replicas, trouble }: Candidate): Skip | undefined {
@@ -22,19 +26,19 @@ function outOfTurn({ pod, controller, replicas, trouble }: Candidate): Skip | un
   let first = controller.startsInOrderFrom;
   while (ready.has(first)) first++;
   if (first >= ordinalOf(pod)) return undefined;
-  const message = `Its StatefulSet would not bring it back until ${controller.name}-${first} is Ready. Mend that pod first.`;
-  return { reason: 'Unhealthy', message };
+  const why = `Its StatefulSet would not bring it back until ${controller.name}-${first} is Ready.`;
+  return skip('Unhealthy', why, 'Fix that pod first.');
 }
 
 function lostClaim({ deletedClaims: [claim] }: Candidate): Skip | undefined {
   if (claim === undefined) return undefined;
-  const message = `Its volume claim ${claim} is being deleted, and lasts only while a pod uses it. Save its data first.`;
-  return { reason: 'Unhealthy', message };
+  const why = `Its volume claim ${claim} is being deleted, and lasts only while a pod uses it.`;
+  return skip('Unhealthy', why, 'Save its data first.');
 }
 
 function overlappingBudgets({ budgets }: Candidate): Skip | undefined {
   if (budgets.length < 2) return undefined;
   const names = budgets.map(({ name }) => name).join(', ');
-  const message = `Kubernetes evicts no pod that has several budgets (${names}). Narrow their selectors.`;
-  return { reason: 'BudgetBlocked', message };
+  const why = `Kubernetes evicts no pod that has several budgets (${names}).`;
+  return skip('BudgetBlocked', why, 'Narrow their selectors.');
 }

@@ -3,21 +3,22 @@ import { subjectKey } from '../audit/subject.js';
 import { groupWorkloads, successorOf } from '../audit/workload-group.js';
 import { groupBy } from '../group-by.js';
 import type { Parsed } from '../json.js';
-import { isCovered } from '../kube/coverage.js';
 import { type Named, Owners } from '../kube/owners.js';
 import type { PodSpec } from '../kube/pod.js';
 import { matchesSelector } from '../kube/selector.js';
 import type { Defaults } from '../settings.js';
 import type { Budget } from './budget.js';
+import { isAiling, miscounted, type Nodes, notLive, type Trouble } from './health.js';
 import type { RolloutInput, RolloutNamespace } from './input.js';
-import type { Controller, RolloutPod } from './objects.js';
+import type { RolloutPod } from './pod.js';
 import { isCustomResource } from './operators.js';
 import { standingDefault } from './standing-default.js';
-import type { Skip, Target } from './step.js';
+import type { Target } from './step.js';
 
 /** A pod with everything in its namespace that bears on it. */
 export interface Candidate extends Target {
   readonly home: RolloutNamespace;
+  readonly nodes: Nodes;
   readonly standing: Parsed<Defaults>;
   /** Whether the object that its controller reference names is there. */
   readonly hasController: boolean;
@@ -25,19 +26,18 @@ export interface Candidate extends Target {
   readonly successor: PodSpec;
   readonly budgets: readonly (Budget & { readonly pods: readonly RolloutPod[] })[];
   readonly deletedClaims: readonly string[];
-  /** What is amiss among the pods of its top owner and of its budgets. */
+  /** What is amiss among the pods of its top owner and of its budgets. Its own crashes do not count. */
   readonly trouble: Trouble | undefined;
   /** A pod of its top owner or its budgets that runs the same image under a limit, and is not Ready. */
   readonly ailingPeer: RolloutPod | undefined;
   readonly sideEffects: readonly Finding[];
 }
 
-type Trouble = Omit<Skip, 'reason'>;
-
 /** One for each running pod of a namespace. The objects in `input` are that namespace's alone. */
 export function candidatesIn(
   home: RolloutNamespace,
   input: Pick<RolloutInput, 'pods' | 'controllers' | 'budgets' | 'deletedClaims' | 'sideEffects'>,
+  nodes: Nodes,
 ): Candidate[] {
   const keyOf = ({ kind, name }: Named): string => subjectKey({ namespace: home.namespace.name, kind, name });
   const sources = [...input.controllers, ...input.pods];
@@ -51,7 +51,7 @@ export function candidatesIn(
 
   const budgets = input.budgets.map((budget) => {
     const pods = input.pods.filter(({ labels }) => budget.selector && matchesSelector(budget.selector, labels));
-    return { ...budget, pods, members: new Set(pods), trouble: unready(pods), ailing: pods.filter(isAiling) };
+    return { ...budget, pods, members: new Set(pods), trouble: notLive(pods, nodes), ailing: pods.filter(isAiling) };
   });
   const workloads = groupWorkloads(sources).map((group) => ({
     group,
@@ -63,11 +63,14 @@ export function candidatesIn(
   return [...groupBy(workloads, ({ owner }) => keyOf(owner)).values()].flatMap((siblings) => {
     const lasting = siblings.filter(({ group }) => group.kind !== 'Job' && group.kind !== 'CronJob');
     const pods = lasting.flatMap(({ replicas }) => replicas);
-    const [trouble, ailing] = [unready(pods) ?? lasting.map(miscounted).find(Boolean), pods.filter(isAiling)];
+    const miscount = lasting.map(miscounted).find(Boolean);
+    const [trouble, ailing] = [notLive(pods, nodes) ?? miscount, pods.filter(isAiling)];
     return siblings.flatMap(({ group, owner, controller, replicas }) => {
       const effects = [...new Set([keyOf(group), keyOf(owner)])].flatMap((key) => sideEffects.get(key) ?? []);
       return replicas.map((pod) => {
         const own = budgets.filter(({ members }) => members.has(pod));
+        const others = (): RolloutPod[] =>
+          [...pods, ...own.flatMap((each) => each.pods)].filter((each) => each !== pod);
         return {
           pod,
           workload: { kind: group.kind, name: group.name },
@@ -75,44 +78,19 @@ export function candidatesIn(
           controller,
           replicas,
           home,
+          nodes,
           standing,
           hasController: pod.controller !== undefined && controllers.has(keyOf(pod.controller)),
           successor: successorOf(group, pod),
           budgets: own,
           deletedClaims: pod.claims.filter((name) => deleted.has(name)),
-          trouble: trouble ?? own.find((budget) => budget.trouble)?.trouble,
+          trouble: pod.isCrashLooping
+            ? (notLive(others(), nodes) ?? miscount)
+            : (trouble ?? own.find((budget) => budget.trouble)?.trouble),
           ailingPeer: [...ailing, ...own.flatMap((budget) => budget.ailing)].find(({ image }) => image === pod.image),
           sideEffects: effects,
         };
       });
     });
   });
-}
-
-function isAiling(pod: RolloutPod): boolean {
-  return !pod.isReady && !pod.isTerminating && pod.reportsResources && isCovered(pod);
-}
-
-function unready(pods: readonly RolloutPod[]): Trouble | undefined {
-  const down = pods.filter(({ isReady }) => !isReady);
-  const [first] = down;
-  if (first === undefined) return undefined;
-  // This is what a step leaves behind when its run is killed.
-  const isSettling = down.every((pod) => pod.isTerminating || isCovered(pod));
-  return {
-    message: `Pod ${first.name} is ${first.isTerminating ? 'being deleted' : 'not Ready'}.`,
-    settlingSince: isSettling ? Math.min(...down.map(({ changedAt }) => changedAt)) : undefined,
-  };
-}
-
-/** A pod that is missing cannot say that it is not Ready, and one too many means that an update is under way. */
-function miscounted(workload: { controller?: Controller; replicas: readonly RolloutPod[] }): Trouble | undefined {
-  const { controller, replicas } = workload;
-  if (controller?.replicas === undefined || replicas.length === controller.replicas) return undefined;
-  const isSurplus = replicas.length > controller.replicas;
-  if (isSurplus && controller.kind === 'DaemonSet') return undefined;
-  return {
-    message: `${controller.kind} ${controller.name} wants ${controller.replicas} and has ${replicas.length} pods.`,
-    settlingSince: isSurplus ? Math.max(...replicas.map(({ changedAt }) => changedAt)) : undefined,
-  };
 }

@@ -1,10 +1,13 @@
 import type { Finding } from '../audit/findings/rules.js';
 import type { Victim } from '../audit/victims.js';
+import type { Parsed } from '../json.js';
 import type { LimitRange } from '../kube/limit-range.js';
 import type { Node } from '../kube/node.js';
 import type { Assessment } from '../protect/assess.js';
+import type { Defaults } from '../settings.js';
 import type { Budget } from './budget.js';
-import type { Controller, RolloutPod } from './objects.js';
+import type { Controller } from './controller.js';
+import type { RolloutPod } from './pod.js';
 import type { Action, IncludableReason, Target } from './step.js';
 
 export interface RolloutNamespace extends Pick<
@@ -13,6 +16,8 @@ export interface RolloutNamespace extends Pick<
 > {
   /** Ours and anyone else's. */
   readonly limitRanges: readonly LimitRange[];
+  /** For a dry run in a namespace that is only observed: the default that enforcing would give it, or why none. */
+  readonly ifEnforced?: Parsed<Defaults> | undefined;
 }
 
 export interface RolloutNode extends Node {

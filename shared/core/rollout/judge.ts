@@ -1,5 +1,5 @@
-// What to do with one pod, as far as its namespace decides. What its node decides is in nodes.ts.
-import { hasMemoryMax, isBestEffort } from '../kube/cgroup.js';
+// What to do with one pod, as far as its workload decides. What the steps before it leave of its node is in nodes.ts.
+import { hasMemoryMax } from '../kube/cgroup.js';
 import { isLimitFree, withMemoryDefaults } from '../kube/pod.js';
 import { formatQuantity } from '../kube/quantity.js';
 import { runningSpec } from '../kube/workload.js';
@@ -7,43 +7,50 @@ import { describeBlocker, mendForBlocker } from '../protect/explain.js';
 import type { Defaults } from '../settings.js';
 import { barrierTo } from './barriers.js';
 import type { Candidate } from './candidates.js';
+import { missingEvidence } from './evidence.js';
 import { type RolloutInput, type Trial, trialKey } from './input.js';
-import { optOutOf, type RolloutPod } from './objects.js';
-import { isCustomResource, operatorsWay } from './operators.js';
-import type { Action, Skip, SkipReason, Step } from './step.js';
+import { isCustomResource } from './operators.js';
+import { optOutOf } from './opt-out.js';
+import { isResizable, kubeletObstacle } from './resize.js';
+import { canSurge, isMidRestart } from './restart.js';
+import { type Action, type Skip, skip, type Step } from './step.js';
 
-const skip = (reason: SkipReason, message: string): Skip => ({ reason, message });
-
-export function judge(candidate: Candidate, { trials, include = [] }: RolloutInput): Step {
-  const { pod, workload, owner, controller, replicas, standing } = candidate;
-  const skipped = (why: Skip): Step => ({ pod, workload, owner, controller, replicas, action: 'skip', ...why });
-
+/** `refusing` are the nodes whose kubelet has called a resize of ours infeasible. */
+export function judge(candidate: Candidate, input: RolloutInput, refusing: ReadonlySet<unknown>): Step {
+  const { pod, workload, owner, controller, replicas, standing, successor } = candidate;
+  const target = { pod, workload, owner, controller, replicas };
   const obstacle = irreplaceable(candidate) ?? ownBlocker(candidate);
-  if (obstacle !== undefined) return skipped(obstacle);
-  if (!standing.ok) return skipped(skip('NoDefault', standing.problem));
-  const defaults = standing.value;
+  if (obstacle !== undefined) return { ...target, action: 'skip', ...obstacle };
+  if (!standing.ok) return { ...target, action: 'skip', reason: 'NoDefault', message: standing.problem };
+  const planned = { ...target, defaults: standing.value, reason: 'PredatesDefault' } as const;
+  if (isMidRestart(candidate)) {
+    const message = 'An earlier run left its restart unfinished. It is waited for once more, and else undone.';
+    return { ...planned, action: 'restart', isUnderWay: true, next: successor, message };
+  }
 
-  const trialOf = (action: Action): Trial => trials?.get(trialKey(candidate, action)) ?? { result: 'covered' };
-  const resizes = isResizable(candidate, defaults) && trialOf('resize').result === 'covered';
-  const action = resizes ? 'resize' : canSurge(candidate) ? 'restart' : 'evict';
+  const trialOf = (action: Action): Trial => input.trials?.get(trialKey(candidate, action)) ?? { result: 'covered' };
+  const fitsResize = isResizable(candidate, standing.value) && trialOf('resize').result === 'covered';
+  const whyNoResize = fitsResize ? kubeletObstacle(candidate, refusing) : undefined;
+  const action = fitsResize && whyNoResize === undefined ? 'resize' : canSurge(candidate) ? 'restart' : 'evict';
+  const preface = whyNoResize === undefined ? '' : `It is not resized, as ${whyNoResize}. `;
   const objection =
-    (resizes ? undefined : futile(candidate, defaults, trialOf(action))) ??
-    [...objections(candidate, action)].find(({ reason }) => !include.some((each) => each === reason)) ??
+    (action === 'resize' ? undefined : futile(candidate, standing.value, trialOf(action))) ??
+    firstOf(objections(candidate, action).filter(({ reason }) => !input.include?.some((each) => each === reason))) ??
     barrierTo(action, candidate);
-  if (objection !== undefined) return skipped(objection);
-  const next = resizes ? runningSpec(pod) : candidate.successor;
-  const message = describe(candidate, action, defaults);
-  return { pod, workload, owner, controller, replicas, action, defaults, next, reason: 'PredatesDefault', message };
+  if (objection !== undefined) return { ...target, action: 'skip', ...objection, message: preface + objection.message };
+  const next = action === 'resize' ? runningSpec(pod) : successor;
+  return { ...planned, action, next, message: preface + describe(candidate, action, standing.value) };
 }
 
 function irreplaceable({ pod, hasController }: Candidate): Skip | undefined {
   if (pod.isMirror)
-    return skip('Static', "No LimitRange reaches a static pod. Set a memory limit in the node's configuration.");
+    return skip('Static', 'No LimitRange reaches a static pod.', "Set a memory limit in the node's configuration.");
   if (pod.controller === undefined || !(hasController || isCustomResource(pod.controller)))
-    return skip('NoController', 'No controller would bring it back. Create it anew when it can be spared.');
-  if (pod.controller.kind === 'Job') return skip('Job', 'Let it finish: the next run gets the default.');
+    return skip('NoController', 'No controller would bring it back.', 'Create it anew when it can be spared.');
+  if (pod.controller.kind === 'Job')
+    return skip('Job', 'It belongs to a Job.', 'Let it finish: the next run gets the default.');
   if (pod.isTerminating)
-    return { ...skip('Unhealthy', 'It is being deleted already. Let it go.'), settlingSince: pod.changedAt };
+    return { ...skip('Unhealthy', 'It is being deleted already.', 'Let it go.'), settlingSince: pod.changedAt };
   return undefined;
 }
 
@@ -51,79 +58,57 @@ function ownBlocker({ pod, workload, home }: Candidate): Skip | undefined {
   const own = home.standingBlockers.find(
     ({ kind, name, pods }) => (kind === workload.kind && name === workload.name) || pods.includes(pod.name),
   );
-  return own && skip('WouldBeRefused', `${describeBlocker(own)}. First ${mendForBlocker(own)}.`);
-}
-
-function isResizable({ pod, successor }: Candidate, defaults: Defaults): boolean {
-  const running = runningSpec(pod);
-  // Where the template has a limit of its own by now, the audit has not judged the default for that container.
-  const wantsDefault = new Set(successor.containers.filter(isLimitFree).map(({ name }) => name));
-  return (
-    pod.controller !== undefined &&
-    !isCustomResource(pod.controller) &&
-    pod.reportsResources &&
-    !isBestEffort(running) &&
-    hasMemoryMax(withMemoryDefaults(running, defaults)) &&
-    running.containers
-      .filter(isLimitFree)
-      .every(({ name, role }) => role !== 'init' && wantsDefault.has(name) && !pod.restartedByResize.includes(name))
-  );
-}
-
-/** An owner would undo the edit of the template, or cancel the update part-way. */
-function canSurge({ pod, controller }: Candidate): boolean {
-  if (controller?.kind !== 'Deployment') return false;
-  return controller.replicas === 1 && controller.surges && controller.owners.length === 0 && !pod.isExclusive;
+  return own && skip('WouldBeRefused', `${describeBlocker(own)}.`, `First ${mendForBlocker(own)}.`);
 }
 
 function futile({ successor }: Candidate, defaults: Defaults, trial: Trial): Skip | undefined {
   if (trial.result === 'refused')
-    return skip('WouldBeRefused', `The API server refuses its successor, so mend that first: ${trial.why}`);
+    return skip(
+      'WouldBeRefused',
+      `The API server refuses its successor: ${trial.why}.`,
+      'Fix that, and leave it running until then.',
+    );
   if (trial.result === 'covered' && hasMemoryMax(withMemoryDefaults(successor, defaults))) return undefined;
-  return skip('NoDefault', 'Its successor would have no memory limit either. "headroom audit" looks for the cause.');
+  return skip(
+    'NoDefault',
+    'Its successor would have no memory limit either.',
+    'Fix the cause that "headroom audit" names, or set a limit in its template.',
+  );
 }
 
-function* objections(candidate: Candidate, action: Action): Generator<Skip> {
-  const { pod, owner, controller, replicas, home, budgets, trouble, ailingPeer, sideEffects } = candidate;
+function objections(candidate: Candidate, action: Action): Skip[] {
+  const { pod, controller, home, sideEffects } = candidate;
   const optOut = pod.optOut ?? controller?.optOut ?? optOutOf(home.namespace);
-  if (optOut !== undefined) yield skip('OptedOut', `It is opted out by ${optOut}. Ask whoever set that.`);
-  if (action !== 'resize' && isCustomResource(owner))
-    yield skip(
-      'OperatorOwned',
-      `It needs replacing, and belongs to ${owner.kind} ${owner.name}. ${operatorsWay(owner)}`,
-    );
-  for (const { rule, message, mend } of sideEffects)
-    yield skip(rule === 'usage-near-default' ? 'NearLimit' : 'SideEffect', `${message} ${mend}`);
-  // This is what a failed resize leaves behind, and the next run must not take the others down with it.
-  if (action === 'resize' && pod.isReady && ailingPeer !== undefined) {
-    const message = `Pod ${ailingPeer.name} is not Ready under its memory limit. Find out why before this one gets one.`;
-    yield { reason: 'Unhealthy', message, settlingSince: ailingPeer.changedAt };
-  }
-  if (action === 'resize') return;
+  const consent = 'Ask whoever set that, and pass --include OptedOut if they agree.';
+  return [
+    ...(optOut === undefined ? [] : [skip('OptedOut', `It is opted out by ${optOut}.`, consent)]),
+    ...sideEffects.map(({ rule, message, mend }) =>
+      skip(rule === 'usage-near-default' ? 'NearLimit' : 'SideEffect', message, mend),
+    ),
+    ...(action === 'resize' ? failedPeer(candidate) : missingEvidence(candidate, action)),
+  ];
+}
 
-  if (trouble !== undefined)
-    yield { ...trouble, reason: 'Unhealthy', message: `${trouble.message} Run this again when all are Ready.` };
-  if (action === 'restart') return;
+/** This is what a failed resize leaves behind, and the next run must not take the others down with it. */
+function failedPeer({ pod, ailingPeer }: Candidate): Skip[] {
+  if (!pod.isReady || ailingPeer === undefined) return [];
+  const why = `Pod ${ailingPeer.name} is not Ready under its memory limit.`;
+  return [{ ...skip('Unhealthy', why, 'Find out why before this one gets one.'), settlingSince: ailingPeer.changedAt }];
+}
 
-  // A budget may span a whole namespace. Only a pod that runs the same program can stand in for this one.
-  const canStandIn = (other: RolloutPod): boolean => other !== pod && (other.isReady || !pod.isReady);
-  const isPeer = (other: RolloutPod): boolean => canStandIn(other) && other.image === pod.image;
-  const isAlone = !replicas.some(canStandIn) && !budgets.some(({ pods }) => pods.some(isPeer));
-  if (isAlone && controller?.kind !== 'DaemonSet') {
-    const mend = 'Add a replica, or pass --include SingleReplica when it can be spared.';
-    const only = replicas.length === 1 ? 'only' : 'only Ready';
-    yield skip('SingleReplica', `It is the ${only} pod of its workload, which an eviction would take down. ${mend}`);
-  }
-  for (const { name } of budgets.filter(({ allowsNone }) => allowsNone))
-    yield skip('BudgetBlocked', `PodDisruptionBudget ${name} allows no eviction. Add a replica, or loosen the budget.`);
+/** It names the others, so that nobody follows one reason's advice in ignorance of the rest. */
+function firstOf([first, ...others]: readonly Skip[]): Skip | undefined {
+  const more = new Set(others.filter((each) => each.reason !== first?.reason).map(({ reason }) => reason));
+  if (first === undefined || more.size === 0) return first;
+  return { ...first, message: `${first.message} It is also skipped as ${[...more].join(', ')}.` };
 }
 
 function describe({ pod, controller, successor }: Candidate, action: Action, { limit }: Defaults): string {
   const gain = `the default limit of ${formatQuantity(limit)}`;
   if (action === 'resize') return `It gets ${gain} in place, without a restart.`;
   const how = action === 'restart' ? 'is Ready before this pod stops' : 'replaces it once it is evicted';
-  const scratch = pod.scratchVolumes.join(', ');
-  const loss = scratch && ` What it keeps in an ephemeral volume or an emptyDir is lost: ${scratch}.`;
+  const volumes = pod.dataVolumes.join(', ');
+  const loss = volumes && ` What it keeps in an ephemeral volume or an emptyDir is lost: ${volumes}.`;
   const update = controller?.updatesOnDelete
     ? ' Under OnDelete, it also picks up changes that wait in the template.'
     : '';

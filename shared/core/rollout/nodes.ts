@@ -1,4 +1,4 @@
-import { oomHandlerOf } from '../audit/talos.js';
+import { oomHandlerOf, UPGRADE } from '../audit/talos.js';
 import { formatBytes, toBytes } from '../audit/usage.js';
 import { requestOf, type Victim } from '../audit/victims.js';
 import { groupBy } from '../group-by.js';
@@ -7,8 +7,9 @@ import { withMemoryDefaults } from '../kube/pod.js';
 import { max, type Quantity } from '../kube/quantity.js';
 import { runningSpec } from '../kube/workload.js';
 import type { RolloutNode } from './input.js';
-import type { RolloutPod } from './objects.js';
-import type { ActionStep, Skip, SkipReason } from './step.js';
+import type { RolloutPod } from './pod.js';
+import { isInfeasible } from './resize.js';
+import { type ActionStep, type Skip, skip, type SkipReason } from './step.js';
 
 /** That of system-cluster-critical; system-node-critical is higher. */
 const SYSTEM_CRITICAL = 2_000_000_000;
@@ -39,16 +40,17 @@ export class NodeForecast {
 
   /** Counts the step in, unless it gives an objection. */
   admit(step: ActionStep, include: readonly SkipReason[]): Skip | undefined {
+    if (step.isUnderWay) return undefined;
     if (this.node.isUnreachable)
-      return { reason: 'Unhealthy', message: `The kubelet of ${this.node.name} does not answer. Mend the node first.` };
+      return skip('Unhealthy', `The kubelet of ${this.node.name} does not answer.`, 'Fix the node first.');
     const { pod } = step;
     const added = addedRequest(step);
     const homeless = step.action === 'evict' ? this.homeless(step) : undefined;
     if (homeless?.reason === 'NoController' || (homeless && !include.includes('NoRoom'))) return homeless;
     const lack = include.includes('NoRoom') ? undefined : this.lackOfRoom(pod, added);
-    if (lack !== undefined) return { reason: 'NoRoom', message: `${lack} Make room on the node first.` };
+    if (lack !== undefined) return skip('NoRoom', lack, 'Make room on the node first.');
     const risk = include.includes('NodeAtRisk') ? undefined : this.risk(pod);
-    if (risk !== undefined) return { reason: 'NodeAtRisk', message: risk };
+    if (risk !== undefined) return risk;
 
     if (this.free !== undefined) this.free -= added;
     this.victims.delete(nameOf(pod));
@@ -61,38 +63,38 @@ export class NodeForecast {
     const [placement, isDaemon] = [controller?.placement, controller?.kind === 'DaemonSet'];
     const isUnwanted = placement !== undefined && node.labels !== undefined && !allowsNode(placement, node);
     if (isDaemon && isUnwanted) {
-      const message = `Its DaemonSet no longer tolerates or selects ${node.name}, and would start no successor there. Mend that first.`;
-      return { reason: 'NoController', message };
+      const why = `Its DaemonSet no longer tolerates or selects ${node.name}, and would start no successor there.`;
+      return skip('NoController', why, "Fix its tolerations or the node's labels first.");
     }
     const { isCritical, hostNetwork } = pod;
     const taint = closingTaint(node, { tolerations: placement?.tolerations ?? [], isDaemon, isCritical, hostNetwork });
     if (taint === undefined && !isUnwanted) return undefined;
     const cause = taint === undefined ? 'is tainted or no longer selected' : `has the taint ${taint}`;
-    const mend = isDaemon ? 'Mend the node first.' : 'Pass --include NoRoom if it can run on another node.';
-    return { reason: 'NoRoom', message: `${node.name} ${cause}, so its successor may not start. ${mend}` };
+    const mend = isDaemon ? 'Fix the node first.' : 'Pass --include NoRoom if it can run on another node.';
+    return skip('NoRoom', `${node.name} ${cause}, so its successor may not start.`, mend);
   }
 
-  private lackOfRoom({ pendingResize }: RolloutPod, added: Quantity): string | undefined {
-    if (pendingResize !== undefined) return `Its kubelet has put off a resize (${pendingResize.message}).`;
+  private lackOfRoom(pod: RolloutPod, added: Quantity): string | undefined {
+    if (pod.pendingResize && !isInfeasible(pod))
+      return `Its kubelet has put off a resize (${pod.pendingResize.message}).`;
     if (this.free === undefined || added === 0n || added <= this.free) return undefined;
     const [needed, free] = [added, max(this.free, 0n)].map((amount) => formatBytes(toBytes(amount)));
     return `It would request ${needed} more than it does, and ${this.node.name} has ${free} left.`;
   }
 
-  private risk(pod: RolloutPod): string | undefined {
+  private risk(pod: RolloutPod): Skip | undefined {
     const { name, osImage } = this.node;
     const { isAbsent, killsZeroScore } = oomHandlerOf(osImage);
     const [first, next] = this.victims.values();
     if (isAbsent || first === undefined || nameOf(first) !== nameOf(pod)) return undefined;
     if (next === undefined) {
-      return killsZeroScore
-        ? `It is the last pod without a limit on ${name}, where ${osImage} would then kill any cgroup, the kubelet ` +
-            'and etcd included. First upgrade to Talos 1.12.9, or to 1.13.4 or later.'
-        : undefined;
+      const why = `It is the last pod without a limit on ${name}, where ${osImage} would then kill any cgroup, the kubelet and etcd included.`;
+      return killsZeroScore ? skip('NodeAtRisk', why, `${UPGRADE}.`) : undefined;
     }
     if (!next.static && !this.criticalAndLeft.has(nameOf(next))) return undefined;
     const what = `the ${next.static ? 'static' : 'system-critical'} pod ${nameOf(next)}`;
-    return `Covering it would make ${what} the first victim on ${name}. Give that pod a memory limit first.`;
+    const why = `Covering it would make ${what} the first victim on ${name}.`;
+    return skip('NodeAtRisk', why, 'Give that pod a memory limit first.');
   }
 }
 

@@ -1,19 +1,23 @@
+import type { Subject } from '../audit/subject.js';
 import { groupBy } from '../group-by.js';
 import { isBestEffort } from '../kube/cgroup.js';
-import { type Coverage, coverageOf, isCovered } from '../kube/coverage.js';
+import { type Coverage, coverageOf, isCovered, isWithoutPods } from '../kube/coverage.js';
 import { runningSpec } from '../kube/workload.js';
 import { compareText } from '../text.js';
 import { candidatesIn } from './candidates.js';
 import type { RolloutInput } from './input.js';
 import { judge } from './judge.js';
 import { forecastNodes } from './nodes.js';
-import type { RolloutPod } from './objects.js';
+import type { RolloutPod } from './pod.js';
+import { isInfeasible } from './resize.js';
 import { isAction, podKey, type Step } from './step.js';
 
 export interface RolloutPlan {
   readonly coverage: Coverage;
   /** One for each uncovered pod: the actions in the order to take them, then the skips. */
   readonly steps: readonly Step[];
+  /** The workloads that should have pods and have none, and so are in no count. */
+  readonly withoutPods: readonly Subject[];
 }
 
 export function planRollout(input: RolloutInput): RolloutPlan {
@@ -22,16 +26,21 @@ export function planRollout(input: RolloutInput): RolloutPlan {
   const [pods, controllers] = [byNamespace(running), byNamespace(input.controllers)];
   const [budgets, sideEffects] = [byNamespace(input.budgets), byNamespace(input.sideEffects)];
   const deletedClaims = byNamespace(input.deletedClaims ?? []);
+  const nodesByName = new Map(input.nodes.map((node) => [node.name, node]));
   const candidates = input.namespaces
     .flatMap((home) => {
       const { name } = home.namespace;
-      return candidatesIn(home, {
-        pods: pods(name),
-        controllers: controllers(name),
-        budgets: budgets(name),
-        deletedClaims: deletedClaims(name),
-        sideEffects: sideEffects(name),
-      });
+      return candidatesIn(
+        home,
+        {
+          pods: pods(name),
+          controllers: controllers(name),
+          budgets: budgets(name),
+          deletedClaims: deletedClaims(name),
+          sideEffects: sideEffects(name),
+        },
+        nodesByName,
+      );
     })
     .filter(({ pod }) => selects(pod));
 
@@ -39,7 +48,13 @@ export function planRollout(input: RolloutInput): RolloutPlan {
   const statics = byNamespace(input.nodes.flatMap(({ victims }) => victims.filter((victim) => victim.static)));
   const isUncovered = (pod: RolloutPod): boolean =>
     pod.isMirror ? statics(pod.namespace).some(({ name }) => name === pod.name) : !isCovered(pod);
-  const judged = inOrder(candidates.filter(({ pod }) => isUncovered(pod)).map((each) => judge(each, input)));
+  const refusing = new Set(
+    running.filter((pod) => isInfeasible(pod) && pod.defaulted.length > 0).map(({ node }) => node),
+  );
+  const judged = inOrder(candidates.filter(({ pod }) => isUncovered(pod)).map((each) => judge(each, input, refusing)));
+  const withoutPods = input.namespaces
+    .flatMap(({ namespace }) => controllers(namespace.name).filter(isWithoutPods))
+    .map(({ namespace, kind, name }) => ({ namespace, kind, name }));
 
   // A pod that its node turns down is left as well, which may put the steps before it in another light.
   const planned = new Set(judged.filter(isAction).map(({ pod }) => pod));
@@ -52,7 +67,7 @@ export function planRollout(input: RolloutInput): RolloutPlan {
     });
     const turnedDown = steps.filter(({ action, pod }) => action === 'skip' && planned.has(pod));
     if (turnedDown.length === 0)
-      return { coverage: coverageOf(candidates.map(({ pod }) => pod)), steps: inOrder(steps) };
+      return { coverage: coverageOf(candidates.map(({ pod }) => pod)), steps: inOrder(steps), withoutPods };
     for (const { pod } of turnedDown) planned.delete(pod);
   }
 }

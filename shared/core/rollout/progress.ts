@@ -1,7 +1,12 @@
+import { hasMemoryMax } from '../kube/cgroup.js';
 import { isCovered } from '../kube/coverage.js';
 import { Owners } from '../kube/owners.js';
-import type { RolloutPod } from './objects.js';
-import type { ActionStep } from './step.js';
+import { runningSpec } from '../kube/workload.js';
+import type { RolloutPod } from './pod.js';
+import type { ActionStep, Step } from './step.js';
+
+/** How long a pod without a readiness probe must stay up before it is relied on to serve alone. */
+const UNPROBED_SECONDS = 10;
 
 export interface Progress {
   readonly state: 'done' | 'waiting' | 'failed';
@@ -24,9 +29,29 @@ export function progressOf(step: ActionStep, pods: readonly RolloutPod[]): Progr
   if (killed) return { state: 'failed', why: `its successor ${killed.name} was OOM-killed` };
   const next = successors.find(({ isReady }) => !isReady) ?? successors[0];
   if (next === undefined) return { state: 'waiting', why: 'it has no successor yet' };
-  if (!next.isReady) return { state: 'waiting', why: `its successor ${next.name} is not Ready` };
+  // Memory need not be why a pod was crashing, and its successor is then no worse than it was.
+  const crashesToo = step.action === 'evict' && step.pod.isCrashLooping && next.isCrashLooping;
+  if (!next.isReady && !crashesToo) return { state: 'waiting', why: `its successor ${next.name} is not Ready` };
   if (self !== undefined) return { state: 'waiting', why: 'it has not stopped' };
-  return { state: 'done', why: `its successor ${next.name} is Ready and covered`, covered: next };
+  const how = next.isReady ? 'Ready and covered' : 'covered, and crashes as the old pod did';
+  return { state: 'done', why: `its successor ${next.name} is ${how}`, covered: next };
+}
+
+/** How far the undoing of a restart has come. It is whole once the old pod is all that is left, and is as it was. */
+export function undoProgressOf(step: ActionStep, pods: readonly RolloutPod[]): Progress {
+  const running = pods.filter(({ ended }) => ended === undefined);
+  const self = running.find(({ uid }) => uid === step.pod.uid);
+  if (self === undefined || self.isTerminating) return { state: 'failed', why: 'the old pod is gone' };
+  const [left] = successorsOf(step, running);
+  if (left !== undefined) return { state: 'waiting', why: `its successor ${left.name} is still there` };
+  if (step.pod.isReady && !self.isReady) return { state: 'waiting', why: 'the old pod is not Ready' };
+  return { state: 'done', why: 'the old pod goes on running' };
+}
+
+/** How long to watch a step's pod before the next step, where nobody has said. */
+export function defaultPause({ action, pod, replicas }: Step): number {
+  const isLastButOne = action === 'evict' && replicas.filter((each) => !isCovered(each)).length === 2;
+  return isLastButOne && !pod.provesReadiness ? UNPROBED_SECONDS : 0;
 }
 
 /** How a pod that was Ready has failed since, such as "was OOM-killed". One that somebody is removing has not. */
@@ -41,17 +66,20 @@ function resizeProgress(before: RolloutPod, pod: RolloutPod | undefined): Progre
   if (pod === undefined) return { state: 'failed', why: 'it ended during the resize' };
   const relapse = relapseOf(before, pod);
   if (relapse !== undefined) return { state: 'failed', why: `it ${relapse}` };
+  if (pod.restarts > before.restarts || !pod.runsAllContainers)
+    return { state: 'failed', why: 'a container stopped, so the limit may not have reached its cgroup' };
   if (pod.pendingResize !== undefined) {
     const { reason, message } = pod.pendingResize;
     return { state: reason === 'Infeasible' ? 'failed' : 'waiting', why: `its kubelet says ${reason} (${message})` };
   }
-  return isCovered(pod) && pod.reportsResources && !pod.isResizing
+  // Its containers have run all through, which is the confirmation.
+  return hasMemoryMax({ ...runningSpec(pod), isResizeUnconfirmed: false }) && pod.reportsResources && !pod.isResizing
     ? { state: 'done', why: 'its kubelet has applied the limit', covered: pod }
     : { state: 'waiting', why: 'its kubelet has not applied the limit' };
 }
 
-function successorsOf({ pod: old, workload, replicas }: ActionStep, pods: readonly RolloutPod[]): RolloutPod[] {
-  const known = new Set(replicas.map(({ uid }) => uid));
+function successorsOf({ pod: old, workload, replicas, action }: ActionStep, pods: readonly RolloutPod[]): RolloutPod[] {
+  const known = new Set((action === 'restart' ? [old] : replicas).map(({ uid }) => uid));
   const owners = new Owners();
   return pods.filter((pod) => {
     if (known.has(pod.uid) || pod.isTerminating) return false;

@@ -1,4 +1,45 @@
-import type { Container, PodSpec } from '../kube/pod.js';
+import { hasMemoryMax, isBestEffort } from '../kube/cgroup.js';
+import { refusingTaint } from '../kube/placement.js';
+import { type Container, isLimitFree, type PodSpec, withMemoryDefaults } from '../kube/pod.js';
+import { runningSpec } from '../kube/workload.js';
+import type { Defaults } from '../settings.js';
+import type { Candidate } from './candidates.js';
+import { isCustomResource } from './operators.js';
+import type { RolloutPod } from './pod.js';
+
+/** Whether a resize would give the pod its limits without restarting a container. */
+export function isResizable({ pod, successor }: Candidate, defaults: Defaults): boolean {
+  const running = { ...runningSpec(pod), isResizeUnconfirmed: false };
+  // Where the template has a limit of its own by now, the audit has not judged the default for that container.
+  const wantsDefault = new Set(successor.containers.filter(isLimitFree).map(({ name }) => name));
+  return (
+    pod.controller !== undefined &&
+    !isCustomResource(pod.controller) &&
+    pod.reportsResources &&
+    !isBestEffort(running) &&
+    hasMemoryMax(withMemoryDefaults(running, defaults)) &&
+    running.containers
+      .filter(isLimitFree)
+      .every(({ name, role }) => role !== 'init' && wantsDefault.has(name) && !pod.restartedByResize.includes(name))
+  );
+}
+
+export function isInfeasible({ pendingResize }: RolloutPod): boolean {
+  return pendingResize?.reason === 'Infeasible';
+}
+
+/** Why its kubelet would not carry a resize through to the pod's cgroup. `refusing` nodes have turned one down before. */
+export function kubeletObstacle({ pod, nodes }: Candidate, refusing: ReadonlySet<unknown>): string | undefined {
+  const [node, running] = [nodes.get(pod.node), runningSpec(pod)];
+  if (running.isResizeUnconfirmed) return 'an earlier resize may not have reached its cgroup';
+  if (!pod.runsAllContainers) return 'a container is not running, so the limit would not reach its cgroup';
+  if (isInfeasible(pod) || refusing.has(pod.node)) return 'its kubelet has called such a resize infeasible';
+  if (node?.isWindows) return 'its node runs Windows';
+  if (node === undefined || pod.isCritical) return undefined;
+  const addsRequest = running.containers.some((each) => isLimitFree(each) && each.requests.memory === undefined);
+  if (node.hasSwap && addsRequest) return 'its node has swap, under which no request can be added';
+  return refusingTaint(node) && 'its node is under disk or PID pressure';
+}
 
 const amountsOf = ({ name, requests, limits }: Container): string[] =>
   Object.entries({ requests, limits }).flatMap(([field, list]) =>

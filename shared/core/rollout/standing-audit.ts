@@ -10,6 +10,7 @@ const NO_SIDE_EFFECTS: readonly Rule[] = [
   'zero-limit',
   'empty-pod-resources',
   'resize-pending',
+  'no-pods',
   // This one holds with or without the default.
   'evicted-first',
 ];
@@ -19,8 +20,8 @@ export function auditAsItStands(
   namespaces: readonly RolloutNamespace[],
   input: AuditInput,
 ): Pick<RolloutInput, 'sideEffects' | 'nodes'> {
-  const standing = namespaces.flatMap(({ namespace: { name }, ours }) => {
-    const defaults = defaultsOf(ours);
+  const standing = namespaces.flatMap(({ namespace: { name }, ours, ifEnforced }) => {
+    const defaults = ifEnforced?.ok ? ifEnforced.value : defaultsOf(ours);
     return defaults ? { name, defaults } : [];
   });
   const reports = [...groupBy(standing, ({ defaults }) => `${defaults.limit}/${defaults.request}`).values()].map(

@@ -1,7 +1,10 @@
 import type { Parsed } from '../json.js';
 import { defaultsOf, memoryDefaultsOf } from '../kube/limit-range.js';
 import { formatQuantity } from '../kube/quantity.js';
-import { describeBlocker } from '../protect/explain.js';
+import type { Assessment } from '../protect/assess.js';
+import { describeBlocker, mendForBlocker } from '../protect/explain.js';
+import type { Policies } from '../protect/foreign.js';
+import { ifEnforced } from '../protect/observe.js';
 import { readState } from '../protect/state.js';
 import { type Defaults, isEnforced } from '../settings.js';
 import type { RolloutNamespace } from './input.js';
@@ -10,21 +13,40 @@ const WITHDRAWN = "Its namespace's default is due to be withdrawn.";
 
 /** The default that a namespace's pods can be given, or why there is none to rely on. */
 export function standingDefault(home: RolloutNamespace): Parsed<Defaults> {
+  if (home.ifEnforced !== undefined) return home.ifEnforced;
   const problem = doubtIn(home);
   const value = home.isScanned ? defaultsOf(home.ours) : undefined;
   if (problem === undefined && value !== undefined) return { ok: true, value };
-  return { ok: false, problem: problem ?? 'Its namespace has no default from Headroom. "headroom status" says why.' };
+  return {
+    ok: false,
+    problem: problem ?? 'Its namespace has no default from Headroom. Do what "headroom status" advises first.',
+  };
+}
+
+/** An observed namespace as enforcing would leave it. Any other stays as it is. */
+export function asIfEnforced<Home extends Assessment & Policies>(home: Home): Home & RolloutNamespace {
+  const { namespace, settings, findings, isScanned } = home;
+  if (!isScanned || isEnforced(settings, namespace.name)) return home;
+  const { status, message } = ifEnforced(home, findings.blockers);
+  const outcome: Parsed<Defaults> =
+    status === 'protected'
+      ? { ok: true, value: { limit: settings.limit, request: settings.request } }
+      : { ok: false, problem: `Its namespace is observed, and ${message}. Fix that before you enforce it.` };
+  return { ...home, standingBlockers: findings.blockers, ifEnforced: outcome };
 }
 
 function doubtIn(home: RolloutNamespace): string | undefined {
   const [blocker] = home.standingBlockers;
-  if (blocker !== undefined) return `${WITHDRAWN} ${describeBlocker(blocker)}.`;
+  if (blocker !== undefined) return `${WITHDRAWN} ${describeBlocker(blocker)}. First ${mendForBlocker(blocker)}.`;
   const change = pendingChange(home);
   if (change !== undefined) return `${change} Run "headroom reconcile" first.`;
   const rival = home.limitRanges.find(
     (each) => each.metadata.name !== home.ours?.metadata.name && memoryDefaultsOf([each]).length > 0,
   );
-  return rival && `LimitRange ${rival.metadata.name} is not Headroom's, and may give it a limit that is too low.`;
+  return (
+    rival &&
+    `LimitRange ${rival.metadata.name} is not Headroom's, and may give it a limit that is too low. Remove it, or set a limit in the pod's template.`
+  );
 }
 
 /** A pod keeps the limit that it gets, so it must not get one that is on its way out. */

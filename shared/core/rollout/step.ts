@@ -1,7 +1,8 @@
 import type { Named } from '../kube/owners.js';
 import type { PodSpec } from '../kube/pod.js';
 import type { Defaults } from '../settings.js';
-import type { Controller, RolloutPod } from './objects.js';
+import type { Controller } from './controller.js';
+import type { RolloutPod } from './pod.js';
 
 /** Replacing such a pod cannot help, or nothing would bring it back. */
 const FINAL_REASONS = ['Static', 'NoController', 'Job', 'NoDefault', 'WouldBeRefused'] as const;
@@ -15,6 +16,9 @@ export const INCLUDABLE_REASONS = [
   'NoRoom',
   'SideEffect',
   'NodeAtRisk',
+  'ServesMounts',
+  'LocalData',
+  'NoQuorumGuard',
 ] as const;
 export const SKIP_REASONS = [...FINAL_REASONS, ...INCLUDABLE_REASONS] as const;
 export type SkipReason = (typeof SKIP_REASONS)[number];
@@ -28,6 +32,11 @@ export interface Skip {
   readonly message: string;
   /** Where the cause is a pod that is starting or stopping, and so may pass by itself: since when. */
   readonly settlingSince?: number | undefined;
+}
+
+/** Every skip comes with the safe way to cover that pod by hand. */
+export function skip(reason: SkipReason, why: string, byHand: string): Skip {
+  return { reason, message: `${why} ${byHand}` };
 }
 
 /** An uncovered pod, and what it belongs to. */
@@ -47,6 +56,8 @@ export interface ActionStep extends Target {
   readonly reason: 'PredatesDefault';
   readonly message: string;
   readonly defaults: Defaults;
+  /** Set where an earlier run has restarted the Deployment already, so that only the end of the step is left. */
+  readonly isUnderWay?: boolean;
   /** The pod that the step leads to, before any default. */
   readonly next: PodSpec;
 }

@@ -1,5 +1,5 @@
 import type { PodTemplate } from '../kube/pod-template.js';
-import type { RolloutPod } from './objects.js';
+import type { RolloutPod } from './pod.js';
 
 /** The pod that a controller would ask the API server for. */
 export function successorManifest({ namespace, controller }: RolloutPod, { metadata, spec }: PodTemplate): object {

@@ -17,6 +17,7 @@ export const RULES = {
   'usage-above-default': rule('error', 'A limit-free container uses more than the default limit'),
   'not-rendered': rule('warning', 'The workloads of a release or an overlay are not in the input'),
   'custom-request-above-default': rule('warning', 'A custom resource may describe a pod that the default would refuse'),
+  'no-pods': rule('warning', 'A workload should have pods and has none'),
   'foreign-policy': rule('warning', 'Another LimitRange or a quota keeps the default out'),
   'namespace-held': rule('warning', 'A hold waits for its acknowledgement'),
   'invalid-state': rule('warning', "A namespace's state cannot be read"),

@@ -1,5 +1,6 @@
 import { shellCommand } from '../../protect/explain.js';
 import { hasMemoryMax } from '../../kube/cgroup.js';
+import { isWithoutPods, NO_PODS } from '../../kube/coverage.js';
 import { runningSpec } from '../../kube/workload.js';
 import { successorOf, type WorkloadGroup } from '../workload-group.js';
 import { isCustomResource, operatorsWay } from '../../rollout/operators.js';
@@ -10,11 +11,17 @@ import { type Advice, type Finding, finding } from './rules.js';
 export function unprotectedFindings(group: WorkloadGroup, verdict: Verdict): Finding[] {
   if (verdict === 'static') return [];
   return [
+    ...missingPods(group),
     ...zeroLimits(group),
     ...emptyResources(group),
     ...pendingResizes(group),
     ...(verdict === 'on-restart' ? olderPods(group) : []),
   ];
+}
+
+function missingPods(group: WorkloadGroup): Finding[] {
+  if (!isWithoutPods(group.model) || group.pods.length > 0) return [];
+  return [finding('no-pods', group, { message: `It ${NO_PODS.cause}.`, mend: NO_PODS.fix })];
 }
 
 function emptyResources(group: WorkloadGroup): Finding[] {
@@ -34,12 +41,18 @@ function pendingResizes(group: WorkloadGroup): Finding[] {
   const [first, ...others] = withoutMemoryMax(group.pods).filter(({ stored }) => hasMemoryMax(stored));
   if (first === undefined) return [];
   const pods = others.length === 0 ? `pod ${first.name}` : `pod ${first.name} and ${others.length} more`;
-  return [
-    finding('resize-pending', group, {
-      message: `The spec of ${pods} has a memory limit from a resize that the kubelet has not carried out, so it runs without one.`,
-      mend: "The pod's PodResizePending condition says why. Lower the new request or make room on the node, or replace the pod.",
-    }),
-  ];
+  const advice = runningSpec(first).isResizeUnconfirmed
+    ? {
+        message:
+          `Nothing shows that a container of ${pods} was running when it was resized. The kubelet then reports the ` +
+          "new limit without writing the pod's memory.max.",
+        ...howToCover(group),
+      }
+    : {
+        message: `The spec of ${pods} has a memory limit from a resize that the kubelet has not carried out, so it runs without one.`,
+        mend: "The pod's PodResizePending condition says why. Lower the new request or make room on the node, or replace the pod.",
+      };
+  return [finding('resize-pending', group, advice)];
 }
 
 function zeroLimits(group: WorkloadGroup): Finding[] {

@@ -1,0 +1,94 @@
+// What a rollout judges in a pod's controller, beyond the model that it shares with the audit.
+import * as z from 'zod';
+import { parsePodSource, type PodSource } from '../audit/pod-source.js';
+import { type Parsed, parseWith } from '../json.js';
+import { listOf, metadataSchema, stringMapSchema } from '../kube/objects.js';
+import { selectorObjectSchema } from '../kube/selector.js';
+import type { WorkloadKind } from '../kube/workload.js';
+import { evictionBanOf, optOutOf } from './opt-out.js';
+import { joined, RESTARTED_ANNOTATION } from './pod.js';
+
+const text = z.string().optional();
+const number = z.number().optional();
+const amount = z.optional(z.union([z.number(), z.string()]));
+const strategy = z.optional(
+  z.object({
+    type: text,
+    rollingUpdate: z.optional(z.object({ partition: number, maxSurge: amount, maxUnavailable: amount })),
+  }),
+);
+const antiAffinity = z.object({
+  requiredDuringSchedulingIgnoredDuringExecution: listOf(
+    z.object({ labelSelector: z.optional(selectorObjectSchema), topologyKey: z.string() }),
+  ),
+});
+const template = z.object({
+  metadata: z.optional(z.object({ annotations: stringMapSchema })),
+  spec: z.object({ affinity: z.optional(z.object({ podAntiAffinity: z.optional(antiAffinity) })) }),
+});
+
+/** Of one replica. Kubernetes rounds a surge up and what may be unavailable down. */
+function ofOne(value: number | string, round: (share: number) => number): number {
+  return typeof value === 'number' ? value : round(parseInt(value) / 100);
+}
+
+export const controllerDetailsSchema = z
+  .object({
+    metadata: metadataSchema,
+    spec: z.object({
+      replicas: number,
+      minReadySeconds: number,
+      paused: z.optional(z.boolean()),
+      podManagementPolicy: text,
+      ordinals: z.optional(z.object({ start: number })),
+      updateStrategy: strategy,
+      strategy,
+      template: z.optional(template),
+    }),
+    status: z.optional(
+      z.object({
+        desiredNumberScheduled: number,
+        replicas: number,
+        updatedReplicas: number,
+        currentRevision: text,
+        updateRevision: text,
+      }),
+    ),
+  })
+  .transform(({ metadata, spec, status }) => {
+    const { maxSurge = '25%', maxUnavailable = '25%' } = spec.strategy?.rollingUpdate ?? {};
+    const { replicas = 0, updatedReplicas = 0, currentRevision, updateRevision } = status ?? {};
+    const update = spec.updateStrategy?.rollingUpdate;
+    return {
+      resourceVersion: metadata.resourceVersion,
+      optOut: optOutOf(metadata),
+      evictionBan: evictionBanOf(metadata),
+      restartedAt: spec.template?.metadata?.annotations[RESTARTED_ANNOTATION],
+      antiAffinity: spec.template?.spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [],
+      /** Some operators do not mark themselves as the controller. */
+      owners: metadata.ownerReferences,
+      updatesOnDelete: spec.updateStrategy?.type === 'OnDelete',
+      /** Whether a DaemonSet's own upgrade never leaves a node without its pod. */
+      keepsEachNodeServed: ofOne(update?.maxUnavailable ?? 1, Math.ceil) === 0,
+      /** Whether a Deployment's old ReplicaSet, or a StatefulSet's partition, still makes pods of an earlier template. */
+      keepsOldTemplate: spec.strategy
+        ? updatedReplicas < replicas
+        : Boolean(update?.partition) && currentRevision !== updateRevision,
+      /** The first ordinal of a StatefulSet that starts a pod only once all before it are Ready. */
+      startsInOrderFrom: spec.podManagementPolicy === 'OrderedReady' ? (spec.ordinals?.start ?? 0) : undefined,
+      replicas: spec.replicas ?? status?.desiredNumberScheduled,
+      minReadySeconds: spec.minReadySeconds ?? 0,
+      /** Whether a lone pod would be kept until its successor is Ready. */
+      surges:
+        !spec.paused &&
+        spec.strategy?.type !== 'Recreate' &&
+        ofOne(maxSurge, Math.ceil) > 0 &&
+        ofOne(maxUnavailable, Math.floor) === 0,
+    };
+  });
+export type ControllerDetails = z.infer<typeof controllerDetailsSchema>;
+export type Controller = PodSource & ControllerDetails;
+
+export function parseController(kind: Exclude<WorkloadKind, 'Pod'>, object: unknown): Parsed<Controller> {
+  return joined(parsePodSource(kind, object), parseWith(controllerDetailsSchema, object));
+}

@@ -1,0 +1,125 @@
+// What a rollout judges in a pod, beyond the model that it shares with the audit. Pods come from an API server alone, which
+// sends no nulls here, and allowing for them would cost time on every pod.
+import * as z from 'zod';
+import { parsePodSource, type PodSource } from '../audit/pod-source.js';
+import { type Parsed, parseWith } from '../json.js';
+import { defaultedContainers } from '../kube/as-written.js';
+import { metadataSchema } from '../kube/objects.js';
+import { evictionBanOf, optOutOf } from './opt-out.js';
+import { dataVolumes, mountSchema, servedPath, volumeSchema } from './volumes.js';
+
+/** On a Deployment's template, and so on its pods: when a rollout restarted it. */
+export const RESTARTED_ANNOTATION = 'headroom.dev/restarted-at';
+/** On a pod whose successor did not come up beside it, so that no later run waits for that again. */
+export const RESTART_UNDONE_ANNOTATION = 'headroom.dev/restart-undone';
+
+const listOf = <T>(item: z.ZodType<T>): z.ZodDefault<z.ZodArray<z.ZodType<T>>> => z.array(item).default([]);
+const text = z.string().optional();
+const number = z.number().optional();
+const present = z.unknown().optional();
+
+const containerSchema = z.object({
+  name: z.string(),
+  image: text,
+  restartPolicy: text,
+  readinessProbe: present,
+  ports: listOf(z.object({ hostPort: number })),
+  resizePolicy: listOf(z.object({ resourceName: z.string(), restartPolicy: z.string() })),
+  volumeMounts: listOf(mountSchema),
+});
+const specSchema = z.object({
+  priority: number,
+  hostNetwork: z.boolean().optional(),
+  readinessGates: z.array(z.unknown()).optional(),
+  initContainers: listOf(containerSchema),
+  containers: listOf(containerSchema),
+  volumes: listOf(volumeSchema),
+});
+
+const containerStatusSchema = z.object({
+  name: z.string(),
+  resources: present,
+  restartCount: number,
+  state: z.optional(z.object({ running: present })),
+  lastState: z.optional(z.object({ terminated: z.optional(z.object({ reason: text })) })),
+});
+const statusSchema = z.object({
+  phase: text,
+  conditions: listOf(z.object({ type: z.string(), status: z.string(), reason: text, message: text })),
+  initContainerStatuses: listOf(containerStatusSchema),
+  containerStatuses: listOf(containerStatusSchema),
+});
+
+export const podDetailsSchema = z
+  .object({
+    metadata: metadataSchema.pick({
+      labels: true,
+      annotations: true,
+      creationTimestamp: true,
+      deletionTimestamp: true,
+    }),
+    spec: specSchema,
+    status: statusSchema.prefault({}),
+  })
+  .transform(({ metadata, spec, status }) => {
+    const { annotations } = metadata;
+    const all = [...spec.initContainers, ...spec.containers];
+    const lasting = [...spec.initContainers.filter((each) => each.restartPolicy === 'Always'), ...spec.containers];
+    const mountsOf = (containers: typeof all): z.infer<typeof mountSchema>[] =>
+      containers.flatMap(({ volumeMounts }) => volumeMounts);
+    const condition = (name: string): { reason?: string; message?: string } | undefined =>
+      status.conditions.find(({ type, status }) => type === name && status === 'True');
+    const isTerminating = metadata.deletionTimestamp !== undefined;
+    const claims = spec.volumes.flatMap(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName ?? []);
+    const hostNetwork = spec.hostNetwork === true;
+    const reported = [...status.initContainerStatuses, ...status.containerStatuses];
+    const stopped = lasting
+      .map(({ name }) => reported.find((each) => each.name === name))
+      .filter((each) => each?.state?.running === undefined);
+    return {
+      labels: metadata.labels,
+      optOut: optOutOf(metadata),
+      evictionBan: evictionBanOf(metadata),
+      defaulted: defaultedContainers(annotations),
+      restartedAt: annotations[RESTARTED_ANNOTATION],
+      wasRestartUndone: RESTART_UNDONE_ANNOTATION in annotations,
+      priority: spec.priority ?? 0,
+      isTerminating,
+      isReady: !isTerminating && condition('Ready') !== undefined,
+      /** Whether Ready says more of it than that its processes have started. */
+      provesReadiness: Boolean(spec.readinessGates?.length) || lasting.some(({ readinessProbe }) => readinessProbe),
+      /** When it was created, or is due to be gone. */
+      changedAt: Date.parse(metadata.deletionTimestamp ?? metadata.creationTimestamp ?? ''),
+      /** Whether it has started, under a kubelet that says what it has applied. */
+      reportsResources: status.phase === 'Running' && status.containerStatuses.some(({ resources }) => resources),
+      runsAllContainers: stopped.length === 0,
+      isCrashLooping: stopped.some((each) => each?.restartCount),
+      restarts: reported.reduce((sum, { restartCount = 0 }) => sum + restartCount, 0),
+      wasOomKilled: reported.some(({ lastState }) => lastState?.terminated?.reason === 'OOMKilled'),
+      pendingResize: condition('PodResizePending'),
+      isResizing: condition('PodResizeInProgress') !== undefined,
+      restartedByResize: all
+        .filter(({ resizePolicy }) =>
+          resizePolicy.some((each) => each.resourceName === 'memory' && each.restartPolicy === 'RestartContainer'),
+        )
+        .map(({ name }) => name),
+      dataVolumes: dataVolumes(spec.volumes, mountsOf(all), annotations),
+      servedPath: servedPath(spec.volumes, mountsOf(lasting)),
+      claims,
+      hostNetwork,
+      image: spec.containers[0]?.image,
+      /** Whether it may hold a port of the host or a volume claim, which a second pod may not get while it runs. */
+      isExclusive: hostNetwork || claims.length > 0 || all.some(({ ports }) => ports.some(({ hostPort }) => hostPort)),
+    };
+  });
+export type PodDetails = z.infer<typeof podDetailsSchema>;
+export type RolloutPod = PodSource & PodDetails;
+
+export function parseRolloutPod(object: unknown): Parsed<RolloutPod> {
+  return joined(parsePodSource('Pod', object), parseWith(podDetailsSchema, object));
+}
+
+export function joined<Details>(source: Parsed<PodSource>, details: Parsed<Details>): Parsed<PodSource & Details> {
+  if (!source.ok) return source;
+  return details.ok ? { ok: true, value: { ...source.value, ...details.value } } : details;
+}
