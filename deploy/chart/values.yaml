@@ -39,29 +39,27 @@ resources:
   requests: { cpu: 25m, memory: 96Mi }
   limits: { memory: 384Mi }
 
-# For knative.source=apiserver. The adapter of a source whose API is not installed crashes in a loop. auto turns a source
-# off where Helm can see that; a bare "helm template" sees no cluster, and leaves it on.
+# For knative.source=apiserver. A function's optional APIs share one source, whose adapter crashes in a loop if any of them
+# is missing. auto leaves an API out where Helm can see that; a bare "helm template" sees no cluster, and leaves it in.
 sources:
   cozystack: { enabled: auto }
   flux: { enabled: auto }
-  # One more source for each operator that Helm sees, of those whose custom resources a scan reads.
+  # The custom resources that a scan reads, of each operator that Helm sees.
   custom: { enabled: true }
 
 knative:
-  # apiserver: Knative's ApiServerSources and PingSources.
-  # watch: one ContainerSource that sends only what matters. Prefer it for more than a few namespaces.
+  # apiserver: Knative's ApiServerSources, in a namespace that the chart makes for them, and PingSources.
+  # watch: one ContainerSource that sends only what matters. It is for clusters whose tenants are very busy.
   source: apiserver
-  # For source=apiserver. Knative's check of the sources' rights delays the watch of a new namespace by a minute or more.
-  checkPermissions: false
   # For source=apiserver. A Job that reconciles once after an install or a change, so that nothing waits for a ping.
   reconcileJob: true
   # One Service for scan, apply and cleanup: fewer pods, but one account with the rights of all three.
   combined: false
   # source=watch takes only a fixed period: every N minutes or hours, @hourly or @daily.
   resyncSchedule: '*/5 * * * *'
-  # Whatever serves scan keeps at least one pod, except with source=watch and no monitoring.
+  # With source=apiserver scan and apply keep at least one pod. With source=watch only scan does, and only for monitoring.
   minScale: 0
-  # More replicas are safe, but only one process can coalesce the scans of a namespace.
+  # More replicas are safe, but only one process can coalesce the scans of a namespace, and hears all news of it.
   maxScale: 1
   queueProxy: { memoryRequest: 32Mi, memoryLimit: 128Mi }
 

@@ -2,8 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it, onTestFinished } from 'vitest';
 import { AdminClient } from '../../tools/control-plane/admin-client.js';
 import { inCheckout } from '../../tools/manifests.js';
-import { CHART, helm, helmPath, isHook, ofKind, render, runPod, tokenOf } from '../support/chart.js';
-import { runKnative } from '../support/knative.js';
+import { CHART, helm, helmPath, isHook, ofKind, podOwners, render, runPod, tokenOf } from '../support/chart.js';
+import { adapterPod, runKnative } from '../support/knative.js';
 import { expireWatches } from '../support/sink.js';
 import {
   cozyPackage,
@@ -13,6 +13,9 @@ import {
   namespace,
   OVERSIZED,
   packageSource,
+  pod,
+  quota,
+  warning,
   workload,
 } from '../support/objects.js';
 import { describeOnServer } from '../support/world.js';
@@ -36,8 +39,9 @@ async function install(world, values) {
   return objects;
 }
 
-async function clientFor(world, component) {
-  const client = new AdminClient({ ...world.plane.access, token: await tokenOf(world, `headroom-${component}`) });
+async function clientFor(world, component, home = component === 'sources' ? 'headroom-sources' : 'headroom') {
+  const token = await tokenOf(world, `headroom-${component}`, home);
+  const client = new AdminClient({ ...world.plane.access, token });
   onTestFinished(() => client.close());
   return client;
 }
@@ -47,7 +51,7 @@ async function start(world, values) {
   if (values.mode !== 'deployment') {
     const knative = await runKnative(world, objects);
     onTestFinished(() => knative.stop());
-    return knative;
+    return Object.assign(knative, { objects });
   }
   const pods = await Promise.all(ofKind(objects, 'Deployment').map((deployment) => runPod(world, deployment)));
   for (const pod of pods) {
@@ -57,6 +61,7 @@ async function start(world, values) {
   }
   return {
     ping: () => undefined,
+    adaptersAreUp: () => undefined,
     get problems() {
       return pods.flatMap(({ output }) => output.match(/.*"level":"(error|warn)".*/g) ?? []);
     },
@@ -72,6 +77,7 @@ async function liveThrough(world, values, { byPackage }) {
   await becomes('headroom', { status: 'protected', default: '32Gi' });
 
   const name = await world.newNamespace(byPackage ? { labels: {} } : {});
+  await functions.adaptersAreUp();
   if (byPackage) await world.apply(packageSource(name, { default: { main: name } }), cozyPackage(name));
   await becomes(name, { status: 'protected', default: '32Gi' });
 
@@ -143,8 +149,9 @@ describeOnServer(
     it.each([{ mode: 'knative' }, { knative: WATCH }, { mode: 'deployment' }])(
       "keeps reservations beside a tenant's release with %j",
       async (shape) => {
-        await start(world, { ...shape, reserve: { enabled: true } });
+        const functions = await start(world, { ...shape, reserve: { enabled: true } });
         const name = await world.newNamespace({ prefix: 'tenant', labels: {} });
+        await functions.adaptersAreUp();
         const values = (memory) => ({ values: { nodeGroups: { workers: { resources: { memory, cpu: 4 } } } } });
         const result = async () =>
           (await world.admin.send('GET', `/api/v1/namespaces/${name}/configmaps/nodes-kubelet-reservations`)).body;
@@ -162,7 +169,63 @@ describeOnServer(
       },
     );
 
-    it('logs a dead letter, and accepts it', async () => {
+    it("replaces adapters only for a new namespace, and does no work for tenants' objects or its own", async () => {
+      const knative = await start(world, {});
+      const names = [];
+      for (const prefix of ['tenant', 'team', 'system']) names.push(await world.newNamespace({ prefix, labels: {} }));
+      const [tenant, team, system] = names;
+      await knative.adaptersAreUp();
+      const { restarts, objects, deliveries } = knative;
+      const sources = ofKind(objects, 'ApiServerSource');
+      expect(restarts).toBeGreaterThanOrEqual(sources.length);
+
+      await knative.ping();
+      await world.label(system, { 'headroom.dev/system': 'true' });
+      await expect.poll(() => world.stored(system)).toMatchObject({ status: 'protected' });
+      const counting = await world.create(quota('headroom', 'pods', { hard: { pods: '100' } }));
+      onTestFinished(() => world.remove(counting));
+      await knative.lull();
+      world.tap.reset();
+      deliveries.length = 0;
+
+      const ownPods = [
+        ...sources.map(adapterPod),
+        ...podOwners(objects).map(({ metadata: { name }, spec: { template } }) => {
+          const containers = template.spec.containers.map(({ name, image, resources }) => ({ name, image, resources }));
+          return pod('headroom', name, { containers }, { labels: template.metadata.labels });
+        }),
+      ];
+      for (const each of ownPods) {
+        const { namespace: home, name } = (await world.create(each)).metadata;
+        const involvedObject = { kind: 'Pod', namespace: home, name };
+        await world.create(warning(home, name, 'Readiness probe failed: connection refused', { involvedObject }));
+        await world.remove(each);
+      }
+      // A pod is added, marked as deleted and removed, and has one Event.
+      await expect.poll(() => deliveries.length).toBe(ownPods.length * 4);
+      expect(world.tap.requests).toEqual([]);
+      // An event that reaches a Service with no pod starts one, whose end would be the next event.
+      await world.patch(counting, { status: { used: { pods: '1' } } }, '/status');
+      await expect.poll(() => deliveries.at(-1).kind).toBe('ResourceQuota');
+      const kept = ofKind(objects, 'Service', 'serving')
+        .filter(({ spec }) => spec.template.metadata.annotations['autoscaling.knative.dev/min-scale'] !== '0')
+        .map(({ metadata }) => metadata.name);
+      expect(new Set(deliveries.map(({ to }) => to))).toEqual(new Set(kept));
+
+      await knative.lull();
+      world.tap.reset();
+      deliveries.length = 0;
+      for (const name of [tenant, team])
+        await world.apply(
+          workload('Deployment', name, 'big', OVERSIZED),
+          quota(name, 'q', { hard: { memory: '1Gi' } }),
+        );
+      await expect.poll(() => deliveries.length).toBe(4);
+      await knative.lull();
+      expect([world.tap.requests, knative.restarts, knative.problems]).toEqual([[], restarts, []]);
+    });
+
+    it('logs a dead letter, and accepts it, but says nothing of a tenant', async () => {
       const objects = await install(world, { broker: { enabled: true } });
       const { ref } = ofKind(objects, 'Broker')[0].spec.delivery.deadLetterSink;
       const pod = await runPod(
@@ -176,8 +239,12 @@ describeOnServer(
         'ce-type': 'lost',
         'ce-knativeerrorcode': '503',
       };
-      expect((await fetch(`http://127.0.0.1:${await pod.port()}`, { method: 'POST', headers })).status).toBe(204);
+      const about = { 'ce-type': 'dev.knative.apiserver.ref.add', 'ce-kind': 'Pod', 'ce-namespace': 'tenant-a' };
+      const url = `http://127.0.0.1:${await pod.port()}`;
+      for (const each of [{ ...headers, ...about }, headers])
+        expect((await fetch(url, { method: 'POST', headers: each })).status).toBe(204);
       await expect.poll(() => pod.output).toContain('"type":"lost","status":"503"');
+      expect(pod.output).not.toContain('tenant-a');
     });
   },
 );
@@ -211,7 +278,7 @@ describeOnServer('the rendered chart, without Cozystack and Flux', { skip: !helm
       .filter(({ metadata }) => metadata.name === 'headroom-sources')
       .flatMap(({ rules }) => rules ?? []);
     expect(new Set(rules.flatMap(({ verbs }) => verbs))).toEqual(new Set(['get', 'list', 'watch']));
-    const client = await clientFor(world, 'sources');
+    const client = await clientFor(world, 'sources', 'headroom');
     expect((await client.send('GET', '/api/v1/namespaces/kube-system/configmaps')).status).toBe(403);
   });
 

@@ -1,11 +1,16 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { parse } from 'yaml';
 import { IDENTITIES } from '../../shared/core/identity.js';
+import { CUSTOM, knownKind, resourceOf } from '../../shared/core/kube/kinds.js';
 import { formatSettings, parseSettings, valuesFromVariables } from '../../shared/core/settings.js';
+import { parseDocuments } from '../../shared/files/read-files.js';
+import { KUBERNETES } from '../../tools/control-plane/binaries.js';
 import { CHART_DATA, chartData } from '../../tools/chart-data.js';
 import { inCheckout } from '../../tools/manifests.js';
 import { CHART, helm, helmPath, isHook, ofKind, podOwners, render, template } from '../support/chart.js';
-import { namespace } from '../support/objects.js';
+import { adapterPod } from '../support/knative.js';
+import { limitRange, namespace } from '../support/objects.js';
 import { hasReference, referencePath } from '../support/reference.js';
 import { describeOnServer } from '../support/world.js';
 
@@ -50,6 +55,25 @@ const KNATIVE_CONTAINER_FIELDS = [
   'livenessProbe',
 ];
 const RESERVED_VARIABLES = ['PORT', 'K_SERVICE', 'K_CONFIGURATION', 'K_REVISION'];
+
+const KNATIVE_APIS = ['v1/Namespace', 'serving.knative.dev/v1', 'sources.knative.dev/v1'];
+const OPTIONAL_APIS = [
+  'cozystack.io/v1alpha1/Package',
+  'cozystack.io/v1alpha1/PackageSource',
+  'helm.toolkit.fluxcd.io/v2/HelmRelease',
+  ...[...CUSTOM.values()].flatMap(({ group, kind, scanned }) => (scanned ? `${group}/${scanned.at(-1)}/${kind}` : [])),
+];
+
+async function objectsFrom(args, values) {
+  const { code, stdout, stderr } = await helm([...args, '--kube-version', KUBERNETES], values);
+  if (code !== 0) throw new Error(stderr);
+  return parseDocuments(stdout, 'chart').documents.map(({ value }) => value);
+}
+const renderFor = (apis, values) =>
+  objectsFrom(
+    ['template', 'headroom', CHART, '-n', 'headroom', '-f', '-', '-a', [...KNATIVE_APIS, ...apis].join()],
+    values,
+  );
 
 const minScalesOf = (objects) =>
   ofKind(objects, 'Service').map(({ spec }) => spec.template.metadata.annotations['autoscaling.knative.dev/min-scale']);
@@ -99,7 +123,7 @@ describe.skipIf(!helmPath)('the chart', () => {
     [{ settings: { limit: -1 } }, 'not an amount of memory'],
     [{ settings: { namespaceSelector: 'a in b' } }, 'not a label selector'],
     [{ settings: { namespaces: ['Kube System'] } }, 'lower-case namespace names'],
-    [{ settings: { exclude: ['head*'] } }, "matches the release's own namespace"],
+    [{ knative: { checkPermissions: true } }, 'checkPermissions'],
     [{ settings: { identity: 'other' } }, 'identity'],
     [{ setting: {} }, 'setting'],
     [{ resources: { requests: { memory: '1Gi' } } }, 'the memory request in resources is above its limit'],
@@ -183,44 +207,71 @@ describe.skipIf(!helmPath)('the chart', () => {
   });
 
   it.each([
-    [false, 'true'],
-    [true, undefined],
-  ])('with checkPermissions=%s, sets the annotation that skips the check to %s', async (checkPermissions, value) => {
-    const values = ofKind(await render({ knative: { checkPermissions } }), 'ApiServerSource').map(
-      ({ metadata }) => metadata.annotations?.['features.knative.dev/apiserversource-skip-permissions-check'],
+    ['no optional API', [], {}, 3],
+    ['Cozystack, Flux and every operator', OPTIONAL_APIS, {}, 5],
+    ['those and reserve', OPTIONAL_APIS, { reserve: { enabled: true } }, 6],
+    ['operators that are switched off', OPTIONAL_APIS, { sources: { custom: { enabled: false } } }, 5],
+  ])('with %s has few sources, whose account may read their kinds and no other', async (_, apis, values, count) => {
+    const objects = await renderFor(apis, values);
+    const sources = ofKind(objects, 'ApiServerSource');
+    expect(sources).toHaveLength(count);
+    const watched = sources.flatMap(({ spec }) => spec.resources.map((each) => knownKind(each.kind, each.apiVersion)));
+    const { rules } = ofKind(objects, 'ClusterRole').find(({ metadata }) => metadata.name === 'headroom-sources');
+    const granted = rules.flatMap(({ apiGroups: [group], resources }) =>
+      resources.map((each) => (group ? `${each}.${group}` : each)),
     );
-    expect(new Set(values)).toEqual(new Set([value]));
+    expect(new Set(granted)).toEqual(new Set(watched.map(resourceOf)));
+    for (const { verbs } of rules) expect(verbs).toEqual(['get', 'list', 'watch']);
   });
 
-  it("has the sources leave out every pod of Headroom's own", async () => {
-    const objects = await render({ ...EVERYTHING, broker: { enabled: true } });
-    const pods = ofKind(objects, 'ApiServerSource').flatMap(({ spec }) =>
-      spec.resources.filter(({ kind }) => kind === 'Pod'),
-    );
-    const matchExpressions = [{ key: 'app.kubernetes.io/name', operator: 'NotIn', values: ['headroom'] }];
-    expect(pods).toMatchObject([{ selector: { matchExpressions } }]);
-    for (const { spec } of podOwners(objects))
-      expect(spec.template.metadata.labels['app.kubernetes.io/name']).toBe('headroom');
+  it("gives func.yaml, by the command in docs/func.md, the wiring of the chart's combined Service", async () => {
+    const read = (path) => readFileSync(inCheckout(path), 'utf8');
+    const { name, deploy } = parse(read('func.yaml'));
+    const [, command] = /^helm (template [^|]*)\|/m.exec(read('docs/func.md'));
+    const words = command.replace(/['\\]/g, '').trim().split(/\s+/);
+    const byHand = await objectsFrom(words.map((word) => (word === 'deploy/chart' ? CHART : word)));
+    const chart = await render({ knative: { combined: true }, settings: { namespaces: ['kube-system'] } });
+
+    const isWiring = ({ kind, metadata }) =>
+      kind !== 'Service' &&
+      ['settings', 'functions', 'confinement', 'sources', 'adapters'].includes(
+        metadata.labels['app.kubernetes.io/component'].split('-')[0],
+      );
+    expect(new Set(byHand)).toEqual(new Set(chart.filter(isWiring)));
+    // kubectl applies them in this order.
+    const first = (wanted) => byHand.findIndex(({ kind }) => kind === wanted);
+    expect(byHand.findIndex(({ metadata }) => metadata.namespace === 'headroom-sources')).toBe(first('Namespace') + 1);
+    expect(first('LimitRange')).toBeLessThan(first('ApiServerSource'));
+
+    const [{ metadata, spec }] = ofKind(chart, 'Service', 'serving');
+    expect([name, deploy.namespace, deploy.serviceAccountName]).toEqual([
+      metadata.name,
+      metadata.namespace,
+      spec.template.spec.serviceAccountName,
+    ]);
+    expect(deploy.options.resources).toEqual(spec.template.spec.containers[0].resources);
+    expect(spec.template.metadata.annotations).toEqual({
+      ...deploy.annotations,
+      'autoscaling.knative.dev/min-scale': String(deploy.options.scale.min),
+      'autoscaling.knative.dev/max-scale': String(deploy.options.scale.max),
+    });
   });
 
-  it('gives each function an account and sources, with cluster-scoped kinds and optional APIs apart', async () => {
+  it('gives each function an account and sources, which watch all namespaces and keep the optional APIs apart', async () => {
     const objects = await render({});
     expect(ofKind(objects, 'Service').map(({ spec }) => spec.template.spec.serviceAccountName)).toEqual([
       'headroom-apply',
       'headroom-cleanup',
       'headroom-scan',
     ]);
-    expect(minScalesOf(objects)).toEqual(['0', '0', '1']);
+    expect(minScalesOf(objects)).toEqual(['1', '0', '1']);
     expect(ofKind(objects, 'PingSource')).toHaveLength(3);
     const woken = {};
-    for (const { spec } of ofKind(objects, 'ApiServerSource')) {
+    for (const { metadata, spec } of ofKind(objects, 'ApiServerSource')) {
       (woken[spec.sink.ref.name] ??= []).push(...spec.resources.map(({ kind }) => kind));
-      expect(spec.mode).toBe('Resource');
-      expect(new Set(spec.resources.map(({ apiVersion }) => /cozystack|fluxcd/.exec(apiVersion)?.[0])).size).toBe(1);
-      for (const { kind } of spec.resources) {
-        const selector = { matchExpressions: [{ key: 'headroom.dev/status', operator: 'Exists' }] };
-        expect(spec.namespaceSelector).toEqual(/^(Namespace|Package)/.test(kind) ? undefined : selector);
-      }
+      expect([spec.mode, spec.namespaceSelector]).toEqual(['Resource', {}]);
+      expect(metadata.annotations).toEqual({ 'features.knative.dev/apiserversource-skip-permissions-check': 'true' });
+      expect(new Set(spec.resources.map(({ apiVersion }) => /cozystack|fluxcd/.test(apiVersion))).size).toBe(1);
     }
     expect(Object.fromEntries(Object.entries(woken).map(([name, kinds]) => [name, kinds.sort().join(' ')]))).toEqual({
       'headroom-apply': 'LimitRange Namespace ResourceQuota',
@@ -256,8 +307,34 @@ describeOnServer(
         {},
         { KUBECONFIG: world.plane.kubeconfig },
       );
-      expect(stdout).toContain('headroom-scan-flux');
-      expect(stdout).not.toContain('headroom-scan-cozystack');
+      expect(stdout).toContain('kind: HelmRelease');
+      expect(stdout).not.toContain('kind: Package');
+    });
+
+    it('has the sources of every optional API accepted, and stored with their empty selector', async () => {
+      const objects = await renderFor(OPTIONAL_APIS);
+      await world.apply(...ofKind(objects, 'Namespace'));
+      for (const source of ofKind(objects, 'ApiServerSource')) {
+        const path = `${await world.admin.collectionOf(source)}?dryRun=All&fieldValidation=Strict`;
+        expect((await world.admin.must('POST', path, source)).spec).toEqual(source.spec);
+      }
+    });
+
+    it.each([
+      ['kube-system', []],
+      ['ruled', [limitRange('ruled', 'theirs', [{ type: 'Container', min: { memory: '1Mi' } }])]],
+    ])("limits an adapter's first pod after an install into %s, and no other pod", async (home, policies) => {
+      const run = (...args) => helm([...args, '-n', home], {}, { KUBECONFIG: world.plane.kubeconfig });
+      await world.apply(namespace(home), ...policies);
+      onTestFinished(() => run('uninstall', home, '--no-hooks'));
+      expect(await run('install', home, CHART)).toMatchObject({ code: 0 });
+      const { items } = await world.get('/apis/sources.knative.dev/v1/apiserversources');
+      expect(items).not.toEqual([]);
+      for (const source of items) {
+        const { body } = await world.tryPod(source.metadata.namespace, adapterPod(source).spec);
+        expect(body.spec.containers[0].resources).toEqual({ limits: { memory: '32Gi' }, requests: { memory: '64Mi' } });
+      }
+      expect((await world.get(`/api/v1/namespaces/${home}/limitranges`)).items).toHaveLength(policies.length);
     });
 
     it('installs on Knative and is disabled, although none of its pods ever runs', async () => {
@@ -272,7 +349,7 @@ describeOnServer(
       onTestFinished(() => helm(['uninstall', 'live', '-n', 'live'], {}, { KUBECONFIG: world.plane.kubeconfig }));
       expect(await run('install', 'live', CHART, '--create-namespace')).toMatchObject({
         code: 0,
-        stdout: expect.stringContaining('adapters'),
+        stdout: expect.not.stringContaining('delete pods'),
       });
       const before = await jobs();
       const { code, stdout } = await run('upgrade', 'live', CHART, '--set', 'settings.limit=0');
@@ -283,10 +360,12 @@ describeOnServer(
     });
 
     it.each(MODES)('%s is accepted with strict validation', async (_, values) => {
-      await world.apply(namespace('headroom'));
+      await world.apply(namespace('headroom'), namespace('headroom-sources'));
       // There is no copy of the Prometheus operator's CRDs to hold these against.
       for (const rendered of (await render(values)).filter(({ apiVersion }) => !apiVersion.startsWith('monitoring'))) {
-        const object = rendered.kind === 'ContainerSource' ? asDeployment(rendered) : rendered;
+        // The chart's own Namespace has to exist for what is in it, so its twin is tried.
+        const twin = rendered.kind === 'Namespace' && { metadata: { ...rendered.metadata, name: 'twin' } };
+        const object = rendered.kind === 'ContainerSource' ? asDeployment(rendered) : { ...rendered, ...twin };
         const { status, body } = await world.admin.send(
           'POST',
           `${await world.admin.collectionOf(object)}?dryRun=All&fieldValidation=Strict`,

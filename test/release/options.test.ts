@@ -82,7 +82,12 @@ describe.skipIf(!helmPath)("the chart, over the release's whole values.yaml,", (
       const services = objects.filter((object) => object?.apiVersion === 'serving.knative.dev/v1');
       if (isRecording) save('services', { ...load('services'), [values]: services });
       expect(services).not.toEqual([]);
-      expect(services).toEqual(load('services')[values]);
+      const released = load('services')[values];
+      // The one difference: apply keeps a pod, since the quotas of all namespaces wake it.
+      for (const { metadata, spec } of released)
+        if (metadata.name === 'headroom-apply')
+          spec.template.metadata.annotations['autoscaling.knative.dev/min-scale'] = '1';
+      expect(services).toEqual(released);
     },
   );
 

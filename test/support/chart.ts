@@ -15,8 +15,8 @@ export const helm = (args, values = {}, env = {}) =>
 export const template = (values, namespace = 'headroom') =>
   helm(['template', 'headroom', CHART, '-n', namespace, '-f', '-', '--kube-version', KUBERNETES], values);
 
-export async function render(values) {
-  const { code, stdout, stderr } = await template(values);
+export async function render(values, namespace) {
+  const { code, stdout, stderr } = await template(values, namespace);
   if (code !== 0) throw new Error(stderr);
   return parseDocuments(stdout, 'chart').documents.map(({ value }) => value);
 }
@@ -28,8 +28,8 @@ export const isHook = ({ metadata }) => metadata.annotations?.['helm.sh/hook'] !
 /** Knative Services, Deployments and Jobs. */
 export const podOwners = (objects) => objects.filter(({ spec }) => spec?.template);
 
-export async function tokenOf(world, account) {
-  const { status } = await world.admin.must('POST', `/api/v1/namespaces/headroom/serviceaccounts/${account}/token`, {
+export async function tokenOf(world, account, home = 'headroom') {
+  const { status } = await world.admin.must('POST', `/api/v1/namespaces/${home}/serviceaccounts/${account}/token`, {
     spec: {},
   });
   return status.token;

@@ -43,7 +43,7 @@
 {{- range $function := last . -}}
 {{- range (get $data.functions $function).wakesOn -}}
 {{- $kind := get $data.kinds . -}}
-{{- $isWatched := or (not $kind.source) (include "headroom.hasSource" (list $root $kind.source (printf "%s/%s" $kind.apiVersion .))) -}}
+{{- $isWatched := include "headroom.watchedVersion" (list $root $kind) -}}
 {{- /* "headroom watch" finds out for itself which optional APIs exist, and needs the right to. */ -}}
 {{- if ne (include "headroom.source" $root) "apiserver" -}}
 {{- $isWatched = or (ne . "HelmRelease") (eq $function "reserve") $root.Values.settings.helmReleaseSelector -}}
@@ -58,16 +58,18 @@
 {{- end }}
 {{- end -}}
 
-{{/* An account with its roles. Takes root, component, and optionally does (as headroom.rules takes it) or rules and settingsVerbs, and annotations. */}}
+{{/* An account with its roles. Takes root, component, and optionally does (as headroom.rules takes it) or rules and settingsVerbs, annotations and namespace. */}}
 {{- define "headroom.account" -}}
 {{- $of := list .root .component -}}
 {{- $name := include "headroom.nameOf" $of -}}
+{{- $namespace := .namespace | default .root.Release.Namespace | quote -}}
 {{- $annotations := .annotations | default dict | toJson }}
 ---
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  {{- include "headroom.metadata" $of | nindent 2 }}
+  namespace: {{ $namespace }}
+  {{- include "headroom.clusterMetadata" $of | nindent 2 }}
   annotations: {{ $annotations }}
 {{- $roles := dict -}}
 {{- $does := list .root (.does | default list) -}}
@@ -92,6 +94,6 @@ metadata:
   {{- $metadata | nindent 2 }}
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name }} }
 subjects:
-  - { kind: ServiceAccount, name: {{ $name }}, namespace: {{ $.root.Release.Namespace | quote }} }
+  - { kind: ServiceAccount, name: {{ $name }}, namespace: {{ $namespace }} }
 {{- end }}
 {{- end -}}

@@ -30,7 +30,7 @@
 {{- $settings := .Values.settings -}}
 HEADROOM_MEMORY_LIMIT: {{ include "headroom.text" (list $settings.limit "32Gi") | quote }}
 HEADROOM_MEMORY_REQUEST: {{ include "headroom.text" (list $settings.request "32Mi") | quote }}
-{{- /* A source's adapter can get a memory limit only from a LimitRange, so this namespace is always a target. */}}
+{{- /* This namespace is always a target, since a sidecar that is injected into Headroom's pods may have no limit. */}}
 HEADROOM_NAMESPACES: {{ append (include "headroom.patterns" $settings.namespaces | fromJsonArray) .Release.Namespace | uniq | join "," | quote }}
 HEADROOM_NAMESPACE_SELECTOR: {{ include "headroom.text" (list $settings.namespaceSelector "headroom.dev/system=true") | quote }}
 HEADROOM_HELMRELEASE_SELECTOR: {{ include "headroom.text" (list $settings.helmReleaseSelector "") | quote }}

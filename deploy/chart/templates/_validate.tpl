@@ -57,11 +57,6 @@
 {{- fail (printf "%s is %q; use lower-case namespace names, with * and ?" $name $patterns) -}}
 {{- end -}}
 {{- end -}}
-{{- range splitList "," $settings.HEADROOM_EXCLUDE -}}
-{{- if regexMatch (printf "^%s$" (replace "*" ".*" (replace "?" "." .))) $.Release.Namespace -}}
-{{- fail (printf "settings.exclude (%s) matches the release's own namespace %s, whose pods need the default; install elsewhere" . $.Release.Namespace) -}}
-{{- end -}}
-{{- end -}}
 
 {{- range include "headroom.namespaceLimits" . | fromJsonArray -}}
 {{- $entry := printf "the entry for %s in settings.namespaceLimits" .pattern -}}

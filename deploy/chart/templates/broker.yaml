@@ -42,7 +42,7 @@ spec:
         {{- if eq (include "headroom.source" $) "watch" }}
         {{- range $functions }}{{ range (get $data.functions .).wakesOn }}{{ $kinds = append $kinds (get $data.kinds .).kind }}{{ end }}{{ end }}
         {{- else }}
-        {{- range include "headroom.wakes" (list $ $functions) | fromYaml }}{{ range .kinds }}{{ $kinds = append $kinds .kind }}{{ end }}{{ end }}
+        {{- range include "headroom.wakes" (list $ $functions) | fromYaml }}{{ range . }}{{ $kinds = append $kinds .kind }}{{ end }}{{ end }}
         {{- end }}
         {{- range uniq $kinds }}
         - exact: { kind: {{ . }} }

@@ -1,6 +1,12 @@
 {{- if eq (include "headroom.mode" .) "knative" }}
-{{- /* An ApiServerSource tells scan of the Events about its own pods, which would start it again. Monitoring needs its gauges. */}}
-{{- $keepsScan := or (eq (include "headroom.source" .) "apiserver") .Values.monitoring.podMonitor .Values.monitoring.alerts .Values.monitoring.dashboard | empty | not }}
+{{- $kept := list }}
+{{- if eq (include "headroom.source" .) "apiserver" }}
+{{- /* A pod that stops would start its own function again: scan hears of pods, and apply of the quotas that count them. */}}
+{{- $kept = list "scan" "apply" "functions" }}
+{{- else if or .Values.monitoring.podMonitor .Values.monitoring.alerts .Values.monitoring.dashboard }}
+{{- /* Monitoring needs scan's gauges. */}}
+{{- $kept = list "scan" "functions" }}
+{{- end }}
 {{- $components := keys (include "headroom.components" . | fromYaml) | sortAlpha }}
 {{- if and .Values.broker.enabled (not .Values.broker.deadLetterSink) }}
 {{- $components = append $components "dead-letter" }}
@@ -20,7 +26,7 @@ spec:
       labels:
         {{- include "headroom.selectorLabels" $of | nindent 8 }}
       annotations:
-        autoscaling.knative.dev/min-scale: {{ max $.Values.knative.minScale (and $keepsScan (has $component (list "scan" "functions")) | ternary 1 0) | quote }}
+        autoscaling.knative.dev/min-scale: {{ max $.Values.knative.minScale (has $component $kept | ternary 1 0) | quote }}
         autoscaling.knative.dev/max-scale: {{ $.Values.knative.maxScale | quote }}
         # queue-proxy has no memory limit of its own, and one container without a limit exposes the whole pod.
         queue.sidecar.serving.knative.dev/memory-resource-request: {{ $.Values.knative.queueProxy.memoryRequest | quote }}

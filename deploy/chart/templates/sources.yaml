@@ -3,34 +3,59 @@
 {{- /* reserve's events stay direct: through the Broker, tenants' releases would reach the other functions too. */}}
 {{- $receivers = set (pick $receivers "reserve") "broker" (list "scan" "apply" "cleanup") }}
 {{- end }}
-{{- if eq (include "headroom.source" .) "watch" }}
+{{- $source := include "headroom.source" . }}
+{{- $fed := list }}
+{{- range $receivers }}{{ $fed = concat $fed . }}{{ end }}
+{{- $account := dict "root" . "component" "sources" "rules" (include "headroom.watchRules" (list . $fed)) }}
+{{- if eq $source "watch" }}
+{{- include "headroom.account" (set $account "settingsVerbs" (list "get" "list" "watch")) }}
 {{- include "headroom.containerSource" (list . (keys $receivers)) }}
-{{- else if include "headroom.source" . }}
+{{- else if $source }}
+{{- /* The name of the adapters' namespace, and of their account in it. */}}
+{{- $adapters := include "headroom.nameOf" (list . "sources") }}
+---
+# Only a LimitRange can give an adapter a memory limit. In a namespace of their own it can stand before the first
+# adapter starts, and it meets nobody else's pods or policies.
+apiVersion: v1
+kind: Namespace
+metadata:
+  {{- include "headroom.clusterMetadata" (list . "sources") | nindent 2 }}
+---
+apiVersion: v1
+kind: LimitRange
+metadata:
+  namespace: {{ $adapters }}
+  {{- include "headroom.clusterMetadata" (list . "adapters") | nindent 2 }}
+spec:
+  limits:
+    # The limit must never bind, and an adapter lists every pod of the cluster when it starts.
+    - type: Container
+      default: { memory: 32Gi }
+      defaultRequest: { memory: 64Mi }
+{{- include "headroom.account" (set $account "namespace" $adapters) }}
 {{- range $receiver, $functions := $receivers }}
 {{- $sink := include "headroom.sink" (list $ $receiver) }}
-{{- range $source, $wakes := include "headroom.wakes" (list $ $functions) | fromYaml }}
+{{- range $name, $resources := include "headroom.wakes" (list $ $functions) | fromYaml }}
 ---
 apiVersion: sources.knative.dev/v1
 kind: ApiServerSource
 metadata:
-  {{- include "headroom.metadata" (list $ (printf "%s-%s" $receiver $source)) | nindent 2 }}
-  {{- if not $.Values.knative.checkPermissions }}
+  namespace: {{ $adapters }}
+  {{- include "headroom.clusterMetadata" (list $ (printf "%s-%s" $receiver $name)) | nindent 2 }}
   annotations:
-    # Knative would review every verb, kind and namespace again at each change of any Namespace, before it watches a new one.
+    # Knative would review every verb, kind and namespace again at each change of any Namespace.
     features.knative.dev/apiserversource-skip-permissions-check: "true"
-  {{- end }}
 spec:
   # With the object in the event, a harmless change costs no API request.
   mode: Resource
-  serviceAccountName: {{ include "headroom.nameOf" (list $ "sources") }}
-  {{- if hasKey $wakes "namespaceSelector" }}
-  namespaceSelector:
-    {{- toYaml $wakes.namespaceSelector | nindent 4 }}
-  {{- end }}
+  serviceAccountName: {{ $adapters }}
+  # One watch for each kind. With any other selector a new adapter lists each kind in each namespace, and is blind meanwhile.
+  namespaceSelector: {}
   resources:
-    {{- toYaml $wakes.kinds | nindent 4 }}
+    {{- toYaml $resources | nindent 4 }}
   sink:
     {{- $sink | nindent 4 }}
+      namespace: {{ $.Release.Namespace | quote }}
 {{- end }}
 ---
 apiVersion: sources.knative.dev/v1
