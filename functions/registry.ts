@@ -32,7 +32,7 @@ export function parseFunctionName(text: string | undefined): FunctionName | unde
 }
 
 export async function createHandler(context: Context, name?: FunctionName): Promise<EventHandler> {
-  if (name === 'dead-letter') return createDeadLetterHandler(context.log);
+  if (name === 'dead-letter') return createDeadLetterHandler(context);
   // Loaded on demand, since it brings a YAML library that the others can start without.
   if (name === 'reserve') return (await import('./reserve/index.js')).createReserveHandler(context);
   return new Pipeline(

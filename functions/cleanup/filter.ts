@@ -1,7 +1,7 @@
 import { carriesOurKeys } from '../../shared/core/protect/cleanup.js';
 import { namespaceSchema } from '../../shared/core/kube/objects.js';
 import type { Settings } from '../../shared/core/settings.js';
-import { helmReleaseSchema, isExcluded } from '../../shared/core/protect/targets.js';
+import { helmReleaseSchema, isExcluded, releaseNamespace } from '../../shared/core/protect/targets.js';
 import type { FilterContext } from '../../shared/reconcile/context.js';
 import type { Hint } from '../../shared/events/event.js';
 import type { Extent } from '../../shared/reconcile/reconciler.js';
@@ -35,5 +35,5 @@ function showsOurTraces({ kind, name, object }: Hint, { identity }: Settings): b
 function mayHaveTargeted({ namespace, object }: Hint, settings: Settings): boolean {
   if (!isExcluded(namespace, settings)) return true;
   const release = helmReleaseSchema.safeParse(object).data;
-  return !isExcluded(release?.spec?.targetNamespace || namespace, settings);
+  return !isExcluded((release && releaseNamespace(release)) ?? namespace, settings);
 }

@@ -15,6 +15,7 @@ export function keysFor(hint: Hint, context: FilterContext): string[] | Extent {
 
   if (kind === 'Package' || kind === 'PackageSource') return 'targets';
   if (kind === 'HelmRelease') {
+    if (settings.helmReleaseSelector === undefined && isExcluded(namespace, settings)) return [];
     const release = helmReleaseSchema.safeParse(object).data;
     if (release) return unlessExcluded(releaseNamespace({ ...release, metadata: { ...release.metadata, namespace } }));
     return settings.helmReleaseSelector && !isExcluded(namespace, settings) ? 'targets' : unlessExcluded(namespace);

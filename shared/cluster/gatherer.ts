@@ -18,6 +18,7 @@ import { type Policies, resourceQuotaSchema } from '../core/protect/foreign.js';
 import { type Targeting, targetingByRule, targetingOf } from '../core/protect/targets.js';
 import type { Unchecked } from '../core/protect/extra-evidence.js';
 import type { Sighting } from '../core/protect/sightings.js';
+import type { Untargeted } from '../core/protect/untargeted.js';
 import type { EvidenceReading } from './read-evidence.js';
 import { type Defaults, describeUnknownKey, isEnabled, type Settings } from '../core/settings.js';
 import type { Cluster } from './cluster.js';
@@ -27,6 +28,8 @@ import { type InstallsListing, type Listing, parseObject, readList, readOurLimit
 /** Where a gatherer reads. The audit answers for installs and evidence from what it has parsed already. */
 export interface Sources {
   readonly cluster: Cluster;
+  /** Told of every reading of the targets. */
+  readonly untargeted?: Untargeted;
   readInstalls(settings: Settings): Promise<InstallsListing>;
   readEvidence(evidence: ReadonlyMap<string, Evidence>): Promise<EvidenceReading>;
   probe(namespace: string, defaults: Defaults): Promise<Sighting[]>;
@@ -65,6 +68,13 @@ export class Gatherer {
   });
 
   readonly targets = once(async (): Promise<Targeted[]> => {
+    const remember = this.sources.untargeted?.beginReading(this.only === undefined);
+    const targets = await this.readTargets();
+    remember?.(targets);
+    return targets;
+  });
+
+  private async readTargets(): Promise<Targeted[]> {
     const { only, settings, sources } = this;
     for (const key of settings.unknownKeys ?? [])
       this.failures.push({ message: describeUnknownKey(key), permanent: true });
@@ -79,7 +89,7 @@ export class Gatherer {
     if (isEnabled(settings) && targets.some(({ targeting }) => targeting === 'unknown'))
       this.report(installs.failures, 'the targets are not all known: ');
     return targets;
-  });
+  }
 
   /** Our LimitRange in a namespace. For one namespace it is fetched by name, so that a failed list stops no withdrawal. */
   readonly ours = once(async (): Promise<(namespace: string) => LimitRange | undefined> => {

@@ -9,6 +9,7 @@ import { readInstalls } from '../cluster/read.js';
 import { formatSelector, type Selector } from '../core/kube/selector.js';
 import type { Assessment } from '../core/protect/assess.js';
 import type { LastAssessment } from '../core/protect/event-filter.js';
+import { Untargeted } from '../core/protect/untargeted.js';
 import type { Log } from '../telemetry/log.js';
 import { Contention } from './contention.js';
 import type { SettingsSource } from './settings-source.js';
@@ -20,6 +21,7 @@ export interface Context extends Sources {
   readonly log: Log;
   /** By namespace. Good enough to drop a harmless event, never to write. */
   readonly lastAssessments: Map<string, LastAssessment>;
+  readonly untargeted: Untargeted;
   readonly contention: Contention;
   /** The extra kinds whose absence has been logged. */
   readonly loggedUnchecked: Set<Kind>;
@@ -43,6 +45,7 @@ export function createContext(cluster: Cluster, settings: SettingsSource, log: L
     settings,
     log,
     lastAssessments: new Map(),
+    untargeted: new Untargeted(),
     contention: new Contention(),
     loggedUnchecked: new Set(),
     readInstalls: ({ helmReleaseSelector }) => installs(formatSelector(helmReleaseSelector ?? []), helmReleaseSelector),

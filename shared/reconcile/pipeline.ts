@@ -3,7 +3,7 @@ import { Gatherer } from '../cluster/gatherer.js';
 import { groupBy } from '../core/group-by.js';
 import { hintOf, type IncomingEvent } from '../events/event.js';
 import type { Context } from './context.js';
-import { failedOutcome, logFailures, mayPass, mergeOutcomes, type Outcome } from './outcome.js';
+import { emptyOutcome, failedOutcome, logFailures, mayPass, mergeOutcomes, type Outcome } from './outcome.js';
 import type { Extent, Reconciler, Survey, VisitOutcome } from './reconciler.js';
 import { type Priority, WorkQueue } from './work-queue.js';
 
@@ -49,6 +49,8 @@ export class Pipeline {
   /** Not `async`, so that nothing holds on to the event's body while its work waits. */
   readonly handle = (event: IncomingEvent): Promise<Outcome> => {
     const hint = hintOf(event);
+    if (hint && this.context.untargeted.canIgnore(hint, this.context.settings.last))
+      return Promise.resolve(emptyOutcome());
     const outcomes: Promise<Outcome>[] = [];
     for (const each of this.functions) {
       const woken = new Set([each]);

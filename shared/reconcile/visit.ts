@@ -42,6 +42,7 @@ export async function visitNamespace(
     try {
       const namespace = await readNamespace(context.cluster, name);
       if (namespace === undefined) return outcome;
+      context.untargeted.notice(namespace);
       visit = new Visit(context, namespace, await context.settings.read(), outcome);
       if ((await attempt(visit)) === undefined) return outcome;
       if (attempts >= ATTEMPTS) throw new Error('the Namespace keeps changing; the next event or resync tries again');

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
 import { expect, it } from 'vitest';
 import { inCheckout } from '../../tools/manifests.js';
@@ -6,6 +7,8 @@ import {
   container,
   cozyPackage,
   helmRelease,
+  limitRange,
+  namespace,
   OVERSIZED,
   ownedBy,
   packageSource,
@@ -356,6 +359,67 @@ describeOnServer('scan', { crds: [inCheckout('examples/crds')] }, (world) => {
     expect(world.tap.requests).toEqual([]);
     await handle(event(pod(name, 'small'), 'ref'));
     expect((await world.stored(name)).status).toBe('protected');
+  });
+
+  it.each([{}, { helmReleaseSelector: 'system' }])(
+    "makes no request for a tenant's events, and logs nothing of them, with %j",
+    async (settings) => {
+      const team = await world.newNamespace({ labels: {} });
+      const pipeline = world.pipeline(undefined, settings);
+      const objectsIn = (name) => [
+        pod(name, 'big', OVERSIZED),
+        workload('Deployment', name, 'big', OVERSIZED),
+        warning(name, 'refused', 'Invalid value: "40Gi": must be less than or equal to memory limit of 32Gi'),
+        limitRange(name, 'theirs'),
+        quota(name, 'theirs'),
+        helmRelease(name, 'app'),
+        helmRelease(name, 'remote', { targetNamespace: 'kube-system', kubeConfig: {} }),
+      ];
+      const costOf = async (objects) => {
+        world.reset();
+        for (const object of objects) await pipeline.handle(event(object));
+        return [...world.tap.requests, ...world.logs];
+      };
+      expect(await costOf([namespace('tenant-a'), ...objectsIn('tenant-a')])).toEqual([]);
+      // That a namespace is not targeted takes one look.
+      expect(await costOf([pod(team, 'big', OVERSIZED)])).not.toEqual([]);
+      expect(await costOf(objectsIn(team))).toEqual([]);
+    },
+  );
+
+  it.each(['label', 'Package', 'HelmRelease'])('hears again of a namespace that a %s targets', async (cause) => {
+    const name = await world.newNamespace({ labels: {} });
+    const { handle } = world.pipeline(undefined, { helmReleaseSelector: 'system' });
+    await handle(event(namespace(name)));
+    const [object, ...others] = {
+      label: [namespace(name, { 'headroom.dev/system': 'true' })],
+      Package: [cozyPackage(name), packageSource(name, { default: { a: name } })],
+      HelmRelease: [helmRelease(name, name, {}, { labels: { system: 'true' } })],
+    }[cause];
+    await world.apply(object, ...others);
+    await handle(event(object));
+    expect((await world.stored(name)).status).toBe('protected');
+    await handle(event(await world.create(workload('Deployment', name, 'big', OVERSIZED))));
+    expect(await world.stored(name)).toMatchObject({ status: 'held', default: undefined });
+  });
+
+  it('hears again of a namespace that another process has protected, even after a slow resync', async () => {
+    const name = await world.newNamespace({ labels: {} });
+    const pipeline = world.pipeline(['apply']);
+    // The resync has listed the Namespace as it was, and is still waiting for the Packages.
+    const slow = world.tap.intercept(
+      /\/packages\?/,
+      async () => {
+        await sleep(100);
+        await world.label(name, { 'headroom.dev/system': 'true' });
+        await world.settle(name);
+        await pipeline.handle(event(namespace(name)));
+      },
+      1,
+    );
+    await pipeline.resync();
+    await pipeline.handle(event(await world.create(quota(name, 'theirs', { hard: { memory: '1Gi' } }))));
+    expect([slow.hits, (await world.stored(name)).status]).toEqual([1, 'foreign']);
   });
 
   it('takes a forged event as a hint only', async () => {
