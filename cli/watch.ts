@@ -4,7 +4,7 @@ import { createHandler, DECLARATIONS, parseFunctionName } from '../functions/reg
 import type { ApiCluster } from '../shared/cluster/api-cluster.js';
 import type { Kind } from '../shared/core/kube/kinds.js';
 import { InputError } from '../shared/core/errors.js';
-import { createReceiver } from '../shared/events/receiver.js';
+import { createReceiver, OUTCOME_HEADER } from '../shared/events/receiver.js';
 import type { Receiver } from '../shared/http/message.js';
 import type { FunctionName } from '../shared/reconcile/declaration.js';
 import type { Log } from '../shared/telemetry/log.js';
@@ -135,6 +135,7 @@ function sender(receive: Receiver, log: Log, signal: AbortSignal): Destination['
       { type, subject, status: answer.status },
       `the event is left to the next resync: ${answer.body.split('\n', 1)[0]?.slice(0, 300)}`,
     );
-    return isWorthRetrying(answer) ? 'lost' : undefined;
+    if (!isWorthRetrying(answer)) return undefined;
+    return OUTCOME_HEADER in answer.headers ? 'failed' : 'down';
   };
 }

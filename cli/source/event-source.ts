@@ -13,7 +13,7 @@ import { INSTALL_KINDS } from '../../shared/reconcile/declaration.js';
 import { SETTINGS_QUERY } from '../../shared/reconcile/settings-source.js';
 import { type Priority, WorkQueue } from '../../shared/reconcile/work-queue.js';
 import type { Log } from '../../shared/telemetry/log.js';
-import { type Destination, retryPause, Route } from './route.js';
+import { type Destination, pause, retrySeconds, Route } from './route.js';
 
 export type WatchState = 'up' | 'down' | 'forgone';
 
@@ -154,7 +154,8 @@ export async function runEventSource(options: EventSourceOptions, signal: AbortS
       if (!isFresh) resync('normal');
       return isFresh;
     },
-    backOff: (isFresh, failures) => (isFresh ? undefined : retryPause(failures, options.resyncSeconds, signal)),
+    backOff: (isFresh, failures) =>
+      isFresh ? undefined : pause(retrySeconds('failed', failures, options.resyncSeconds), signal),
   });
   const resync = (priority: Priority = 'urgent'): void => void (latestResync = resyncs.add('', undefined, priority));
 

@@ -11,6 +11,8 @@ const RETRIED = [0, 404, 425, 429, 502, 503, 504];
 const WAITS_MS = [100, 200, 400, 800, 1600];
 /** A Knative Service's own default timeout. */
 const SINK_DEADLINE_MS = 300_000;
+/** A host that drops packets is otherwise tried at TCP's pace, which slows to once a minute. */
+const CONNECT_DEADLINE_MS = 5000;
 
 /** Posts to a URL, which `title` names in an error. An answer with status 0 means that none came. */
 export function sinkReceiver(
@@ -27,9 +29,11 @@ export function sinkReceiver(
   return async ({ headers, body }) => {
     try {
       const options = { method: 'POST', headers, ca, signal: AbortSignal.timeout(SINK_DEADLINE_MS) };
-      const response = await new Promise<IncomingMessage>((resolve, reject) =>
-        request(url, options, resolve).on('error', reject).end(Buffer.from(body)),
-      );
+      const response = await new Promise<IncomingMessage>((resolve, reject) => {
+        const posting = request(url, { ...options, timeout: CONNECT_DEADLINE_MS }, resolve).on('error', reject);
+        posting.on('timeout', () => posting.socket?.connecting && posting.destroy(new Error('connection timed out')));
+        posting.end(Buffer.from(body));
+      });
       const answered = Object.entries(response.headers).map(([name, value]) => [name, String(value)] as const);
       return { status: response.statusCode ?? 0, headers: Object.fromEntries(answered), body: await text(response) };
     } catch (error) {

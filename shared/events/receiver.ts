@@ -15,6 +15,9 @@ import type { Metrics } from '../telemetry/metrics.js';
 import { decodeEvents } from './decode.js';
 import { CHANGED, type EventHandler, type IncomingEvent, RESYNC } from './event.js';
 
+/** Tells a function's own 503 from that of a gateway with no function behind it. */
+export const OUTCOME_HEADER = 'headroom-outcome';
+
 const NOTHING: Answer = { status: 204, headers: {}, body: '' };
 const FAILURES_SHOWN = 20;
 
@@ -58,7 +61,8 @@ function answerFor(outcome: Outcome, log: Log): Answer | Promise<Answer> {
     const more = failures.length > FAILURES_SHOWN ? [`and ${failures.length - FAILURES_SHOWN} more`] : [];
     const text = [...failures.slice(0, FAILURES_SHOWN).map(describeFailure), ...more].join('\n');
     // Knative's sources retry a 503, but not a 500.
-    return textAnswer(mayPass(outcome) ? 503 : 500, text);
+    const answer = textAnswer(mayPass(outcome) ? 503 : 500, text);
+    return { ...answer, headers: { ...answer.headers, [OUTCOME_HEADER]: labelOf(outcome) } };
   }
   if (replies !== undefined) return eventAnswer(replies);
   if (changes.length === 0) return NOTHING;

@@ -5,7 +5,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { mainKinds, runEventSource } from '../../cli/source/event-source.js';
 import { Filter } from '../../cli/source/filter.js';
+import { retrySeconds } from '../../cli/source/route.js';
 import { deliver, sinkReceiver } from '../../shared/events/deliver.js';
+import { resyncEvent, toMessage } from '../../shared/events/wire.js';
+import { createReceiver, OUTCOME_HEADER } from '../../shared/events/receiver.js';
 import { mayMatter } from '../../shared/core/protect/event-filter.js';
 import { parseSettings } from '../../shared/core/settings.js';
 import { inCheckout } from '../../tools/manifests.js';
@@ -65,7 +68,7 @@ describeOnServer('watch as a Knative source', { crds: [inCheckout('examples/crds
     const [sink, stop, { settings, log }] = [await startSink(), new AbortController(), world.context()];
     const receive = sinkReceiver(sink.url);
     const destination = {
-      send: (event) => deliver(receive, event),
+      send: async (event) => void (await deliver(receive, event)),
       filter: new Filter(['scan', 'apply', 'cleanup'], settings),
     };
     const kinds = () => mainKinds(world.cluster, settings.last);
@@ -207,6 +210,12 @@ describeOnServer('watch as a Knative source', { crds: [inCheckout('examples/crds
     await expect.poll(() => sink.lines()).toEqual(Array(9).fill('ping'));
   });
 
+  it("marks a function's own 503, after which the sink does not count as down", async () => {
+    world.tap.fail(/configmaps/, 500);
+    const answer = await createReceiver(world.pipeline().handle, world.context().log)(toMessage(resyncEvent()));
+    expect(answer).toMatchObject({ status: 503, headers: { [OUTCOME_HEADER]: 'failed' } });
+  });
+
   it("takes Knative's extensions and CA", async () => {
     const [cert, key] = ['server.crt', 'server.key'].map((file) =>
       readFileSync(join(world.plane.folder, file), 'utf8'),
@@ -236,6 +245,13 @@ describeOnServer('watch as a Knative source', { crds: [inCheckout('examples/crds
     const isHarmless = ({ headers }) => headers['ce-name'] === 'harmless';
     expect([sink.events.some(isHarmless), readJsonLines(file).some(isHarmless)]).toEqual([isSent, isRecorded]);
   });
+});
+
+it.each([
+  ['down', [1, 2, 4, 5, 5, 5]],
+  ['failed', [1, 2, 4, 8, 256, 300]],
+])('pauses before it tries a sink again that is %s for %j seconds', (loss, seconds) => {
+  expect([0, 1, 2, 3, 8, 2000].map((failures) => retrySeconds(loss, failures, 300))).toEqual(seconds);
 });
 
 it.each([
