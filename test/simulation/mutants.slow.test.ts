@@ -17,7 +17,7 @@ it.each([
     '{ uid, resourceVersion });',
     '{});',
     /something foreign was changed/,
-    431,
+    3820,
   ],
   [
     'the name alone making a LimitRange ours',
@@ -33,7 +33,7 @@ it.each([
     '!acknowledges(ack, hold)',
     'false',
     /without its token/,
-    255,
+    468,
   ],
   [
     'an acknowledgement judged before its scan',
@@ -81,7 +81,7 @@ it.each([
     'asWritten(applied, annotations)',
     'applied',
     /would be refused|older than its acknowledgement/,
-    447,
+    540,
   ],
   [
     'a default that waits for a refused Namespace write',
@@ -89,7 +89,7 @@ it.each([
     '!isKeptOut(error)',
     'true',
     /would be refused|beside a blocker/,
-    488,
+    1187,
   ],
   [
     'a refused LimitRange under the label protected',
@@ -105,7 +105,7 @@ it.each([
     'text(previous) === text(record)',
     'false',
     /settled cluster was written to|did not die out/,
-    54,
+    118,
   ],
   [
     'a timestamp in the scan',
