@@ -10,6 +10,9 @@ import { Background } from '../processes.js';
 /** Another build can be measured in this one's place. */
 const PROGRAM = process.env.BENCH_PROGRAM || inCheckout('dist/headroom.js');
 
+/** Node sizes its heap by the memory that it may use. These are its sizes under the chart's limit of 384Mi. */
+export const IN_POD = { NODE_OPTIONS: '--max-old-space-size=192 --max-semi-space-size=1' };
+
 export const SYSTEM = { 'headroom.dev/system': 'true' };
 
 export function namespace(name: string, labels: object = {}): KubeObject {

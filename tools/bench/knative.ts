@@ -1,16 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Background } from '../processes.js';
+import { type Background, freePorts } from '../processes.js';
 import type { Binaries } from '../control-plane/binaries.js';
-import { loadSnapshot, namespace, type Rig, SYSTEM, withRig } from './fixtures.js';
-import { amountRow, interleave, percentile, ratioRow, residentMemory, type Row } from './measure.js';
-import { timeWithdrawals } from './withdrawal.js';
+import { IN_POD, loadSnapshot, namespace, type Rig, SYSTEM, withRig } from './fixtures.js';
+import { amountRow, interleave, milliseconds, percentile, ratioRow, residentMemory, type Row } from './measure.js';
+import { createBlocker, timeWithdrawals } from './withdrawal.js';
 
 const ROUNDS = { rounds: 30, warmUps: 5 };
 /** For the first pass and its echoes. */
 const SETTLE_MS = 10_000;
-
-/** Node sizes its heap by the memory that it may use. These are its sizes under the chart's limit of 384Mi. */
-const IN_POD = { NODE_OPTIONS: '--max-old-space-size=192 --max-semi-space-size=1' };
+const OUTAGE_MS = 160_000;
 
 /** The source and one combined function, against mode=deployment. Each has a snapshot of its own. */
 export function knative(rig: Rig, binaries: Binaries): Promise<Row[]> {
@@ -52,4 +50,24 @@ export function knative(rig: Rig, binaries: Binaries): Promise<Row[]> {
       amountRow('The source and one function on the snapshot: peak memory', peak(source, functions), 'MiB', 200),
     ];
   });
+}
+
+/** A blocker is made while the watch source's sink is down, and the time runs from when the sink is started again. */
+export async function outage(rig: Rig): Promise<Row[]> {
+  const [port = 0] = await freePorts(1);
+  const serve = (): Background => rig.headroom(['serve'], { PORT: String(port) });
+  const { seen, stop } = await timeWithdrawals(rig.plane);
+  try {
+    const functions = serve();
+    rig.headroom(['watch'], { K_SINK: `http://127.0.0.1:${port}` });
+    await Promise.all([seen('ADDED system'), rig.plane.admin.apply(namespace('system', SYSTEM))]);
+    await functions.stop();
+    await createBlocker(rig.plane, 'system');
+    await sleep(OUTAGE_MS);
+    serve();
+    const delay = await milliseconds(() => seen('DELETED system'));
+    return [amountRow('Withdrawal once a sink is back from an outage of 160 s', delay / 1000, 's', 15)];
+  } finally {
+    stop();
+  }
 }

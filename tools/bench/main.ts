@@ -6,7 +6,8 @@ import { admission } from './admission.js';
 import { audit } from './audit.js';
 import { burst, coldStart, throughput } from './events.js';
 import { type Rig, withRig } from './fixtures.js';
-import { knative } from './knative.js';
+import { flood } from './flood.js';
+import { knative, outage } from './knative.js';
 import type { Row } from './measure.js';
 import { memory, realResync } from './real-size.js';
 import { resync } from './resync.js';
@@ -19,6 +20,8 @@ const BENCHMARKS: Record<string, (rig: Rig, binaries: Binaries) => Promise<Row[]
   start: coldStart,
   withdrawal,
   knative,
+  outage,
+  flood,
   resync,
   'real-resync': realResync,
   memory,

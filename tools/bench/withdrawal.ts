@@ -29,9 +29,17 @@ export interface WithdrawalTimer {
   readonly stop: () => void;
 }
 
+export async function createBlocker({ admin }: Rig['plane'], name: string): Promise<void> {
+  const { metadata, spec } = pod(name, 'big', '40Gi');
+  await admin.must('POST', `/apis/apps/v1/namespaces/${name}/deployments`, {
+    metadata,
+    spec: { selector: { matchLabels: metadata.labels }, template: { metadata: { labels: metadata.labels }, spec } },
+  });
+}
+
 /** Times from the request that creates a blocker to the deletion of the LimitRange, as a watch of its own sees it. */
-export async function timeWithdrawals({ admin, kubeconfig }: Rig['plane']): Promise<WithdrawalTimer> {
-  const cluster = new ApiCluster({ files: [kubeconfig], context: undefined });
+export async function timeWithdrawals(plane: Rig['plane']): Promise<WithdrawalTimer> {
+  const cluster = new ApiCluster({ files: [plane.kubeconfig], context: undefined });
   const stop = new AbortController();
   const awaited = new Map<string, () => void>();
   const seen = (change: string): Promise<void> =>
@@ -46,14 +54,9 @@ export async function timeWithdrawals({ admin, kubeconfig }: Rig['plane']): Prom
 
   const time = async (name: string, afterwards?: () => Promise<void>): Promise<number> => {
     await sleep(CALM_MS);
-    const { metadata, spec } = pod(name, 'big', '40Gi');
-    const blocker = {
-      metadata,
-      spec: { selector: { matchLabels: metadata.labels }, template: { metadata: { labels: metadata.labels }, spec } },
-    };
     const started = performance.now();
     const withdrawn = seen(`DELETED ${name}`).then(() => performance.now() - started);
-    await admin.must('POST', `/apis/apps/v1/namespaces/${name}/deployments`, blocker);
+    await createBlocker(plane, name);
     await afterwards?.();
     return withdrawn;
   };
