@@ -25,7 +25,7 @@ deploy:
     liveness: /health/liveness
     readiness: /health/readiness
   options:
-    # An ApiServerSource sends the Events about this Service's own pods, which would start it again from zero.
+    # The ApiServerSources send events about this Service's own pods, which would start it again from zero.
     scale: { min: 1, max: 1 }
     resources:
       requests: { cpu: 25m, memory: 96Mi }

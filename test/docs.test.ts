@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { DECLARATIONS } from '../functions/registry.js';
 import { isCustom } from '../shared/core/kube/kinds.js';
@@ -8,6 +8,11 @@ import { inCheckout } from '../tools/manifests.js';
 
 const read = (path) => readFileSync(inCheckout(path), 'utf8');
 const missingFrom = (path, words) => words.filter((word) => !read(path).includes(word));
+
+it('asks nobody to delete anything with kubectl', () => {
+  const pages = readdirSync(inCheckout('docs')).filter((name) => name.endsWith('.md'));
+  expect(pages.filter((name) => /kubectl.* delete /.test(read(`docs/${name}`)))).toEqual([]);
+});
 
 it('explains every reason', () => {
   expect(
