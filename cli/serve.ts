@@ -11,6 +11,11 @@ import { ownSettings, settingsForWriting, withCluster } from './common/session.j
 const ADMIT_FLAGS: readonly (readonly [flag: string, argument: string, meaning: string])[] = [
   ['tls-cert', 'file', 'the certificate, reloaded when it changes'],
   ['tls-key', 'file', 'its key'],
+  [
+    'webhook-configuration',
+    'name',
+    'instead of those: make a certificate, and add it to this MutatingWebhookConfiguration',
+  ],
   ['overrides', 'file', "ratios in one of OpenShift's two formats"],
   ...RATIOS.map(({ flag, meaning }) => [flag, 'percent', meaning] as const),
 ];

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { findUnchecked } from '../shared/cluster/read-evidence.js';
 import { readList } from '../shared/cluster/read.js';
-import { oomHandlerOf } from '../shared/core/audit/talos.js';
+import { oomHandlerOf } from '../shared/core/kube/talos.js';
 import { nodeSchema } from '../shared/core/kube/node.js';
 import { describeSuggestion } from '../shared/core/protect/suggest.js';
 import { suggestTargets } from './common/suggest.js';

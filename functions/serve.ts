@@ -33,7 +33,7 @@ export async function serve(settings: Settings, flags: ServeFlags, env: NodeJS.P
   try {
     if (flags.context || admitOptions) await cluster.connect();
     const server: Server = admitOptions
-      ? (await import('./admit/index.js')).createAdmitServer(context, admitOptions, metrics, watches.signal)
+      ? await (await import('./admit/index.js')).createAdmitServer(context, admitOptions, metrics, watches.signal)
       : createServer(
           createEventApp(await createHandler({ ...context, onResync: metrics.onResync }, name), log, metrics),
         );

@@ -12,7 +12,8 @@ export function chartData(): string {
   const used = declarations.flatMap(({ wakesOn, rights }) => [...wakesOn, ...rights.flatMap(({ kinds }) => kinds)]);
   const describe = (kind: Kind): object => {
     const { apiVersion, plural, namespaced, source } = infoOf(kind);
-    const versions = isCustom(kind) ? CUSTOM.get(kind)?.scanned : undefined;
+    // A kind with versions is watched only where Helm sees one of them.
+    const versions = isCustom(kind) ? CUSTOM.get(kind)?.scanned : kind === 'VerticalPodAutoscaler' ? ['v1'] : undefined;
     return { kind: nameOf(kind), apiVersion, group: groupOf(apiVersion), plural, namespaced, source, versions };
   };
   const data = {

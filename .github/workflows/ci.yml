@@ -19,6 +19,8 @@ jobs:
       - uses: actions/checkout@v5
         with:
           path: headroom
+          # A test upgrades from the chart of an earlier commit.
+          fetch-depth: 0
       - name: Check out other projects' data, beside the project
         uses: actions/checkout@v5
         with:

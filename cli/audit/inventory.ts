@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type * as z from 'zod';
 import type { KubeObject } from '../../shared/cluster/cluster.js';
-import { type Autoscaler, autoscalerSchema } from '../../shared/core/audit/autoscaler.js';
-import type { MemoryConfig } from '../../shared/core/audit/memory-config.js';
+import { type Autoscaler, autoscalerSchema } from '../../shared/core/protect/vertical-autoscaler.js';
+import type { MemoryConfig } from '../../shared/core/kube/memory-config.js';
 import { parsePodSource, type PodSource } from '../../shared/core/audit/pod-source.js';
 import { type PodUsage, podUsageSchema } from '../../shared/core/audit/usage.js';
 import { type Parsed, parseWith } from '../../shared/core/json.js';

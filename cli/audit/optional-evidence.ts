@@ -10,7 +10,7 @@ import {
   policyBindingSchema,
   webhookConfigurationSchema,
 } from '../../shared/core/audit/admit-hooks.js';
-import { type HeapValues, heapValuesSchema } from '../../shared/core/audit/heap.js';
+import { type HeapValues, heapValuesSchema } from '../../shared/core/kube/heap.js';
 import { type OptionalEvidence, runtimeClassSchema, type Unread } from '../../shared/core/audit/optional-evidence.js';
 import type { Kind } from '../../shared/core/kube/kinds.js';
 import { mayCreatePods } from '../../shared/core/kube/workload.js';

@@ -18,11 +18,14 @@ export interface Rehearsal extends Pick<AuditInput, 'forecasts' | 'retired' | 'l
 export function contextFor(snapshot: Snapshot, settings: Settings): Context {
   // Packages cannot change in a snapshot, so one reading serves every visit.
   const installs = readInstalls(snapshot, settings.helmReleaseSelector);
+  const nodes = snapshot.inventory.nodes.all();
   return {
     ...createContext(snapshot, fixedSettings(settings), SILENT),
     readInstalls: () => installs,
     readEvidence: snapshot.readEvidence,
     probe: snapshot.probe,
+    isSampleDenied: async (request) => (await snapshot.probe(request)).sightings.length > 0,
+    readNodes: () => Promise.resolve({ items: nodes, gaps: [] }),
   };
 }
 
@@ -45,7 +48,7 @@ export async function rehearse(snapshot: Snapshot, settings: Settings): Promise<
   );
   const forecasts = assessments
     .filter(({ isInScope }) => isInScope)
-    .map(({ namespace, findings, standingBlockers }) => {
+    .map(({ namespace, findings, standingBlockers, defaultedPods }) => {
       // The scan annotation lists five blockers at most, and a report wants them all. Those of a default that could not
       // be updated come to count only in the course of the pass.
       const late: readonly FoundBlocker[] = heldForBlockers.has(namespace.name) ? standingBlockers : [];
@@ -53,6 +56,7 @@ export async function rehearse(snapshot: Snapshot, settings: Settings): Promise<
         ...policies.of(namespace.name),
         namespace: namespaces.get(namespace.name) ?? namespace,
         blockers: findings.blockers.length > 0 ? findings.blockers : late,
+        defaultedPods,
       };
     });
   const oursIn = await before.ours();

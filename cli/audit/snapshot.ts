@@ -1,8 +1,8 @@
 import type * as z from 'zod';
-import { probe } from '../../shared/cluster/probe.js';
+import { Prober, type ProbeResult } from '../../shared/cluster/probe.js';
 import { type EvidenceReading, outageIn } from '../../shared/cluster/read-evidence.js';
 import type { Unchecked } from '../../shared/core/protect/extra-evidence.js';
-import type { Sighting } from '../../shared/core/protect/sightings.js';
+import type { ProbeRequest } from '../../shared/core/protect/probe-need.js';
 import type { Cluster, KubeObject, Page, Query } from '../../shared/cluster/cluster.js';
 import { type Failure, failureOf } from '../../shared/cluster/failure.js';
 import { MemoryCluster } from '../../shared/cluster/memory-cluster.js';
@@ -11,13 +11,13 @@ import type { OptionalEvidence } from '../../shared/core/audit/optional-evidence
 import type { Gap } from '../../shared/core/audit/report.js';
 import { isRecord, parseWith } from '../../shared/core/json.js';
 import type { Kind } from '../../shared/core/kube/kinds.js';
-import { limitRangeSchema } from '../../shared/core/kube/limit-range.js';
+import { defaultsOf, limitRangeSchema } from '../../shared/core/kube/limit-range.js';
 import type { PodUsage } from '../../shared/core/kube/pod-metrics.js';
 import { namespaceSchema } from '../../shared/core/kube/objects.js';
 import { type Evidence, isEvidenceKind } from '../../shared/core/protect/evidence.js';
 import { resourceQuotaSchema } from '../../shared/core/protect/foreign.js';
 import { helmReleaseSchema, packageSchema, packageSourceSchema } from '../../shared/core/protect/targets.js';
-import type { Defaults, Settings } from '../../shared/core/settings.js';
+import type { Settings } from '../../shared/core/settings.js';
 import { Inventory } from './inventory.js';
 
 /** The kinds that the functions read for themselves. */
@@ -40,7 +40,9 @@ export class Snapshot extends MemoryCluster {
   /** False where a cluster's Namespaces could not be listed. */
   knowsNamespaces = true;
   private readonly inhabited = new Set<string>();
-  private readonly probed = new Map<string, Promise<Sighting[]>>();
+  /** The namespaces in which a LimitRange gives a memory default on the cluster itself, whatever the rehearsal does. */
+  private readonly hadLimitRange = new Set<string | undefined>();
+  private readonly probed = new Map<string, Promise<ProbeResult>>();
   private minor: Promise<number | undefined> | undefined;
 
   /** `live` is the cluster that it is a copy of, for the questions that only a server can answer. */
@@ -64,6 +66,8 @@ export class Snapshot extends MemoryCluster {
     const read = this.inventory.readerOf(kind);
     const problem = read?.(object);
     if (read === undefined) this.load(kind, kind === 'HelmRelease' ? withoutValues(object) : object);
+    if (kind === 'LimitRange' && defaultsOf(limitRangeSchema.safeParse(object).data))
+      this.hadLimitRange.add(object.metadata.namespace);
     if (object.metadata.namespace && problem === undefined) this.inhabited.add(object.metadata.namespace);
     return problem;
   }
@@ -77,13 +81,14 @@ export class Snapshot extends MemoryCluster {
 
   /** What `readEvidence` does on a cluster, from the inventory. */
   readonly readEvidence = async (evidence: ReadonlyMap<string, Evidence>): Promise<EvidenceReading> => {
-    const { sources, warnings, usage, memoryTargets, custom } = this.inventory;
+    const { sources, warnings, usage, memoryTargets, autoscalers, custom } = this.inventory;
     const failed = [...this.failures].filter(([kind]) => isNeeded(kind));
     const failures = [...evidence].flatMap(([namespace, sink]) => {
       // These come first, since they say which pods are worth keeping.
       for (const warning of warnings.in(namespace)) sink.addWarning(warning);
       for (const each of usage.in(namespace)) sink.addUsage(each);
       for (const each of memoryTargets.in(namespace)) sink.addMemoryTargets(each);
+      for (const each of autoscalers.in(namespace)) sink.addAutoscaler(each);
       for (const source of sources.in(namespace)) sink.addWorkload(source);
       for (const { certain } of custom.in(namespace)) for (const workload of certain) sink.addWorkload(workload);
       return [
@@ -96,13 +101,21 @@ export class Snapshot extends MemoryCluster {
     return { failures, unchecked: [], metricsOutage: outageIn(this.failures.get('PodMetrics')) };
   };
 
-  /** Asked once for each namespace, however often the rehearsal scans it. */
-  readonly probe = (namespace: string, defaults: Defaults): Promise<Sighting[]> => {
-    const found =
-      this.probed.get(namespace) ?? (this.live ? probe(this.live, namespace, defaults) : Promise.resolve([]));
-    this.probed.set(namespace, found);
+  /** Asked once for each namespace, however often the rehearsal scans it, and so as the cluster stands now. */
+  readonly probe = (request: ProbeRequest): Promise<ProbeResult> => {
+    const found = this.probed.get(request.namespace) ?? this.probeLive(request);
+    this.probed.set(request.namespace, found);
     return found;
   };
+
+  private async probeLive(request: ProbeRequest): Promise<ProbeResult> {
+    const isForbidden = (): boolean => this.unchecked.some(({ kind }) => kind === 'Pod');
+    if (this.live === undefined || isForbidden()) return { sightings: [] };
+    const hasLimitRange = request.hasLimitRange || this.hadLimitRange.has(request.namespace);
+    const result = await new Prober(this.live).probe({ ...request, hasLimitRange });
+    if (result.unchecked && !isForbidden()) this.unchecked.push(result.unchecked);
+    return result;
+  }
 }
 
 function isNeeded(kind: Kind): boolean {

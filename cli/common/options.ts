@@ -34,10 +34,10 @@ const SETTING_HELP: Readonly<Record<SettingName, readonly [argument: string, mea
   helmReleaseSelector: ['selector', 'target where these HelmReleases install'],
   exclude: ['globs', 'never target these namespaces'],
   identity: ['name', 'act as headroom or as cozystack'],
-  probe: ['', 'ask the server by dry-run pod creates before a default is created or a hold released'],
+  probe: ['', 'ask the server, by dry-run pod creates, what policies make of the default'],
   namespaceLimits: ['pairs', 'other limits for some namespaces, such as rook-ceph=128Gi,cozy-*=64Gi/64Mi'],
   enforce: ['globs', 'give defaults only here, and observe the other targets; a lone comma is none'],
-  acknowledge: ['entries', 'tokens of holds, and lowerings such as 32Gi:16Gi'],
+  acknowledge: ['entries', 'tokens of holds, lowerings such as 32Gi:16Gi, and UnsafeTalos'],
 };
 
 /** `-o`, the cluster's flags and the settings. The first format is the default. */
@@ -56,6 +56,7 @@ export function addCommonOptions(command: Command, formats: readonly string[] = 
       `${meaning} (${variable}${fallback === '' ? '' : `, default ${fallback}`})`,
     );
   }
+  command.option('--no-probe', 'make no dry runs');
   // The names that Cozystack's operator uses.
   for (const name of ['limit', 'request']) {
     command.addOption(new Option(`--system-namespace-memory-${name} <quantity>`).conflicts(name).hideHelp());

@@ -36,7 +36,11 @@ export async function readOverview(
     ['held', 'observed'].includes(namespace.labels[STATUS_LABEL] ?? '') ||
     Boolean(readScan(namespace)?.blockers.length);
   const [{ assessments, gaps }, policies] = await Promise.all([
-    gatherer.assess({ isWanted: (scope) => withCoverage || isTroubled(scope), probes: false }),
+    gatherer.assess({
+      isWanted: (scope) => withCoverage || isTroubled(scope),
+      probes: false,
+      namesDefaulted: ({ ours }) => ours === undefined,
+    }),
     gatherer.policies(),
   ]);
   const troubled = new Set(assessments.filter(isTroubled).map(({ namespace }) => namespace.name));
@@ -46,7 +50,8 @@ export async function readOverview(
     namespaces: assessments
       .filter(({ namespace, isScanned }) => isScanned || STATUS_LABEL in namespace.labels)
       .map((assessment) => {
-        const { namespace, targeting, findings, standingBlockers, isScanned, coverage, withoutPods } = assessment;
+        const { namespace, targeting, findings, standingBlockers, isScanned, coverage, withoutPods, defaultedPods } =
+          assessment;
         const isComplete = isScanned && (withCoverage || troubled.has(namespace.name)) && findings.gaps.length === 0;
         const found = troubled.has(namespace.name) ? findings.blockers : standingBlockers;
         const liveBlockers = isComplete ? found : undefined;
@@ -56,6 +61,7 @@ export async function readOverview(
           settings,
           targeting,
           liveBlockers,
+          defaultedPods,
         });
         return withCoverage && isScanned
           ? { ...status, coverage, ...(withoutPods.length > 0 && { withoutPods }) }

@@ -1,9 +1,9 @@
 import { describeSubject, type Subject } from '../../shared/core/audit/subject.js';
-import { UPGRADE } from '../../shared/core/audit/talos.js';
+import { UPGRADE } from '../../shared/core/kube/talos.js';
 import { groupBy } from '../../shared/core/group-by.js';
 import { NO_PODS } from '../../shared/core/kube/coverage.js';
 import type { Node } from '../../shared/core/kube/node.js';
-import { describeBlocker } from '../../shared/core/protect/explain.js';
+import { describeBlocker, describeDefaultedPods } from '../../shared/core/protect/explain.js';
 import type { NamespaceStatus } from '../../shared/core/protect/status.js';
 import { STATUS_STYLES } from './outcome.js';
 import { table } from './table.js';
@@ -40,7 +40,7 @@ export function statusTable(namespaces: readonly NamespaceStatus[]): string[] {
 
 /** What does not fit in a row. Not yet printable. */
 export function statusDetails(namespace: NamespaceStatus): string[] {
-  const { name, reason, message, blockers, before, ifEnforced, acknowledge } = namespace;
+  const { name, reason, message, blockers, before, ifEnforced, acknowledge, defaultedPods } = namespace;
   if (reason === undefined || reason === 'AwaitingScan' || ifEnforced === 'protected') return [];
   const lines = blockers.map(
     (blocker) =>
@@ -50,11 +50,25 @@ export function statusDetails(namespace: NamespaceStatus): string[] {
     before === undefined
       ? [message ?? '', ...firstFew(lines.filter((_, index) => index > 0 || ifEnforced !== 'held'))]
       : [...firstFew(lines), `To mend it, ${before}.`];
+  const tripping = defaultedPods ? Object.values(describeDefaultedPods(defaultedPods)) : [];
   const commit = acknowledge && [
     'To acknowledge it in git, add this line under settings.acknowledge:',
     `  - ${JSON.stringify(acknowledge)}`,
   ];
-  return [`${name}:`, ...[...causes, ...(commit || [])].map((line) => `  ${line}`), ''];
+  return [
+    `${name}:`,
+    ...[...causes, ...perPodLines(namespace), ...tripping, ...(commit || [])].map((line) => `  ${line}`),
+    '',
+  ];
+}
+
+function perPodLines({ status, limit, uncovered = [] }: NamespaceStatus): string[] {
+  if (status !== 'held') return [];
+  if (limit === undefined) return ['No new pod here gets a default, not from admit either.'];
+  return [
+    ...firstFew(uncovered.map(({ kind, name, reason, fix }) => `${kind} ${name} stays uncovered (${reason}): ${fix}.`)),
+    `Where admit runs, it gives the ${uncovered.length > 0 ? 'other ' : ''}new pods a limit of ${limit}, or of their request.`,
+  ];
 }
 
 /** Not yet printable. */

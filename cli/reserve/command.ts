@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { TalosVersion } from '../../shared/core/audit/talos.js';
+import type { TalosVersion } from '../../shared/core/kube/talos.js';
 import { InputError } from '../../shared/core/errors.js';
 import { DEFAULT_MAX_PODS } from '../../shared/core/reserve/compare.js';
 import { type Override, OVERRIDES } from '../../shared/core/reserve/input.js';

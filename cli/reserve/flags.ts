@@ -1,5 +1,5 @@
 import type { ClusterFlags } from '../../shared/cluster/credentials/kubeconfig.js';
-import type { TalosVersion } from '../../shared/core/audit/talos.js';
+import type { TalosVersion } from '../../shared/core/kube/talos.js';
 import { isUnset, type Override, OVERRIDES, type Problem } from '../../shared/core/reserve/input.js';
 import type { ManifestFormat } from '../../shared/core/reserve/outputs.js';
 

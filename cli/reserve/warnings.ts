@@ -1,4 +1,4 @@
-import { hasComponentDocuments } from '../../shared/core/audit/talos.js';
+import { hasComponentDocuments } from '../../shared/core/kube/talos.js';
 import { quote } from '../../shared/core/errors.js';
 import { formatMemory } from '../../shared/core/kube/pod-metrics.js';
 import { lacksUnit } from '../../shared/core/reserve/amounts.js';

@@ -3,6 +3,7 @@ import { messageOf } from '../../shared/core/errors.js';
 import { isLimitFree } from '../../shared/core/kube/pod.js';
 import { parseRolloutPod, type RolloutPod } from '../../shared/core/rollout/pod.js';
 import { type Progress, progressOf, undoProgressOf } from '../../shared/core/rollout/progress.js';
+import { resizePatch } from '../../shared/core/rollout/resize.js';
 import type { ActionStep, Step } from '../../shared/core/rollout/step.js';
 import type { Clients } from './trial.js';
 import { awaitProgress, lastFailedCreate } from './wait.js';
@@ -20,14 +21,15 @@ export interface Outcome {
 /** Taking a pod away takes little time, however short the wait for a new one was meant to be. */
 const MIN_UNDO_SECONDS = 30;
 
-export async function begin({ actions }: Clients, { action, pod, controller, isUnderWay }: ActionStep): Promise<void> {
+export async function begin({ actions }: Clients, step: ActionStep, overlap: number): Promise<void> {
+  const { action, pod, controller, isUnderWay } = step;
   if (isUnderWay) return;
   if (action === 'evict') return actions.evict(pod);
-  if (action === 'restart') return controller && actions.setRestartedAt(controller, new Date().toISOString());
+  if (action === 'restart') return controller && actions.setRestartedAt(controller, new Date().toISOString(), overlap);
   // The mark comes first: a limit without it would pass for the author's own if the run were killed in between.
   const limitFree = pod.stored.containers.filter(isLimitFree).map(({ name }) => name);
   if (limitFree.length > 0) await actions.markDefaulted(pod, [...new Set([...pod.defaulted, ...limitFree])]);
-  await actions.resize(pod);
+  await actions.resize(pod, resizePatch(step));
 }
 
 export async function finish(

@@ -28,7 +28,7 @@ interface Flags extends CommonFlags, Partial<Bounds> {
 export function define(command: Command): void {
   command
     .description('bring the default to the pods that predate it, one pod at a time')
-    .argument('[namespace...]', 'targeted namespaces (default: all of them)')
+    .argument('[namespace...]', 'targeted namespaces, or workloads as NAMESPACE/NAME (default: all)')
     .option('--dry-run', 'show the plan, and change nothing')
     .option('-y, --yes', 'do not ask')
     .option('--max <pods>', 'stop after covering this many', parseCount)
@@ -45,7 +45,7 @@ export function define(command: Command): void {
       examples({
         'headroom rollout --dry-run': 'what would be done, and what would be skipped',
         'headroom rollout kube-system --max 1': 'try it on one pod',
-        'headroom rollout --include SingleReplica': 'when short outages are acceptable',
+        'headroom rollout dns/resolver --include SingleReplica': 'one workload that may be down for a moment',
       }),
     )
     .action((names: string[], flags: Flags) => rollout(names, flags));

@@ -13,6 +13,7 @@ import { type Clients, tryStep } from './trial.js';
 const PARALLEL_TRIALS = 8;
 
 export interface Selection extends Pick<Extent, 'kubelets' | 'previews'> {
+  /** Namespaces, or workloads as NAMESPACE/NAME. */
   readonly names: readonly string[];
   readonly node?: string | undefined;
   readonly include: readonly IncludableReason[];
@@ -37,8 +38,16 @@ function unmeasured(steps: readonly Step[], usage: readonly PodUsage[]): string[
   return [`the memory use of ${pods} is not measured, so NearLimit cannot be judged there; see --kubelet-stats`];
 }
 
+function hasWorkload({ controllers, pods }: RolloutInput, wanted: string): boolean {
+  return [...controllers, ...pods].some(({ namespace, name, controller }) =>
+    [name, controller?.name].some((each) => `${namespace}/${each}` === wanted),
+  );
+}
+
 /** Gathers what the plan takes: a fresh read, and the dry runs that the plan itself calls for. */
 export class Planner {
+  private refusing: RolloutPlan['refusing'] | undefined;
+
   constructor(
     private readonly clients: Clients,
     private readonly settings: () => Promise<Settings>,
@@ -47,16 +56,26 @@ export class Planner {
 
   async plan(): Promise<Plan> {
     const { names, node, include, kubelets, previews } = this.selection;
-    const { input, warnings, usage } = await readRollout(this.clients.cluster, await this.settings(), names, {
-      kubelets,
-      previews,
-    });
+    const namespaces = names.map((name) => name.split('/')[0] ?? '');
+    const extent = { kubelets, previews };
+    const { input, warnings, usage } = await readRollout(
+      this.clients.cluster,
+      await this.settings(),
+      namespaces,
+      extent,
+    );
     if (node !== undefined && !input.nodes.some(({ name }) => name === node))
       throw new InputError(`there is no node ${quote(node)}`);
-    const plan = await this.withTrials(
-      { ...input, include, selects: (pod) => node === undefined || pod.node === node },
-      (steps) => missingRights(this.clients.actions, steps),
+    const unknown = names.find((name) => name.includes('/') && !hasWorkload(input, name));
+    if (unknown !== undefined)
+      throw new InputError(`there is no workload ${quote(unknown)}; write it as NAMESPACE/NAME`);
+    const selects: RolloutInput['selects'] = (pod, { name }) =>
+      (node === undefined || pod.node === node) &&
+      (names.length === 0 || names.includes(pod.namespace) || names.includes(`${pod.namespace}/${name}`));
+    const plan = await this.withTrials({ ...input, include, selects }, (steps) =>
+      missingRights(this.clients.actions, steps),
     );
+    this.refusing = plan.refusing;
     return { ...plan, warnings: [...warnings, ...unmeasured(plan.steps, usage)], namespaces: input.namespaces.length };
   }
 
@@ -80,7 +99,9 @@ export class Planner {
     check?: (steps: readonly ActionStep[]) => Promise<string[]>,
   ): Promise<RolloutPlan & Pick<Plan, 'missingRights'>> {
     const trials = new Map<string, Trial>();
-    const observed = new Set(input.namespaces.filter((each) => each.ifEnforced).map((each) => each.namespace.name));
+    const observed = new Set(
+      input.namespaces.filter((each) => each.otherDefault?.from === 'enforcing').map((each) => each.namespace.name),
+    );
     const tryOne = async (step: ActionStep): Promise<readonly [string, Trial]> => {
       const trial = await tryStep(this.clients, step);
       // Where a namespace is only observed, the server has no default to give yet.
@@ -88,7 +109,7 @@ export class Planner {
       return [trialKey(step, step.action), isEarly ? { result: 'covered' } : trial];
     };
     for (;;) {
-      const plan = planRollout({ ...input, trials });
+      const plan = planRollout({ ...input, trials, refusing: this.refusing, now: Date.now() });
       const untried = [...groupBy(plan.steps.filter(isAction), (step) => trialKey(step, step.action))]
         .filter(([key]) => !trials.has(key))
         .map(([, [step]]) => step);

@@ -17,7 +17,7 @@ import { budgetSchema } from '../../shared/core/rollout/budget.js';
 import { type ControllerDetails, controllerDetailsSchema } from '../../shared/core/rollout/controller.js';
 import type { RolloutInput, RolloutNamespace } from '../../shared/core/rollout/input.js';
 import { type PodDetails, podDetailsSchema, type RolloutPod } from '../../shared/core/rollout/pod.js';
-import { asIfEnforced } from '../../shared/core/rollout/standing-default.js';
+import { asIfEnforced, underAdmit } from '../../shared/core/rollout/standing-default.js';
 import { auditAsItStands } from '../../shared/core/rollout/standing-audit.js';
 import type { Settings } from '../../shared/core/settings.js';
 import { readCluster } from '../audit/from-cluster.js';
@@ -64,7 +64,10 @@ export async function readRollout(
     readList(cluster, 'PodDisruptionBudget', budgetSchema, { namespace: around?.namespace }),
   ]);
   const gatherer = new Gatherer(contextFor(source.snapshot, settings), settings);
-  const [{ assessments, gaps }, policies] = await Promise.all([gatherer.assess(), gatherer.policies()]);
+  const [{ assessments, gaps }, policies] = await Promise.all([
+    gatherer.assess({ probes: false }),
+    gatherer.policies(),
+  ]);
   const [blindSpot] = [
     ...source.gaps.filter(({ kind, mayHideBlockers }) => mayHideBlockers || kind === 'Node').map((gap) => gap.message),
     ...[...gatherer.failures, ...gaps, ...policies.gaps, ...budgets.gaps].map(describeFailure),
@@ -74,7 +77,7 @@ export async function readRollout(
   const namespaces = assessments
     .filter(({ isInScope, namespace }) => isInScope && (names.length === 0 || names.includes(namespace.name)))
     .map((each) => ({ ...each, ...policies.of(each.namespace.name), blockers: each.standingBlockers }))
-    .map((each): typeof each & RolloutNamespace => (previews ? asIfEnforced(each) : each));
+    .map((each): typeof each & RolloutNamespace => underAdmit(previews ? asIfEnforced(each) : each));
   const unknown = names.find((name) => !namespaces.some(({ namespace }) => namespace.name === name));
   if (unknown !== undefined && around === undefined)
     throw new InputError(`${quote(unknown)} is not a targeted namespace; see "headroom status", or pass --namespaces`);
@@ -97,7 +100,7 @@ export async function readRollout(
     },
     warnings: [
       ...namespaces
-        .filter((each) => each.ifEnforced)
+        .filter((each) => each.otherDefault?.from === 'enforcing')
         .map(({ namespace }) => `${namespace.name} is only observed, so this is the plan that enforcing it would give`),
       ...source.gaps.map(describeGap),
       ...unchecked.map(({ message }) => message),

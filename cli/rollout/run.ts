@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError, isStaleWrite } from '../../shared/cluster/api-error.js';
 import { messageOf } from '../../shared/core/errors.js';
 import { trialKey } from '../../shared/core/rollout/input.js';
-import { defaultPause } from '../../shared/core/rollout/progress.js';
+import { defaultPause, overlapFor } from '../../shared/core/rollout/progress.js';
 import { type ActionStep, isAction, podKey, skip, type Step } from '../../shared/core/rollout/step.js';
 import { stackOfBug } from '../../shared/telemetry/stack.js';
 import { tell } from '../output/terminal.js';
@@ -125,9 +125,10 @@ export class Run {
       }
       if (step.action !== planned.action && step.action !== 'resize')
         return notRun(`by now it takes the action ${step.action}, which was not in the plan`);
+      const overlap = this.bounds.pause === 0 ? 0 : overlapFor(step);
       try {
         await this.lease.renew();
-        await begin(this.clients, step);
+        await begin(this.clients, step, overlap);
       } catch (error) {
         const isRefused = step.action === 'evict' && error instanceof ApiError && error.code === 429;
         if (isRefused && (isLast || this.blocked.has(trialKey(step, 'evict')))) return this.giveUp(step, error);
@@ -135,7 +136,10 @@ export class Run {
         this.waiting(messageOf(error));
         continue;
       }
-      return finish(this.clients, step, this.bounds.timeout, (why) => this.waiting(why));
+      const outcome = await finish(this.clients, step, this.bounds.timeout + overlap, (why) => this.waiting(why));
+      if (overlap > 0)
+        await this.clients.actions.endOverlap({ namespace: step.pod.namespace, name: step.workload.name });
+      return outcome;
     } while (await this.wait(RETRY_SECONDS));
     return notRun('the run was stopped');
   }

@@ -1,13 +1,14 @@
-import { ApiError, isKeptOut } from '../../shared/cluster/api-error.js';
+import * as z from 'zod';
+import { ApiError, isDenial, isKeptOut } from '../../shared/cluster/api-error.js';
 import type { Cluster, KubeObject } from '../../shared/cluster/cluster.js';
 import type { PodActions } from '../../shared/cluster/pod-actions.js';
 import { parseObject } from '../../shared/cluster/read.js';
 import { hasMemoryMax } from '../../shared/core/kube/cgroup.js';
 import { type Kind, knownKind } from '../../shared/core/kube/kinds.js';
+import { podSpecSchema } from '../../shared/core/kube/pod.js';
 import { isWorkloadKind, parseWorkload } from '../../shared/core/kube/workload.js';
-import { quoteDenial, speaksOfMemory } from '../../shared/core/protect/denial.js';
 import type { Trial } from '../../shared/core/rollout/input.js';
-import { changesOnlyMemory } from '../../shared/core/rollout/resize.js';
+import { changesOnlyMemory, resizePatch } from '../../shared/core/rollout/resize.js';
 import type { ActionStep } from '../../shared/core/rollout/step.js';
 import { podTemplateSchema } from '../../shared/core/kube/pod-template.js';
 import { successorManifest } from '../../shared/core/rollout/successor.js';
@@ -16,6 +17,8 @@ export interface Clients {
   readonly cluster: Cluster;
   readonly actions: PodActions;
 }
+
+const podSchema = z.object({ spec: podSpecSchema }).transform(({ spec }) => spec);
 
 /** A server without `pods/resize` answers 404. */
 const REFUSALS = [400, 404, 405, 422];
@@ -47,10 +50,13 @@ export function templateHolder({ action, pod, workload }: ActionStep): { kind: K
 
 /** Few policies look at `pods/resize`. One that forbids the limit would then deny every later update of the pod. */
 async function tryResize(clients: Clients, step: ActionStep): Promise<KubeObject> {
-  await trySuccessor(clients, step).catch((error: unknown) => {
-    if (!(error instanceof ApiError) || speaksOfMemory(quoteDenial(error.detail)?.words ?? '')) throw error;
+  const successor = await trySuccessor(clients, step).catch((error: unknown) => {
+    // A denial may well be about the limit, whatever its words.
+    if (!(error instanceof ApiError) || isDenial(error) || step.isPerPod) throw error;
   });
-  return clients.actions.resize(step.pod, { dryRun: true });
+  // In a held namespace a pod gets nothing in place that admit would not give its successor.
+  if (successor && step.isPerPod && !hasMemoryMax(parseObject('Pod', podSchema, successor))) return successor;
+  return clients.actions.resize(step.pod, resizePatch(step), { dryRun: true });
 }
 
 async function trySuccessor({ cluster, actions }: Clients, step: ActionStep): Promise<KubeObject> {

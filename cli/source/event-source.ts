@@ -51,7 +51,7 @@ const QUERIES: Partial<Record<Kind, Query>> = {
 const LISTED_FIRST: readonly (readonly Kind[])[] = [
   INSTALL_KINDS,
   ['Namespace'],
-  ['LimitRange', 'HorizontalPodAutoscaler'],
+  ['LimitRange', 'HorizontalPodAutoscaler', 'VerticalPodAutoscaler'],
 ];
 
 /** Stands in for the ApiServerSources and the PingSource until the signal, then waits for what it has sent. */

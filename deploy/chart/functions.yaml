@@ -17,6 +17,7 @@ functions:
       - PackageSource
       - HelmRelease
       - HorizontalPodAutoscaler
+      - VerticalPodAutoscaler
       - Cluster.postgresql.cnpg.io
       - EtcdCluster.etcd-operator.cozystack.io
       - EtcdMember.etcd-operator.cozystack.io
@@ -74,6 +75,7 @@ functions:
           - Pod
           - Event
           - HorizontalPodAutoscaler
+          - VerticalPodAutoscaler
           - PodMetrics
           - Cluster.postgresql.cnpg.io
           - EtcdCluster.etcd-operator.cozystack.io
@@ -90,13 +92,13 @@ functions:
           - StatefulSet.apps.kruise.io
           - DaemonSet.apps.kruise.io
           - BroadcastJob.apps.kruise.io
+          - Node
         verbs:
           - list
       - kinds:
-          - Pod
+          - Event
         verbs:
           - create
-        onlyWith: probe
   apply:
     wakesOn:
       - Namespace
@@ -204,9 +206,14 @@ functions:
           - Namespace
           - LimitRange
           - ResourceQuota
+          - Node
         verbs:
           - list
           - watch
+      - kinds:
+          - Namespace
+        verbs:
+          - get
       - kinds:
           - ConfigMap
         verbs:
@@ -338,6 +345,14 @@ kinds:
     group: autoscaling
     plural: horizontalpodautoscalers
     namespaced: true
+  VerticalPodAutoscaler:
+    kind: VerticalPodAutoscaler
+    apiVersion: autoscaling.k8s.io/v1
+    group: autoscaling.k8s.io
+    plural: verticalpodautoscalers
+    namespaced: true
+    versions:
+      - v1
   Cluster.postgresql.cnpg.io:
     kind: Cluster
     apiVersion: postgresql.cnpg.io/
@@ -480,6 +495,12 @@ kinds:
     group: metrics.k8s.io
     plural: pods
     namespaced: true
+  Node:
+    kind: Node
+    apiVersion: v1
+    group: ''
+    plural: nodes
+    namespaced: false
   ResourceQuota:
     kind: ResourceQuota
     apiVersion: v1

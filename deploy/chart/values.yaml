@@ -24,14 +24,14 @@ settings:
   helmReleaseSelector: ''
   exclude: ['tenant-*']
   identity: headroom
-  # Asks the API server, by dry-run pod creates, before a default is created or a hold is released.
-  probe: false
+  # Asks the API server, by dry-run pod creates, what policies make of the default. auto is on wherever confinement is.
+  probe: auto
   # Other defaults for some namespaces; the first match wins. For example:
   #   - { namespaces: [rook-ceph, 'cozy-*'], limit: 128Gi, request: 64Mi }
   namespaceLimits: []
-  # Names or globs. A target that is not here is only observed; with [] all are.
+  # Names or globs. A target that is not here is only observed, so with an empty or null list all are.
   enforce: ['*']
-  # Tokens of holds, and lowerings such as '32Gi:16Gi'. They can stay here once they have done their work.
+  # Tokens of holds, lowerings such as '32Gi:16Gi', and UnsafeTalos. They can stay here once they have done their work.
   acknowledge: []
 
 # For every container of Headroom's. A memory limit is required: it is what keeps the OOM handler away.
@@ -100,12 +100,12 @@ monitoring:
 
 # Per-pod defaults and overcommit ratios. See docs/admission.md.
 admit:
-  enabled: false
+  enabled: true
   # webhook, or policy: a MutatingAdmissionPolicy, which needs no server and does defaults only.
   kind: webhook
   replicas: 2
   certificate:
-    # When false, the chart generates a certificate and keeps it across upgrades.
+    # When false, each replica makes a certificate of its own, and adds it to the webhook's caBundle.
     certManager: false
     # A self-signed Issuer when empty.
     issuerRef: {}

@@ -1,4 +1,4 @@
-# worker-2 lags behind: its Talos version can kill pods that have limits, and its kubelet reserves nothing.
+# worker-2 lags behind: its Talos is older, and its kubelet reserves nothing.
 apiVersion: v1
 kind: Node
 metadata: { name: control-1 }
@@ -24,4 +24,4 @@ status:
   addresses: [{ type: InternalIP, address: 192.0.2.12 }]
   capacity: { cpu: '16', memory: 65536Mi }
   allocatable: { memory: 65436Mi }
-  nodeInfo: { osImage: Talos (v1.12.4) }
+  nodeInfo: { osImage: Talos (v1.12.9) }

@@ -2,17 +2,30 @@ import { readFileSync } from 'node:fs';
 import { createSecureContext, type Server } from 'node:tls';
 import { InputError, messageOf } from '../../shared/core/errors.js';
 import type { Log } from '../../shared/telemetry/log.js';
-import type { AdmitOptions } from './options.js';
+import type { CertificateFiles } from './options.js';
 
 /** Polled, because a mounted Secret changes by swapping a symbolic link, which file watches miss. */
 const POLL_MS = 2000;
 
-interface Pair {
+export interface Pair {
   readonly cert: string;
   readonly key: string;
 }
 
-export function readCertificate({ certificateFile, keyFile }: AdmitOptions): Pair {
+export interface Certificate {
+  readonly pair: Pair;
+  readonly isTrusted: boolean;
+  /** Keeps the server's certificate current. */
+  keep(server: Server, signal: AbortSignal): void | Promise<void>;
+}
+
+/** Whoever provides the files sees to it that they are trusted. */
+export function certificateFrom(files: CertificateFiles, log: Log): Certificate {
+  const pair = readCertificate(files);
+  return { pair, isTrusted: true, keep: (server) => watchCertificate(server, files, pair, log) };
+}
+
+function readCertificate({ certificateFile, keyFile }: CertificateFiles): Pair {
   try {
     const pair = { cert: readFileSync(certificateFile, 'utf8'), key: readFileSync(keyFile, 'utf8') };
     if (pair.cert === '' || pair.key === '') throw new Error('a file is empty');
@@ -26,7 +39,7 @@ export function readCertificate({ certificateFile, keyFile }: AdmitOptions): Pai
 }
 
 /** Takes up a rotated certificate. While the files do not make a pair, as in mid-rotation, the old one stays. */
-export function watchCertificate(server: Server, options: AdmitOptions, first: Pair, log: Log): void {
+function watchCertificate(server: Server, options: CertificateFiles, first: Pair, log: Log): void {
   let current = first;
   let complaint = '';
   setInterval(() => {

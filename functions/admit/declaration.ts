@@ -6,7 +6,8 @@ export const ADMIT: Declaration = {
   wakesOn: [],
   resyncsOn: [],
   rights: [
-    { kinds: ['Namespace', 'LimitRange', 'ResourceQuota'], verbs: ['list', 'watch'] },
+    { kinds: ['Namespace', 'LimitRange', 'ResourceQuota', 'Node'], verbs: ['list', 'watch'] },
+    { kinds: ['Namespace'], verbs: ['get'] },
     { kinds: ['ConfigMap'], verbs: ['list', 'watch'], only: 'settings' },
   ],
 };

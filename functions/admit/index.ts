@@ -2,7 +2,7 @@ import { createServer, type Server } from 'node:https';
 import type { Context } from '../../shared/reconcile/context.js';
 import { createApp } from '../../shared/http/app.js';
 import type { Metrics } from '../../shared/telemetry/metrics.js';
-import { watchCertificate, readCertificate } from './certificate.js';
+import { type Certificate, certificateFrom } from './certificate.js';
 import type { AdmitOptions } from './options.js';
 import { review } from './review.js';
 import { ClusterView } from './view.js';
@@ -11,28 +11,31 @@ import { ClusterView } from './view.js';
 const MAX_REVIEW_MEBIBYTES = 8;
 
 /** The webhook's server, not yet listening. Its watches run until the signal. */
-export function createAdmitServer(
+export async function createAdmitServer(
   { cluster, settings, log }: Context,
-  options: AdmitOptions,
+  { tls, ratios }: AdmitOptions,
   metrics: Metrics,
   signal: AbortSignal,
-): Server {
-  const certificate = readCertificate(options);
-  const view = new ClusterView(settings.last);
-  const reviewer = { view, log, metrics, ratios: options.ratios };
+): Promise<Server> {
+  const certificate: Certificate =
+    typeof tls === 'string'
+      ? await (await import('./own-certificate.js')).OwnCertificate.create(tls, { cluster, log })
+      : certificateFrom(tls, log);
+  const view = new ClusterView(cluster, settings.last);
+  const reviewer = { view, log, metrics, ratios };
   const app = createApp({
     log,
     metrics,
-    isReady: () => view.isSynced,
+    isReady: () => view.isSynced && certificate.isTrusted,
     endpoint: {
       path: '/admit',
       maxMebibytes: MAX_REVIEW_MEBIBYTES,
-      receive: ({ body }) => Promise.resolve(review(body, reviewer)),
+      receive: ({ body }) => review(body, reviewer),
       onUnreadable: () => metrics.countAdmission('malformed'),
     },
   });
-  const server = createServer(certificate, app);
-  watchCertificate(server, options, certificate, log);
-  void view.watch(cluster, { log, metrics }, signal);
+  const server = createServer(certificate.pair, app);
+  void certificate.keep(server, signal);
+  void view.watch({ log, metrics }, signal);
   return server;
 }

@@ -10,9 +10,14 @@ import { InputError, messageOf } from '../../shared/core/errors.js';
 /** Gives a flag's value, or else that of its variable. Takes the flag without its dashes. */
 export type Lookup = (flag: string) => string | undefined;
 
-export interface AdmitOptions {
+export interface CertificateFiles {
   readonly certificateFile: string;
   readonly keyFile: string;
+}
+
+export interface AdmitOptions {
+  /** Files, or the name of the webhook configuration to which admit adds a certificate of its own. */
+  readonly tls: CertificateFiles | string;
   readonly ratios: Ratios;
 }
 
@@ -25,9 +30,13 @@ export async function readAdmitOptions(lookup: Lookup): Promise<AdmitOptions> {
     if (text) ratios[name] = parsePercent(`--${flag}`, text, maximum);
   }
   const [certificateFile, keyFile] = [lookup('tls-cert'), lookup('tls-key')];
-  if (certificateFile && keyFile) return { certificateFile, keyFile, ratios };
+  const configuration = lookup('webhook-configuration');
+  if (configuration && (certificateFile || keyFile))
+    throw new InputError('--webhook-configuration makes a certificate of its own; leave out --tls-cert and --tls-key');
+  const tls = certificateFile && keyFile ? { certificateFile, keyFile } : configuration;
+  if (tls) return { tls, ratios };
   throw new InputError(
-    'admit needs --tls-cert FILE and --tls-key FILE, since the API server calls webhooks over TLS only',
+    'admit needs --tls-cert FILE and --tls-key FILE, or --webhook-configuration NAME, since the API server calls webhooks over TLS only',
   );
 }
 

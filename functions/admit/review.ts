@@ -1,10 +1,10 @@
 import * as z from 'zod';
+import { surroundingsIn } from '../../shared/core/admit/namespace.js';
 import type { Ratios } from '../../shared/core/admit/ratio-settings.js';
 import { patchForPod, type PatchOperation } from '../../shared/core/admit/review.js';
 import { messageOf } from '../../shared/core/errors.js';
 import { parseJson } from '../../shared/core/json.js';
 import { optional } from '../../shared/core/kube/objects.js';
-import { settingsIn } from '../../shared/core/settings.js';
 import { type Answer, textAnswer } from '../../shared/http/message.js';
 import type { Log } from '../../shared/telemetry/log.js';
 import type { Metrics } from '../../shared/telemetry/metrics.js';
@@ -35,7 +35,7 @@ export interface Reviewer {
 }
 
 /** Answers one AdmissionReview. It never denies: on any doubt the pod is allowed as it is. */
-export function review(body: string, reviewer: Reviewer): Answer {
+export async function review(body: string, reviewer: Reviewer): Promise<Answer> {
   const { log, metrics } = reviewer;
   const parsed = parseJson(reviewSchema, body);
   if (!parsed.ok) {
@@ -45,7 +45,7 @@ export function review(body: string, reviewer: Reviewer): Answer {
   const { apiVersion, kind, request } = parsed.value;
   let patch: PatchOperation[] = [];
   try {
-    patch = patchFor(request, reviewer);
+    patch = await patchFor(request, reviewer);
     metrics.countAdmission(patch.length > 0 ? 'patched' : 'unchanged');
   } catch (error) {
     metrics.countAdmission('error');
@@ -66,19 +66,11 @@ export function review(body: string, reviewer: Reviewer): Answer {
   };
 }
 
-function patchFor(request: Request, { view, ratios }: Reviewer): PatchOperation[] {
+async function patchFor(request: Request, { view, ratios }: Reviewer): Promise<PatchOperation[]> {
   const isPodCreate =
     request.operation === 'CREATE' && request.kind?.kind === 'Pod' && !request.kind.group && !request.subResource;
   if (!isPodCreate) return [];
   if (!view.isSynced) throw new Error('the watches have not synced yet');
-  const namespace = request.namespace ?? '';
-  const namespaceLabels = view.labelsOf(namespace);
-  if (namespaceLabels === undefined) return [];
-  return patchForPod(request.object, {
-    namespaceLabels,
-    ratios,
-    limitRanges: view.limitRangesIn(namespace),
-    quotas: view.quotasIn(namespace),
-    defaultRequest: settingsIn(view.settings(), namespace).request,
-  });
+  const facts = await view.factsOf(request.namespace ?? '');
+  return facts === undefined ? [] : patchForPod(request.object, { ...surroundingsIn(facts), ratios });
 }

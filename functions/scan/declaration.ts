@@ -11,13 +11,14 @@ export const SCAN: Declaration = {
     'LimitRange',
     ...INSTALL_KINDS,
     'HorizontalPodAutoscaler',
+    'VerticalPodAutoscaler',
     ...SCANNED_CUSTOM_KINDS,
   ],
   resyncsOn: [RESYNC],
   rights: [
     ...NAMESPACE_RIGHTS,
-    { kinds: [...EVIDENCE_KINDS, ...EXTRA_KINDS], verbs: ['list'] },
-    // The chart confines this to dry runs.
-    { kinds: ['Pod'], verbs: ['create'], onlyWith: 'probe' },
+    { kinds: [...EVIDENCE_KINDS, ...EXTRA_KINDS, 'Node'], verbs: ['list'] },
+    { kinds: ['Event'], verbs: ['create'] },
+    // The probe's right to create pods is not here: the chart grants it together with its confinement.
   ],
 };

@@ -1,9 +1,12 @@
+import pMap from 'p-map';
 import { isKeptOut } from '../../shared/cluster/api-error.js';
-import { SCAN_ANNOTATION, statusOf } from '../../shared/core/identity.js';
-import { type Assessment, isWorthProbing } from '../../shared/core/protect/assess.js';
+import { SCAN_ANNOTATION } from '../../shared/core/identity.js';
+import type { Assessment } from '../../shared/core/protect/assess.js';
 import { summarize } from '../../shared/core/protect/event-filter.js';
 import { isEvidenceKind } from '../../shared/core/protect/evidence.js';
-import { describeBlocker } from '../../shared/core/protect/explain.js';
+import { describeBlocker, describeUnsafeTalos } from '../../shared/core/protect/explain.js';
+import { unsafeTalosFor } from '../../shared/core/protect/observe.js';
+import { probeNeed } from '../../shared/core/protect/probe-need.js';
 import type { Explanation } from '../../shared/core/protect/reasons.js';
 import {
   decideScan,
@@ -11,6 +14,7 @@ import {
   isScanFor,
   mustForgetScan,
   readScan,
+  type ScanInput,
   type ScanRecord,
 } from '../../shared/core/protect/scan.js';
 import { isDisabled } from '../../shared/core/settings.js';
@@ -20,6 +24,9 @@ import type { Unchecked } from '../../shared/core/protect/extra-evidence.js';
 import type { Context } from '../../shared/reconcile/context.js';
 import { SCAN } from './declaration.js';
 import { keysFor } from './filter.js';
+import { checkTalos, needsTalosCheck, type TalosCheck } from './nodes.js';
+
+const PARALLEL_SAMPLES = 8;
 
 /** Records on each targeted Namespace what the default would get refused there. */
 export const scan: Reconciler = {
@@ -37,8 +44,29 @@ async function scanNamespace(visit: Visit): Promise<undefined> {
   visit.failed(gaps);
   for (const assessment of assessments) {
     visit.context.lastAssessments.set(assessment.namespace.name, summarize(assessment));
-    if (assessment.isScanned) await record(assessment, visit);
+    if (!assessment.isScanned) continue;
+    const input = await withTalos(assessment, visit);
+    await record(input, visit);
+    await warnOfTalos(input, visit);
   }
+}
+
+async function withTalos(assessment: Assessment, visit: Visit): Promise<Assessment & ScanInput> {
+  const { context, settings } = visit;
+  const check: TalosCheck = needsTalosCheck(assessment, context) ? await checkTalos(context, settings) : {};
+  logOnce(check.unchecked ? [check.unchecked] : [], context);
+  if (check.failure === undefined) return { ...assessment, unsafeTalos: check.unsafeTalos };
+  visit.failed([{ ...check.failure, message: `the scan is partial: ${check.failure.message}` }]);
+  const { findings } = assessment;
+  return { ...assessment, findings: { ...findings, gaps: [...findings.gaps, check.failure.message] } };
+}
+
+/** Once, when it comes on record. Where there is no default yet, apply says why it gives none. */
+async function warnOfTalos({ namespace: before, ours }: Assessment, visit: Visit): Promise<void> {
+  const versions = readScan(visit.namespace)?.unsafeTalos;
+  if (versions === undefined || readScan(before)?.unsafeTalos || unsafeTalosFor(visit.namespace, ours)) return;
+  const message = `The default stays, but ${describeUnsafeTalos(versions)}.`;
+  await visit.recordEvent({ type: 'Warning', reason: 'UnsafeTalos', message });
 }
 
 function logOnce(unchecked: readonly Unchecked[], { log, loggedUnchecked }: Context): void {
@@ -48,7 +76,7 @@ function logOnce(unchecked: readonly Unchecked[], { log, loggedUnchecked }: Cont
   }
 }
 
-async function record(assessment: Assessment, visit: Visit): Promise<void> {
+async function record(assessment: Assessment & ScanInput, visit: Visit): Promise<void> {
   const found = decideScan(assessment);
   if (found === undefined) {
     if (!mustForgetScan(assessment)) return;
@@ -92,17 +120,30 @@ async function findOutOfDate(survey: Survey): Promise<string[]> {
       .filter((scope) => scope.isScanned && (scope.standing || !isScanFor(readScan(scope.namespace), scope.settings)))
       .map(({ namespace }) => namespace.name);
   }
-  const { assessments, unchecked } = await gatherer.assess({ probes: false });
-  logOnce(unchecked, survey.context);
-  const { lastAssessments, onResync } = survey.context;
-  onResync?.(assessments.filter(({ isScanned }) => isScanned));
-  lastAssessments.clear();
-  for (const each of assessments) lastAssessments.set(each.namespace.name, summarize(each));
-  return assessments.filter((each) => each.isScanned && needsVisit(each)).map(({ namespace }) => namespace.name);
+  const { context } = survey;
+  const [{ assessments, unchecked }, talos] = await Promise.all([
+    gatherer.assess({ probes: false }),
+    checkTalos(context, gatherer.settings),
+  ]);
+  logOnce([...unchecked, ...(talos.unchecked ? [talos.unchecked] : [])], context);
+  if (talos.failure) survey.failures.push(talos.failure);
+  const scanned = assessments.filter(({ isScanned }) => isScanned);
+  context.onResync?.(scanned, Boolean(context.lastSeen.unsafeTalos));
+  context.lastAssessments.clear();
+  for (const each of assessments) context.lastAssessments.set(each.namespace.name, summarize(each));
+  const names = await pMap(
+    scanned,
+    async (each) =>
+      (await needsVisit({ ...each, unsafeTalos: talos.unsafeTalos }, context)) ? [each.namespace.name] : [],
+    { concurrency: PARALLEL_SAMPLES },
+  );
+  return names.flat();
 }
 
-function needsVisit(assessment: Assessment): boolean {
-  // Without a default no pod is denied, so only the probe can keep an observed namespace's record true.
-  const needsProbe = statusOf(assessment.namespace) === 'observed' && isWorthProbing(assessment);
-  return needsProbe || assessment.findings.gaps.length > 0 || decideScan(assessment) !== undefined;
+async function needsVisit(assessment: Assessment & ScanInput, context: Context): Promise<boolean> {
+  const request = probeNeed(assessment);
+  // Where there is no default no pod is denied, so only a whole probe can keep the record true.
+  if (request?.extent === 'all' || assessment.findings.gaps.length > 0 || decideScan(assessment) !== undefined)
+    return true;
+  return request !== undefined && context.isSampleDenied(request);
 }

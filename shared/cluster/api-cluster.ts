@@ -92,13 +92,11 @@ export class ApiCluster implements Cluster {
 
   readonly minorVersion = (): Promise<number | undefined> => this.describe('/version', minorVersionSchema);
 
-  readonly dryRunPod = async (namespace: string, pod: object): Promise<void> => {
+  readonly dryRunPod = async (namespace: string, pod: object): Promise<KubeObject> => {
     const call: Call = { verb: 'create', kind: 'Pod', namespace };
-    await this.transport.text({
-      call,
-      path: `${pathOf(call)}?dryRun=All`,
-      body: { ...pod, apiVersion: 'v1', kind: 'Pod' },
-    });
+    const body = { ...pod, apiVersion: 'v1', kind: 'Pod' };
+    const answer = await this.transport.text({ call, path: `${pathOf(call)}?dryRun=All`, body, isQuiet: true });
+    return parseAnswer(call, kubeObjectSchema, answer);
   };
 
   /** A custom kind is listed under the versions that `served` last found. */

@@ -84,8 +84,8 @@ export interface Cluster {
   readonly served?: <T extends Kind>(kinds: readonly T[]) => Promise<T[]>;
   /** The minor version of Kubernetes, where there is a server. */
   readonly minorVersion?: () => Promise<number | undefined>;
-  /** Runs a pod through admission, and stores nothing. Missing where there is no server. */
-  readonly dryRunPod?: (namespace: string, pod: object) => Promise<void>;
+  /** Runs a pod through admission, and gives the result without storing it. Missing where there is no server. */
+  readonly dryRunPod?: (namespace: string, pod: object) => Promise<KubeObject>;
 }
 
 export async function listAll(cluster: Cluster, kind: Kind, query?: Query): Promise<KubeObject[]> {

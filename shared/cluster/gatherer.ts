@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { groupBy } from '../core/group-by.js';
 import { findOurs, type LimitRange, limitRangeSchema } from '../core/kube/limit-range.js';
 import { type Namespace, namespaceSchema } from '../core/kube/objects.js';
@@ -7,7 +8,6 @@ import {
   awaitsLowering,
   criteriaOf,
   evidenceFor,
-  isWorthProbing,
   lastMeasured,
   type Scope,
   scopeOf,
@@ -17,12 +17,13 @@ import type { Evidence } from '../core/protect/evidence.js';
 import { type Policies, resourceQuotaSchema } from '../core/protect/foreign.js';
 import { type Targeting, targetingByRule, targetingOf } from '../core/protect/targets.js';
 import type { Unchecked } from '../core/protect/extra-evidence.js';
-import type { Sighting } from '../core/protect/sightings.js';
+import { probeNeed, type ProbeRequest } from '../core/protect/probe-need.js';
 import type { Untargeted } from '../core/protect/untargeted.js';
 import type { EvidenceReading } from './read-evidence.js';
-import { type Defaults, describeUnknownKey, isEnabled, type Settings } from '../core/settings.js';
+import { describeUnknownKey, isEnabled, type Settings } from '../core/settings.js';
 import type { Cluster } from './cluster.js';
 import { type Failure, failureOf } from './failure.js';
+import type { ProbeResult } from './probe.js';
 import { type InstallsListing, type Listing, parseObject, readList, readOurLimitRange } from './read.js';
 
 /** Where a gatherer reads. The audit answers for installs and evidence from what it has parsed already. */
@@ -32,7 +33,7 @@ export interface Sources {
   readonly untargeted?: Untargeted;
   readInstalls(settings: Settings): Promise<InstallsListing>;
   readEvidence(evidence: ReadonlyMap<string, Evidence>): Promise<EvidenceReading>;
-  probe(namespace: string, defaults: Defaults): Promise<Sighting[]>;
+  probe(request: ProbeRequest): Promise<ProbeResult>;
 }
 
 export interface Targeted {
@@ -136,12 +137,14 @@ export class Gatherer {
   });
 
   /** Every namespace's assessment, and what each lacks. */
-  async assess({ isWanted = () => true, probes = true }: AssessOptions = {}): Promise<Gathered> {
+  async assess({ isWanted = () => true, probes = true, namesDefaulted }: AssessOptions = {}): Promise<Gathered> {
     const all = (await this.scopes()).map((scope) => ({ scope, evidence: evidenceFor(criteriaOf(scope)) }));
     const read = all.filter(({ scope }) => scope.isScanned && isWanted(scope));
     const byName = new Map(read.map(({ scope, evidence }) => [scope.namespace.name, evidence]));
-    for (const { scope, evidence } of read)
+    for (const { scope, evidence } of read) {
       evidence.addEarlierBlockers([...standingDenials(scope), ...lastMeasured(scope)]);
+      evidence.namesDefaulted = namesDefaulted?.(scope) ?? false;
+    }
     const reading: EvidenceReading =
       read.length === 0 ? { failures: [], unchecked: [] } : await this.sources.readEvidence(byName);
     const failedLists = [...reading.failures];
@@ -151,25 +154,33 @@ export class Gatherer {
         evidence.addGap(`a lower limit needs the pods' use: ${reading.metricsOutage}`);
     }
     if (!this.isOursKnown) for (const { evidence } of read) evidence.addGap(OURS_UNKNOWN);
-    for (const { scope, evidence } of read.filter(({ scope }) => probes && isWorthProbing(scope))) {
-      // The server need not be asked about what is known to block.
-      if (assess(scope, evidence, this.isOursKnown).findings.blockers.length > 0) continue;
-      const { name } = scope.namespace;
-      const found = await this.sources
-        .probe(name, scope.settings)
-        .catch((error: unknown) => void failedLists.push(failureOf(error, name)));
-      for (const sighting of found ?? []) evidence.addSighting(sighting);
-    }
-    for (const { namespace = '', message } of failedLists) byName.get(namespace)?.addGap(message);
+    const addGaps = (): void => {
+      for (const { namespace = '', message } of failedLists) byName.get(namespace)?.addGap(message);
+    };
+    addGaps();
+    const probed = new Map<Scope, ProbeResult | undefined>();
+    const ask = async ({ scope, evidence }: (typeof read)[number]): Promise<void> => {
+      const request = probeNeed(assess(scope, evidence, this.isOursKnown));
+      const fail = (error: unknown): undefined => void failedLists.push(failureOf(error, scope.namespace.name));
+      const result = request && (await this.sources.probe(request).catch(fail));
+      probed.set(scope, result);
+      for (const sighting of result?.sightings ?? []) evidence.addSighting(sighting);
+    };
+    if (probes) await pMap(read, ask, { concurrency: PARALLEL_PROBES });
+    addGaps();
 
-    const assessments = all.map(({ scope, evidence }) => assess(scope, evidence, this.isOursKnown));
+    const assessments = all.map(({ scope, evidence }) => ({
+      ...assess(scope, evidence, this.isOursKnown),
+      mutation: probed.get(scope)?.mutation,
+    }));
     const causes = new Map(failedLists.map((failure) => [failure.message, failure]));
     const gaps = assessments.flatMap(({ namespace, findings }) =>
       findings.gaps
         .filter((gap) => gap !== OURS_UNKNOWN)
         .map((gap) => ({ ...causes.get(gap), namespace: namespace.name, message: `the scan is partial: ${gap}` })),
     );
-    return { assessments, gaps, unchecked: reading.unchecked };
+    const unprobed = [...probed.values()].find((result) => result?.unchecked)?.unchecked;
+    return { assessments, gaps, unchecked: [...reading.unchecked, ...(unprobed ? [unprobed] : [])] };
   }
 
   private report(failures: readonly Failure[], prefix = ''): void {
@@ -177,6 +188,7 @@ export class Gatherer {
   }
 }
 
+const PARALLEL_PROBES = 4;
 const OURS_UNKNOWN = 'our LimitRange could not be read';
 
 export interface Gathered {
@@ -190,4 +202,6 @@ export interface AssessOptions {
   readonly isWanted?: (scope: Scope) => boolean;
   /** False for a look that leads to no write, and so needs no probe. */
   readonly probes?: boolean;
+  /** Where every pod is judged in full, so that those with the default can be named. */
+  readonly namesDefaulted?: (scope: Scope) => boolean;
 }

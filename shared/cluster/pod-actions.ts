@@ -5,7 +5,7 @@ import { RESTART_UNDONE_ANNOTATION, RESTARTED_ANNOTATION } from '../core/rollout
 import { parseAnswer, pathOf } from './api-cluster.js';
 import { ApiError, type Call } from './api-error.js';
 import { type KubeObject, kubeObjectSchema, type Ref } from './cluster.js';
-import type { Transport } from './transport.js';
+import type { Request, Transport } from './transport.js';
 
 /** Flux removes what other managers add to a template, which would restart the pods a second time. */
 const RESTART_MANAGER = 'flux-client-side-apply';
@@ -50,17 +50,16 @@ export class PodActions {
     const call: Call = { verb: 'create', kind: 'Pod', namespace };
     const account = CONTROLLER_ACCOUNTS.get(controllerKind);
     try {
-      return await this.send(call, DRY_RUN, pod, account && `system:serviceaccount:kube-system:${account}`);
+      return await this.send(call, DRY_RUN, pod, { as: account && `system:serviceaccount:kube-system:${account}` });
     } catch (error) {
       if (!(error instanceof ApiError && /cannot (impersonate|create) resource/.test(error.detail))) throw error;
       return this.send(call, DRY_RUN, pod);
     }
   }
 
-  /** The patch is empty: LimitRanger fills in a resize as it does a new pod. */
-  resize({ namespace, name, uid }: Instance, { dryRun = false } = {}): Promise<KubeObject> {
+  async resize({ namespace, name, uid }: Instance, spec: object, { dryRun = false } = {}): Promise<KubeObject> {
     const call: Call = { verb: 'patch', kind: 'Pod', namespace, name, subresource: 'resize' };
-    return this.send(call, dryRun ? DRY_RUN : OWN, { metadata: { uid } });
+    return this.send(call, dryRun ? DRY_RUN : OWN, { metadata: { uid }, spec }, { mergesLists: true });
   }
 
   markDefaulted(pod: Instance, containers: readonly string[]): Promise<void> {
@@ -77,12 +76,13 @@ export class PodActions {
   }
 
   /** A new value restarts the Deployment. The value that its old pod has, or none, takes it back to that pod. */
-  async setRestartedAt(deployment: Versioned, value: string | undefined): Promise<void> {
-    const { namespace, name, resourceVersion } = deployment;
-    await this.send({ verb: 'patch', kind: 'Deployment', namespace, name }, `fieldManager=${RESTART_MANAGER}`, {
-      metadata: { resourceVersion },
-      spec: { template: { metadata: { annotations: { [RESTARTED_ANNOTATION]: value ?? null } } } },
-    });
+  async setRestartedAt(deployment: Versioned, value: string | undefined, overlap = 0): Promise<void> {
+    const template = { metadata: { annotations: { [RESTARTED_ANNOTATION]: value ?? null } } };
+    await this.patchDeployment(deployment, { template, ...(overlap > 0 && { minReadySeconds: overlap }) });
+  }
+
+  endOverlap(deployment: Ref): Promise<void> {
+    return this.patchDeployment(deployment, { minReadySeconds: null });
   }
 
   /** Fails with 429 while a budget or an operator's webhook says no. */
@@ -93,12 +93,22 @@ export class PodActions {
     await this.transport.text({ call, path: `${pathOf(call)}/eviction`, body, reportsBusy: true });
   }
 
+  private async patchDeployment({ namespace, name, resourceVersion }: Versioned, spec: object): Promise<void> {
+    const call: Call = { verb: 'patch', kind: 'Deployment', namespace, name };
+    await this.send(call, `fieldManager=${RESTART_MANAGER}`, { metadata: { resourceVersion }, spec });
+  }
+
   private async annotate({ namespace, name, uid }: Instance, search: string, annotations: object): Promise<void> {
     await this.send({ verb: 'patch', kind: 'Pod', namespace, name }, search, { metadata: { uid, annotations } });
   }
 
-  private async send(call: Call, search: string, body: object, as?: string): Promise<KubeObject> {
+  private async send(
+    call: Call,
+    search: string,
+    body: object,
+    more?: Pick<Request, 'as' | 'mergesLists'>,
+  ): Promise<KubeObject> {
     const path = `${pathOf(call)}${call.subresource ? `/${call.subresource}` : ''}?${search}`;
-    return parseAnswer(call, kubeObjectSchema, await this.transport.text({ call, path, body, as }));
+    return parseAnswer(call, kubeObjectSchema, await this.transport.text({ call, path, body, ...more }));
   }
 }

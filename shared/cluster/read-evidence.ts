@@ -101,7 +101,7 @@ export async function servedKinds(
   } catch (error) {
     if (!hasCode(error, 403)) throw error;
     skip(unchecked('PodMetrics', messageOf(error)));
-    return ['HorizontalPodAutoscaler'];
+    return ['HorizontalPodAutoscaler', 'VerticalPodAutoscaler'];
   }
 }
 

@@ -30,6 +30,10 @@ export interface Request {
   readonly signal?: AbortSignal;
   /** A 429 goes to the caller, who has to look at the cluster again before it asks again. */
   readonly reportsBusy?: boolean;
+  /** The server's warnings are about a pod that nobody wrote, and are not passed on. */
+  readonly isQuiet?: boolean;
+  /** Makes a patch a strategic one, which merges containers by their names. */
+  readonly mergesLists?: boolean;
   /** A user to impersonate. A kubeconfig that impersonates keeps its own, since that may be meant to limit its rights. */
   readonly as?: string | undefined;
 }
@@ -83,7 +87,7 @@ export class Transport {
         exchange = this.send(request, credentials);
         const response = await exchange.response;
         code = response.statusCode ?? 0;
-        this.reportWarnings(response);
+        if (!request.isQuiet) this.reportWarnings(response);
         const chunks: AsyncIterable<Buffer, void, undefined> = decompressed(response);
         if (code >= 200 && code < 300) {
           yield Buffer.alloc(0);
@@ -173,7 +177,10 @@ export class Transport {
         ...(!credentials.disableCompression && { 'accept-encoding': 'gzip' }),
         'user-agent': 'headroom',
         ...(payload !== undefined && {
-          'content-type': call.verb === 'patch' ? 'application/merge-patch+json' : 'application/json',
+          'content-type':
+            call.verb === 'patch'
+              ? `application/${request.mergesLists ? 'strategic-' : ''}merge-patch+json`
+              : 'application/json',
           'content-length': Buffer.byteLength(payload),
         }),
       },

@@ -35,6 +35,8 @@ export const LIMIT_LABEL = 'headroom.dev/limit';
 export const DEFAULTED_ANNOTATION = 'headroom.dev/defaulted';
 /** On a pod whose containers `rollout` has seen running all through their resize. */
 export const RESIZED_ANNOTATION = 'headroom.dev/resized';
+/** On the probe's pods, which admit must leave as they are. */
+export const PROBE_ANNOTATION = 'headroom.dev/probe';
 export const FIELD_MANAGER = 'headroom';
 
 export const STATUSES = ['protected', 'held', 'foreign', 'invalid', 'pending', 'observed'] as const;

@@ -97,8 +97,12 @@ export function formatNamespaceLimit({ pattern, limit, request }: NamespaceLimit
 /** It takes in mistyped amounts such as 32GB, and no UUID. */
 const LOOKS_LIKE_AN_AMOUNT = /^[\d.]+ ?[a-zA-Z]{0,3}$/;
 
+/** The entry that lets defaults be given beside a Talos version that would then kill any cgroup. */
+export const UNSAFE_TALOS = 'UnsafeTalos';
+
 export function parseAckEntries(text: string): AckEntry[] {
   return parseEntries(text, (entry) => {
+    if (entry.trim() === UNSAFE_TALOS) return { text: UNSAFE_TALOS };
     const [, first, second = ''] = /^([^:]+):([^:]+)$/.exec(entry) ?? [];
     if (first === undefined)
       throw new InputError('write the token that "headroom status" shows, or a lowering such as 32Gi:16Gi');

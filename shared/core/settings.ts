@@ -11,6 +11,7 @@ import {
   parseMemory,
   parseNamespaceLimits,
   parsePatterns,
+  UNSAFE_TALOS,
 } from './setting-values.js';
 import { nearest } from './text.js';
 
@@ -26,7 +27,7 @@ export interface Settings extends Defaults {
   readonly helmReleaseSelector: Selector | undefined;
   readonly exclude: readonly string[];
   readonly identity: Identity;
-  /** Whether to ask the server, by dry runs, before a default is created or a hold is released. */
+  /** Whether to ask the server, by dry runs, what it makes of a pod with the default, where this account may. */
   readonly probe?: boolean;
   /** The first match wins. */
   readonly namespaceLimits?: readonly NamespaceLimit[];
@@ -68,7 +69,7 @@ export const SETTINGS: Readonly<Record<SettingName, SettingDefinition>> = {
   helmReleaseSelector: define('helmReleaseSelector', '--helmrelease-selector', 'HEADROOM_HELMRELEASE_SELECTOR', ''),
   exclude: define('exclude', '--exclude', 'HEADROOM_EXCLUDE', 'tenant-*'),
   identity: define('identity', '--identity', 'HEADROOM_IDENTITY', 'headroom'),
-  probe: define('probe', '--probe', 'HEADROOM_PROBE', 'false'),
+  probe: define('probe', '--probe', 'HEADROOM_PROBE', 'true'),
   namespaceLimits: define('namespaceLimits', '--namespace-limits', 'HEADROOM_NAMESPACE_LIMITS', ''),
   enforce: define('enforce', '--enforce', 'HEADROOM_ENFORCE', '*'),
   acknowledge: define('acknowledge', '--acknowledge', 'HEADROOM_ACKNOWLEDGE', ''),
@@ -87,7 +88,8 @@ export function valuesFromVariables(variables: Readonly<Record<string, string | 
 }
 
 /** What configures one process. A ConfigMap that serves as an environment may hold these too. */
-const PROCESS_VARIABLE = /^HEADROOM_(FUNCTION|HOST|LOG_LEVEL|TLS_CERT|TLS_KEY|OVERRIDES|\w+_PERCENT)$/;
+const PROCESS_VARIABLE =
+  /^HEADROOM_(FUNCTION|HOST|LOG_LEVEL|TLS_CERT|TLS_KEY|WEBHOOK_CONFIGURATION|OVERRIDES|\w+_PERCENT)$/;
 const VARIABLES = Object.values(SETTINGS).map(({ variable }) => variable);
 
 export function unknownKeysIn(data: Readonly<Record<string, string>>): string[] {
@@ -184,6 +186,10 @@ export function settingsIn(settings: Settings, namespace: string): Settings {
 
 export function isEnforced({ enforce }: Settings, namespace: string): boolean {
   return enforce?.some((pattern) => matchesGlob(pattern, namespace)) ?? true;
+}
+
+export function acceptsUnsafeTalos({ acknowledge = [] }: Settings): boolean {
+  return acknowledge.some(({ text }) => text === UNSAFE_TALOS);
 }
 
 type OptionalName = 'probe' | 'namespaceLimits' | 'enforce' | 'acknowledge';

@@ -2,13 +2,15 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../cluster/cluster.js';
 import type { Sources } from '../cluster/gatherer.js';
-import { probe } from '../cluster/probe.js';
+import { Prober } from '../cluster/probe.js';
 import type { Kind } from '../core/kube/kinds.js';
 import { readEvidence } from '../cluster/read-evidence.js';
-import { readInstalls } from '../cluster/read.js';
+import { type Listing, readInstalls, readList } from '../cluster/read.js';
+import { type Node, nodeSchema } from '../core/kube/node.js';
 import { formatSelector, type Selector } from '../core/kube/selector.js';
 import type { Assessment } from '../core/protect/assess.js';
 import type { LastAssessment } from '../core/protect/event-filter.js';
+import type { ProbeRequest } from '../core/protect/probe-need.js';
 import { Untargeted } from '../core/protect/untargeted.js';
 import type { Log } from '../telemetry/log.js';
 import { Contention } from './contention.js';
@@ -25,8 +27,12 @@ export interface Context extends Sources {
   readonly contention: Contention;
   /** The extra kinds whose absence has been logged. */
   readonly loggedUnchecked: Set<Kind>;
+  /** What this process last saw of the nodes' Talos versions. It only says when to look again. */
+  readonly lastSeen: { unsafeTalos?: string | null | undefined };
   /** Told of the namespaces in scope at each resync, for the metrics. */
-  readonly onResync?: (assessments: readonly Assessment[]) => void;
+  readonly onResync?: (assessments: readonly Assessment[], hasUnsafeTalos?: boolean) => void;
+  readNodes(): Promise<Listing<Node>>;
+  isSampleDenied(request: ProbeRequest): Promise<boolean>;
   newId(): string;
   now(): Date;
   /** Waits between half of this time and all of it. The jitter keeps replicas from moving in step. */
@@ -40,6 +46,8 @@ export type FilterContext = Pick<Context, 'settings' | 'lastAssessments'>;
 
 export function createContext(cluster: Cluster, settings: SettingsSource, log: Log): Context {
   const installs = sharedRead((selector: Selector | undefined) => readInstalls(cluster, selector));
+  const nodes = sharedRead(() => readList(cluster, 'Node', nodeSchema));
+  const prober = new Prober(cluster);
   return {
     cluster,
     settings,
@@ -50,7 +58,10 @@ export function createContext(cluster: Cluster, settings: SettingsSource, log: L
     loggedUnchecked: new Set(),
     readInstalls: ({ helmReleaseSelector }) => installs(formatSelector(helmReleaseSelector ?? []), helmReleaseSelector),
     readEvidence: (evidence) => readEvidence(cluster, evidence),
-    probe: (namespace, defaults) => probe(cluster, namespace, defaults),
+    lastSeen: {},
+    readNodes: () => nodes('', undefined),
+    probe: (request) => prober.probe(request),
+    isSampleDenied: (request) => prober.isSampleDenied(request),
     newId: randomUUID,
     now: () => new Date(),
     pause: (milliseconds) => sleep((milliseconds * (1 + Math.random())) / 2),

@@ -8,7 +8,7 @@ export interface Right {
   /** Narrows it to the one object of that kind that is Headroom's: our LimitRange, or the settings ConfigMap. */
   readonly only?: 'ours' | 'settings';
   /** Needed only while this setting has a value. */
-  readonly onlyWith?: 'helmReleaseSelector' | 'probe';
+  readonly onlyWith?: 'helmReleaseSelector';
 }
 
 export const FUNCTION_NAMES = ['scan', 'apply', 'cleanup', 'admit', 'reserve', 'dead-letter'] as const;

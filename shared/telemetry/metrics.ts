@@ -56,7 +56,14 @@ export class Metrics {
     registers: [this.registry],
   });
 
-  readonly onResync = (assessments: readonly Assessment[]): void => {
+  private readonly unsafeTalos = new Gauge({
+    name: 'headroom_unsafe_talos',
+    help: '1 while a node runs a Talos that kills any cgroup once every pod has a limit, unless that is acknowledged.',
+    registers: [this.registry],
+  });
+
+  readonly onResync = (assessments: readonly Assessment[], hasUnsafeTalos = false): void => {
+    this.unsafeTalos.set(Number(hasUnsafeTalos));
     this.pods.reset();
     for (const status of STATUSES) this.namespaces.set({ status }, 0);
     for (const { namespace, coverage } of assessments) {

@@ -1,13 +1,10 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { readCluster } from '../../cli/audit/from-cluster.js';
 import { gather } from '../../cli/audit/gather.js';
 import { audit } from '../../shared/core/audit/audit.js';
 import { parseSettings } from '../../shared/core/settings.js';
 import { readManifests } from '../../tools/manifests.js';
-import { helmPath, isHook, ofKind, render, runPod } from '../support/chart.js';
-import { scratchFolder } from '../support/cli.js';
+import { helmPath, render, runAdmit } from '../support/chart.js';
 import { dataPath } from '../support/data.js';
 import { BARE, container, limitRange, namespace, OVERSIZED, pod, requesting, workload } from '../support/objects.js';
 import { startInjector } from '../support/webhook.js';
@@ -28,31 +25,14 @@ describeOnServer('admit, as the chart installs it', { apiServerFlags, skip: !hel
   };
   const becomes = (name, spec, memory, metadata) => expect.poll(() => memoryFor(name, spec, metadata)).toBe(memory);
 
-  /** Runs the rendered Deployment with the rendered certificate, and points the rendered Service at it. */
+  /** Applies admit's part of the chart, and runs the rendered Deployment. */
   async function install(admit, settings) {
-    const objects = (await render({ admit: { enabled: true, ...admit }, settings })).filter(
-      ({ metadata, ...object }) => metadata.name === 'headroom-admit' && !isHook({ metadata, ...object }),
+    const objects = (await render({ admit, settings })).filter(({ metadata }) =>
+      metadata.name.includes('headroom-admit'),
     );
-    const hooks = objects.filter(({ apiVersion }) => apiVersion.startsWith('admissionregistration'));
-    await world.apply(
-      namespace('headroom'),
-      ...objects.filter((object) => object.kind !== 'Service' && !hooks.includes(object)),
-    );
-    let server;
-    if (admit.kind !== 'policy') {
-      const folder = scratchFolder();
-      for (const [file, data] of Object.entries(ofKind(objects, 'Secret')[0].data))
-        writeFileSync(join(folder, file), Buffer.from(data, 'base64'));
-      server = await runPod(world, ofKind(objects, 'Deployment')[0], {
-        rewrite: (argument) => argument.replace('/etc/headroom/tls', folder),
-      });
-      await world.apply({
-        ...ofKind(objects, 'Service')[0],
-        spec: { type: 'ExternalName', externalName: 'localhost' },
-      });
-      for (const { clientConfig } of hooks[0].webhooks) clientConfig.service.port = await server.port();
-    }
-    await world.apply(...hooks);
+    const hooks = objects.filter(({ kind }) => kind.startsWith('Mutating'));
+    await world.apply(namespace('headroom'), ...objects);
+    const server = admit.kind === 'policy' ? undefined : await runAdmit(world);
     const probe = await world.newNamespace({ labels: { 'headroom.dev/limit': '1Gi' } });
     await becomes(probe, BARE, '32Mi/1Gi');
     onTestFinished(async () => {
@@ -69,6 +49,15 @@ describeOnServer('admit, as the chart installs it', { apiServerFlags, skip: !hel
       BARE,
       '64Mi/8Gi',
     );
+  });
+
+  it('the policy gives nothing in a namespace that has a workload which the default would harm', async () => {
+    await install({ kind: 'policy' });
+    const name = await heldNamespace();
+    await becomes(name, BARE, '32Mi/32Gi');
+    await world.apply(workload('Deployment', name, 'jvm', { containers: [container('app', { args: ['-Xmx48g'] })] }));
+    await world.settle(name);
+    await becomes(name, BARE, 'undefined/undefined');
   });
 
   async function heldNamespace() {
@@ -126,7 +115,7 @@ describeOnServer('admit, as the chart installs it', { apiServerFlags, skip: !hel
       await install({ kind });
       const [held, guarded] = [await heldNamespace(), await world.newNamespace()];
       await world.settle(guarded);
-      for (const injector of ['a-first', 'z-last']) {
+      for (const injector of ['a-first', 'zzz-last']) {
         const inject = await startInjector(world, injector);
         for (const name of [held, guarded]) {
           await becomes(name, BARE, '32Mi/32Gi 32Mi/32Gi', inject(container('proxy')));
@@ -215,20 +204,20 @@ describeOnServer('admit, as the chart installs it', { apiServerFlags, skip: !hel
       resources: { requests: { memory: '1Gi' } },
     };
     await becomes(name, spec, '1Gi/1Gi');
-    const inject = await startInjector(world, 'z-last');
+    const inject = await startInjector(world, 'zzz-last');
     await becomes(name, spec, '100Mi/1Gi 500Mi/undefined', inject(container('proxy', { request: '500Mi' })));
   });
 
-  it('never judges its own namespace, and lets pods through while it hangs or is gone', async () => {
+  it('judges its own namespace too, and lets pods through while it hangs or is gone', async () => {
     const server = await install({});
     await world.label('headroom', { 'headroom.dev/limit': '32Gi' });
     const name = await heldNamespace();
     await becomes(name, BARE, '32Mi/32Gi');
-    expect(await memoryFor('headroom', BARE)).toBe('undefined/undefined');
+    await becomes('headroom', BARE, '32Mi/32Gi');
     const { webhooks } = await world.get(
-      '/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/headroom-admit',
+      '/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/zz-headroom-admit',
     );
-    expect(webhooks).toMatchObject([{ timeoutSeconds: 2, failurePolicy: 'Ignore' }]);
+    expect(webhooks).toMatchObject(Array(3).fill({ timeoutSeconds: 2, failurePolicy: 'Ignore' }));
 
     // The request's own deadline is what would refuse the pod if the webhook's timeout did not hold.
     const create = (podName) =>

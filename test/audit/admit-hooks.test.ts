@@ -13,12 +13,26 @@ describe.skipIf(!helmPath)("audit with the chart's admit among the files", () =>
     workload('Deployment', name, 'big', OVERSIZED),
     workload('Deployment', name, 'web', spec),
   ];
+  const JVM = { containers: [{ ...BARE.containers[0], args: ['-Xmx48g'] }] };
   const POD_LEVEL = { ...BARE, resources: { requests: { memory: '1Gi' } } };
 
   it.each([
     ['webhook', 'a held namespace', held('system'), 'on-restart'],
     ['policy', 'a held namespace', held('system'), 'on-restart'],
-    ['webhook', "the release's namespace", held('headroom'), 'exposed'],
+    ['webhook', "the release's namespace", held('headroom'), 'on-restart'],
+    ['webhook', 'a workload that the default would harm', held('system', JVM), 'exposed'],
+    [
+      'webhook',
+      'a workload beside such a one',
+      [workload('Deployment', 'system', 'jvm', JVM), ...held('system')],
+      'on-restart',
+    ],
+    [
+      'policy',
+      'a workload beside such a one',
+      [workload('Deployment', 'system', 'jvm', JVM), ...held('system')],
+      'exposed',
+    ],
     ['webhook', 'pod-level resources', held('system', POD_LEVEL), 'on-restart'],
     ['policy', 'pod-level resources', held('system', POD_LEVEL), 'exposed'],
     [

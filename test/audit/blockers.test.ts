@@ -42,7 +42,7 @@ describe('the cases', () => {
       'request-above-default Prometheus spec.resources',
       'request-above-default CephCluster spec.resources.osd',
       'request-above-default VirtualMachine spec.template.spec.domain',
-      'vpa-scales-default VerticalPodAutoscaler',
+      'vpa-scales-default Deployment',
     ]);
   });
 });

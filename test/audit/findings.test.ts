@@ -81,8 +81,8 @@ it.each([
     [webWith({}, { volumes: [{ name: 'info', projected: { sources: [{ downwardAPI }] } }] })],
     'the file max',
   ],
-  ['unsized-memory-volume', [webWith({}, memoryVolume())], 'emptyDir cache'],
-  ['vpa-scales-default', [web(), vpa()], '1024 times'],
+  ['unsized-memory-volume', [webWith({}, memoryVolume()), sized({ memory: '65536Mi' }, '64000Mi')], 'emptyDir cache'],
+  ['vpa-scales-default', [web(requesting('8Gi')), vpa()], '4 times'],
   [
     'vpa-scales-default',
     [web(requesting('32Gi')), policies({ containerName: '*', mode: 'Off' }, { containerName: 'app' })],
@@ -109,9 +109,19 @@ it.each([
   ['only the CPU limit is read', [webWith({ env: reading('limits.cpu') })]],
   ['the volume has a size', [webWith({}, memoryVolume({ sizeLimit: '1Gi' }))]],
   ['the volume is in a limited pod', [webWith({ limit: '1Gi' }, memoryVolume())]],
-  ['the VPA is off', [web(), vpa({ updatePolicy: { updateMode: 'Off' } })]],
-  ['the VPA sets only requests', [web(), policies({ containerName: '*', controlledValues: 'RequestsOnly' })]],
-  ['the VPA sets only CPU', [web(), policies({ containerName: 'app', controlledResources: ['cpu'] })]],
+  ['an unsized volume is on no node that is known to be larger', [webWith({}, memoryVolume())]],
+  ['GOMEMLIMIT reads the limit', [webWith({ env: [{ ...reading('limits.memory')[0], name: 'GOMEMLIMIT' }] })]],
+  ['the VPA leaves the limit far above its recommendation', [web(), vpa()]],
+  [
+    'the VPA can only scale the limit up',
+    [web(requesting('8Gi')), policies({ containerName: '*', minAllowed: { memory: '8Gi' } })],
+  ],
+  ['the VPA is off', [web(requesting('8Gi')), vpa({ updatePolicy: { updateMode: 'Off' } })]],
+  [
+    'the VPA sets only requests',
+    [web(requesting('8Gi')), policies({ containerName: '*', controlledValues: 'RequestsOnly' })],
+  ],
+  ['the VPA sets only CPU', [web(requesting('8Gi')), policies({ containerName: 'app', controlledResources: ['cpu'] })]],
   ["the VPA's target has a limit", [web(limited()), vpa()]],
   ['the node reserves memory', [sized({ memory: '8192Mi' }, '7708Mi')]],
   [

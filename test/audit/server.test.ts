@@ -34,7 +34,7 @@ describeOnServer('audit on a cluster', { crds: [inCheckout('examples/crds')] }, 
   );
 
   it('lists each kind once, over all namespaces', async () => {
-    expect(await audit()).toMatchObject({ code: 1, stderr: '' });
+    expect(await audit('--no-probe')).toMatchObject({ code: 1, stderr: '' });
     const paths = world.tap.requests.map(({ url }) => url.split('?')[0]);
     expect(paths).toEqual([...new Set(paths)]);
     expect(paths.filter((path) => path.includes('/namespaces/'))).toEqual([

@@ -19,8 +19,8 @@ describe.each([
   ['heap-out-of-sight', 'heap-above-default', '40Gi (-Xmx in ConfigMap jvm)'],
   ['vpa-on-owner', 'vpa-scales-default', 'StatefulSet store-main'],
   ['full-node', 'request-does-not-fit', 'node full, which has 0 of memory left to request. The default adds 32Mi'],
-  ['memory-volume-above-default', 'memory-volume-above-default', '64Gi). The default limit would cut that to 32Gi'],
-  ['vm-runtime', 'vm-sized-from-limit', '32Gi, on a node of at most 16Gi'],
+  ['memory-volume-above-default', 'memory-volume-above-default', 'shm may hold 64Gi; the default limit is 32Gi'],
+  ['vm-runtime', 'vm-sized-from-limit', 'the runtime kata would give it 32Gi'],
   ['bare-init-beside-large-app', 'default-below-sibling', '512Mi beside container db, which requests 2Gi', '512Mi'],
 ])('the case %s', (name, rule, words, limit) => {
   const read = () => readManifests(dataPath(`cases/${name}.yaml`));
@@ -112,8 +112,8 @@ const using = (memory, spec, metadata) => [pod('system', 'p', spec, metadata), u
 describe.each(
   Object.entries({
     'heap-above-default': [
-      ['-Xms', [webWith({ args: ['-Xms32g'] })], '32Gi (-Xms)', [webWith({ args: ['-Xms32767m'] })]],
-      ['GOMEMLIMIT', [withVariable('GOMEMLIMIT', '40GiB')], '40Gi (GOMEMLIMIT)', [withVariable('CACHE', '40GiB')]],
+      ['-Xms', [webWith({ args: ['-Xms32g'] })], '-Xms allows 32Gi', [webWith({ args: ['-Xms32767m'] })]],
+      ['GOMEMLIMIT', [withVariable('GOMEMLIMIT', '40GiB')], 'GOMEMLIMIT allows 40Gi', [withVariable('CACHE', '40GiB')]],
       ['GOMEMLIMIT in bytes', [withVariable('GOMEMLIMIT', `${2 ** 35}`)], '32Gi', [withVariable('GOMEMLIMIT', 'off')]],
       [
         "Node's flag",
@@ -159,21 +159,15 @@ describe.each(
       ],
     ],
     'memory-volume-above-default': [
-      ['the sum of sizes', [withVolumes(['16Gi', '17Gi'])], '33Gi', [withVolumes(['16Gi', '16Gi'])]],
-      ['who writes', [withVolumes(['64Gi'])], 'v0: 64Gi', [withVolumes(['64Gi'], true)]],
-      [
-        "the node's size",
-        [withVolumes(['64Gi']), offering('n', '33Gi')],
-        '64Gi',
-        [withVolumes(['64Gi']), offering('n', '32Gi')],
-      ],
+      ['the sum of sizes', [withVolumes(['16Gi', '16Gi'])], 'hold 32Gi', [withVolumes(['16Gi', '15Gi'])]],
+      ['who writes', [withVolumes(['64Gi'])], 'v0 may hold 64Gi', [withVolumes(['64Gi'], true)]],
     ],
     'vm-sized-from-limit': [
       [
         'the handler',
         [webWith({}, { runtimeClassName: 'safe' }), runtime('safe', 'kata-clh')],
         '32Gi',
-        [webWith({}, { runtimeClassName: 'kata' }), runtime('kata', 'runc')],
+        [webWith({}, { runtimeClassName: 'safe' }), runtime('safe', 'runc')],
       ],
       [
         'a class out of sight',

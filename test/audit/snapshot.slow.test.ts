@@ -5,6 +5,13 @@ import { loadSnapshot, SNAPSHOT_CRDS, SNAPSHOT_FILES, snapshotFacts } from '../s
 import { describeOnServer } from '../support/world.js';
 import { statusesIn } from './support.js';
 
+const readersOfTheLimit = ({ namespaces }) =>
+  Object.entries(namespaces).flatMap(([namespace, { limitFreeWorkloads }]) =>
+    limitFreeWorkloads
+      .filter((workload) => JSON.stringify(workload).includes('envFromMemoryLimit'))
+      .map(({ kind, name }) => ({ rule: 'downward-api-memory', namespace, kind, name })),
+  );
+
 function agreesWithTheFacts(audit) {
   it.each(['32Gi', '4Gi', '512Mi', '128Mi'])('finds the totals and the blockers at %s', async (limit) => {
     const facts = snapshotFacts();
@@ -15,6 +22,7 @@ function agreesWithTheFacts(audit) {
     const blockers = [
       ...expected('blockers', 'request-above-default'),
       ...expected('podLimitBelowDefault', 'pod-limit-below-default'),
+      ...readersOfTheLimit(facts),
     ];
 
     const result = await audit(['--limit', limit, '-o', 'json']);

@@ -87,14 +87,17 @@ it('shows that no victim is the dangerous state on an old Talos, in every format
   expect(JSON.stringify(toSarif(report))).toContain('That is so now');
 });
 
+it('foretells that no namespace gets its first default beside such a node', async () => {
+  const { namespaces, coverageAfter } = await auditOf([node('z', 'Talos (v1.13.3)'), podOn('z', 'sys', 'p')]);
+  expect([namespaces, coverageAfter.covered]).toMatchObject([[{ status: 'observed', reason: 'UnsafeTalos' }], 0]);
+});
+
 it('puts a node first in the summary that the restarts would leave in that state', async () => {
   const crowded = ['a', 'b', 'c'].flatMap((name) => [podOn(name, 'sys', `${name}1`), podOn(name, 'sys', `${name}2`)]);
-  const report = await auditOf([
-    ...crowded,
-    node('z', 'Talos (v1.12.4)'),
-    podOn('z', 'sys', 'p'),
-    usage('sys', 'p', '1Mi'),
-  ]);
+  const report = await auditOf(
+    [...crowded, node('z', 'Talos (v1.12.4)'), podOn('z', 'sys', 'p'), usage('sys', 'p', '1Mi')],
+    { acknowledge: 'UnsafeTalos' },
+  );
   expect(toSummary(report).join('\n')).toMatch(
     /after the restarts.*RESTARTS\nz +- +sys\/p 1Mi +ANY CGROUP.*\na +- +unknown +none/s,
   );

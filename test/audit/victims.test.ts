@@ -22,7 +22,9 @@ it.each([
   ['v1.13.10', true],
   ['v1.14.0-rc.1', true],
 ])('ranks as Talos %s does, and warns where a limit makes no promise', async (version, isStrict) => {
-  const { nodes, findings } = await auditOf([node('n', `Talos (${version})`), ...crowd]);
+  const { nodes, findings } = await auditOf([node('n', `Talos (${version})`), ...crowd], {
+    acknowledge: 'UnsafeTalos',
+  });
   expect(nodes).toHaveLength(1);
   expect(names(nodes[0].victimsNow)).toEqual(
     isStrict ? ['middling', 'small', 'large'] : ['middling', 'large', 'small'],

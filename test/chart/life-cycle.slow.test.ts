@@ -28,7 +28,10 @@ const OURS = { labels: { 'app.kubernetes.io/managed-by': 'headroom' } };
 async function install(world, values) {
   const objects = (await render(values)).filter((object) => !isHook(object));
   await world.apply(namespace('headroom'), ...objects.filter(({ apiVersion }) => !apiVersion.includes('knative')));
-  const [{ expression }] = ofKind(objects, 'ValidatingAdmissionPolicy')[0].spec.matchConditions;
+  const confinement = objects.find(
+    ({ metadata, spec }) => metadata.name === 'headroom-confinement' && spec.validations,
+  );
+  const [{ expression }] = confinement.spec.matchConditions;
   for (const [, component] of expression.matchAll(/headroom-(functions|scan|reconcile)/g)) {
     const account = await clientFor(world, component);
     const intrude = async () =>
@@ -53,7 +56,8 @@ async function start(world, values) {
     onTestFinished(() => knative.stop());
     return Object.assign(knative, { objects });
   }
-  const pods = await Promise.all(ofKind(objects, 'Deployment').map((deployment) => runPod(world, deployment)));
+  const functions = ofKind(objects, 'Deployment').filter(({ metadata }) => metadata.name !== 'headroom-admit');
+  const pods = await Promise.all(functions.map((deployment) => runPod(world, deployment)));
   for (const pod of pods) {
     await expect
       .poll(async () => (await fetch(`http://127.0.0.1:${await pod.port()}/health/readiness`)).status)
@@ -339,20 +343,13 @@ describeOnServer('the rendered chart, without Cozystack and Flux', { skip: !helm
 describeOnServer('helm itself', { skip: !helmPath }, (world) => {
   const run = (args, values) => helm([...args, '-n', 'headroom'], values, { KUBECONFIG: world.plane.kubeconfig });
 
-  it('installs, keeps the certificate across an upgrade, and leaves no default after uninstalling', async () => {
+  it('installs, upgrades, and leaves no default after uninstalling', async () => {
     // With no mode, as in the README, on a cluster without Knative.
-    const values = { admit: { enabled: true }, settings: { namespaces: ['kube-system'] } };
+    const values = { settings: { namespaces: ['kube-system'] } };
     const installed = await run(['install', 'headroom', CHART, '--create-namespace', '-f', '-'], values);
     expect(installed).toMatchObject({ code: 0, stdout: expect.stringContaining('headroom cleanup --all') });
     expect(installed.stdout).toContain('runs as a plain Deployment');
-    const certificate = async () => [
-      (await world.get('/api/v1/namespaces/headroom/secrets/headroom-admit')).data,
-      (await world.get('/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/headroom-admit'))
-        .webhooks[0].clientConfig.caBundle,
-    ];
-    const before = await certificate();
     expect((await run(['upgrade', 'headroom', CHART, '--reuse-values', '--set', 'settings.limit=64Gi'])).code).toBe(0);
-    expect(await certificate()).toEqual(before);
 
     // It is left running, as a pod that is slow to end would be.
     await runPod(world, await world.get('/apis/apps/v1/namespaces/headroom/deployments/headroom-functions'));

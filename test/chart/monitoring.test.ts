@@ -113,7 +113,7 @@ describe.skipIf(!helmPath || !promtool)('monitoring', () => {
   it('scrapes with the labels that the rules need', async () => {
     expect((await renderOne('PodMonitor', { podMonitor: true })).spec).toMatchObject({
       podTargetLabels: ['app.kubernetes.io/component'],
-      podMetricsEndpoints: [{ honorLabels: true }],
+      podMetricsEndpoints: [{ honorLabels: true }, { port: 'https', tlsConfig: { insecureSkipVerify: true } }],
     });
   });
 

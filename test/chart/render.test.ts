@@ -4,11 +4,11 @@ import { parse } from 'yaml';
 import { IDENTITIES } from '../../shared/core/identity.js';
 import { CUSTOM, knownKind, resourceOf } from '../../shared/core/kube/kinds.js';
 import { formatSettings, parseSettings, valuesFromVariables } from '../../shared/core/settings.js';
-import { parseDocuments } from '../../shared/files/read-files.js';
 import { KUBERNETES } from '../../tools/control-plane/binaries.js';
 import { CHART_DATA, chartData } from '../../tools/chart-data.js';
 import { inCheckout } from '../../tools/manifests.js';
-import { CHART, helm, helmPath, isHook, ofKind, podOwners, render, template } from '../support/chart.js';
+import { CHART, helm, helmPath, isHook, objectsIn, ofKind, podOwners, render, template } from '../support/chart.js';
+import { dataPath } from '../support/data.js';
 import { adapterPod } from '../support/knative.js';
 import { limitRange, namespace } from '../support/objects.js';
 import { hasReference, referencePath } from '../support/reference.js';
@@ -67,7 +67,7 @@ const OPTIONAL_APIS = [
 async function objectsFrom(args, values) {
   const { code, stdout, stderr } = await helm([...args, '--kube-version', KUBERNETES], values);
   if (code !== 0) throw new Error(stderr);
-  return parseDocuments(stdout, 'chart').documents.map(({ value }) => value);
+  return objectsIn(stdout);
 }
 const renderFor = (apis, values) =>
   objectsFrom(
@@ -76,7 +76,9 @@ const renderFor = (apis, values) =>
   );
 
 const minScalesOf = (objects) =>
-  ofKind(objects, 'Service').map(({ spec }) => spec.template.metadata.annotations['autoscaling.knative.dev/min-scale']);
+  ofKind(objects, 'Service', 'serving').map(
+    ({ spec }) => spec.template.metadata.annotations['autoscaling.knative.dev/min-scale'],
+  );
 
 it("has the functions' declarations as they are now; if not, run npm run generate", () => {
   expect(readFileSync(CHART_DATA, 'utf8')).toBe(chartData());
@@ -142,7 +144,8 @@ describe.skipIf(!helmPath)('the chart', () => {
   it.each(Object.values(IDENTITIES))(
     "confines the accounts to the core's names for $name",
     async ({ name, ...names }) => {
-      const [policy] = ofKind(await render({ settings: { identity: name } }), 'ValidatingAdmissionPolicy');
+      const policies = ofKind(await render({ settings: { identity: name } }), 'ValidatingAdmissionPolicy');
+      const policy = policies.find(({ metadata }) => metadata.name === 'headroom-confinement');
       for (const each of Object.values(names)) expect(JSON.stringify(policy)).toContain(`'${each}'`);
     },
   );
@@ -234,7 +237,7 @@ describe.skipIf(!helmPath)('the chart', () => {
 
     const isWiring = ({ kind, metadata }) =>
       kind !== 'Service' &&
-      ['settings', 'functions', 'confinement', 'sources', 'adapters'].includes(
+      ['settings', 'functions', 'confinement', 'probe', 'sources', 'adapters'].includes(
         metadata.labels['app.kubernetes.io/component'].split('-')[0],
       );
     expect(new Set(byHand)).toEqual(new Set(chart.filter(isWiring)));
@@ -257,9 +260,69 @@ describe.skipIf(!helmPath)('the chart', () => {
     });
   });
 
+  it('renders the same bytes twice, with admit and the probe on and no Secret', async () => {
+    const [first, second] = await Promise.all([template({}), template({})]);
+    expect(second.stdout).toBe(first.stdout);
+    const objects = objectsIn(first.stdout);
+    expect(objects.map(({ kind, metadata }) => `${kind} ${metadata.name}`)).toEqual(
+      expect.arrayContaining(['MutatingWebhookConfiguration zz-headroom-admit', 'ClusterRole headroom-probe']),
+    );
+    expect(ofKind(objects, 'Secret')).toEqual([]);
+  });
+
+  it.each([{ confinement: { enabled: false } }, { settings: { probe: false } }])(
+    'grants nobody the right to create pods with %j',
+    async (values) => {
+      const objects = await render(values);
+      const rules = objects.flatMap(({ rules = [] }) => rules).filter(({ resources }) => resources.includes('pods'));
+      expect(rules.flatMap(({ verbs }) => verbs)).not.toContain('create');
+      expect(ofKind(objects, 'ConfigMap')[0].data.HEADROOM_PROBE).toBe('false');
+    },
+  );
+
+  it('observes everything once the last entry of settings.enforce is removed', async () => {
+    const emptied = await objectsFrom(['template', 'headroom', CHART, '-f', dataPath('cases/enforce-emptied.yaml')]);
+    for (const objects of [
+      emptied,
+      await render({ settings: { enforce: [] } }),
+      await render({ settings: { enforce: '' } }),
+    ])
+      expect(ofKind(objects, 'ConfigMap')[0].data.HEADROOM_ENFORCE).toBe(',');
+  });
+
+  it.each([
+    [
+      'a in (x, y),!b',
+      [
+        ['a', 'In', ['x', 'y']],
+        ['b', 'DoesNotExist'],
+      ],
+    ],
+    [
+      'example.org/c != d , e,in==1',
+      [
+        ['example.org/c', 'NotIn', ['d']],
+        ['e', 'Exists'],
+        ['in', 'In', ['1']],
+      ],
+    ],
+    [
+      'f>3,g notin (h),i=',
+      [
+        ['f', 'Exists'],
+        ['g', 'NotIn', ['h']],
+        ['i', 'In', ['']],
+      ],
+    ],
+  ])('has admit called for the first pods of the namespaces that %s selects', async (namespaceSelector, expected) => {
+    const [{ webhooks }] = ofKind(await render({ settings: { namespaceSelector } }), 'MutatingWebhookConfiguration');
+    const own = webhooks.at(-1).namespaceSelector.matchExpressions.filter(({ key }) => !key.startsWith('headroom.dev'));
+    expect(own.map(Object.values)).toEqual(expected);
+  });
+
   it('gives each function an account and sources, which watch all namespaces and keep the optional APIs apart', async () => {
     const objects = await render({});
-    expect(ofKind(objects, 'Service').map(({ spec }) => spec.template.spec.serviceAccountName)).toEqual([
+    expect(ofKind(objects, 'Service', 'serving').map(({ spec }) => spec.template.spec.serviceAccountName)).toEqual([
       'headroom-apply',
       'headroom-cleanup',
       'headroom-scan',

@@ -8,6 +8,8 @@ import { describeOnServer } from '../support/world.js';
 
 const options = { crds: SNAPSHOT_CRDS, skip: !hasReference };
 
+const HELD = ['cozy-clickhouse-operator', 'cozy-gpu-operator'];
+
 async function standing(world) {
   const namespaces = (await world.get('/api/v1/namespaces?labelSelector=headroom.dev/status')).items;
   const limitRanges = (await world.get('/api/v1/limitranges?labelSelector=app.kubernetes.io/managed-by=headroom'))
@@ -21,11 +23,14 @@ async function standing(world) {
 }
 
 function settled() {
-  const protectedOnes = snapshotFacts().systemNamespaces.filter((name) => name !== 'cozy-gpu-operator');
-  expect(protectedOnes).toHaveLength(51);
+  const protectedOnes = snapshotFacts().systemNamespaces.filter((name) => !HELD.includes(name));
+  expect(protectedOnes).toHaveLength(50);
   const limits = [{ type: 'Container', default: { memory: '32Gi' }, defaultRequest: { memory: '32Mi' } }];
   return {
-    statuses: { ...Object.fromEntries(protectedOnes.map((name) => [name, 'protected'])), 'cozy-gpu-operator': 'held' },
+    statuses: {
+      ...Object.fromEntries(protectedOnes.map((name) => [name, 'protected'])),
+      ...Object.fromEntries(HELD.map((name) => [name, 'held'])),
+    },
     defaults: Object.fromEntries(protectedOnes.map((name) => [name, limits])),
   };
 }
@@ -52,15 +57,16 @@ describeOnServer('reconcile on the Cozystack snapshot', options, (world) => {
     expect(world.tap.writes()).toEqual([]);
   });
 
-  it('protects 51 namespaces, holds cozy-gpu-operator and leaves tenant-root alone', async () => {
+  it('protects 50 namespaces, holds two and leaves tenant-root alone', async () => {
     await purge();
     world.tap.reset();
     const result = await world.headroom(['reconcile']);
-    expect(result).toMatchObject({ code: 0, stdout: expect.stringContaining('51 protected, 1 held') });
+    expect(result).toMatchObject({ code: 0, stdout: expect.stringContaining('50 protected, 2 held') });
     expect(await standing(world)).toEqual(settled());
     expect((await world.stored('cozy-gpu-operator')).scan.blockers).toMatchObject([
       { kind: 'Job', name: 'gpu-operator-node-feature-discovery-prune', reason: 'PodLimitBelowDefault' },
     ]);
+    expect((await world.stored(HELD[0])).scan.blockers).toMatchObject([{ reason: 'ReadsDefault' }]);
     expect(await tenant()).toEqual(tenantBefore);
     expect(world.tap.requests.filter(({ url }) => url.includes('tenant-root'))).toEqual([]);
   });

@@ -86,7 +86,11 @@ describeOnServer('extra evidence', {}, (world) => {
 
     const held = await world.settle(bare);
     expect(held).toMatchObject({ status: 'held', default: undefined, scan: { blockers: [blocker] } });
-    expect(held.limit).toBe(blocker.reason === 'RequestAboveDefault' ? '32Gi' : undefined);
+    const { kind, name, reason } = blocker;
+    expect([held.limit, held.scan.blocked]).toEqual([
+      '32Gi',
+      reason === 'RequestAboveDefault' ? undefined : [{ kind, name, reason }],
+    ]);
     expect((await world.events(bare)).at(-1).message).toContain(figures);
     expect(await world.settle(limited)).toMatchObject({ status: 'protected', default: '32Gi' });
   });

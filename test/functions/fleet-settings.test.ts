@@ -46,7 +46,7 @@ describe('the settings for a fleet', () => {
   });
 
   it.skipIf(!helmPath)('are absent from the ConfigMap until they are set', async () => {
-    for (const settings of [{}, { enforce: null, acknowledge: null, namespaceLimits: null }])
+    for (const settings of [{}, { enforce: ['*'], acknowledge: null, namespaceLimits: null }])
       expect(Object.keys(ofKind(await render({ settings }), 'ConfigMap')[0].data).join()).not.toMatch(
         /ENFORCE|ACK|LIMITS/,
       );

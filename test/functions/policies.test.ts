@@ -12,6 +12,8 @@ import { register, startAdmit } from '../support/webhook.js';
 import { describeOnServer } from '../support/world.js';
 
 const LARGE = { containers: [container('app', { limit: '9Gi' })] };
+const POLICY = { apiVersion: 'admissionregistration.k8s.io/v1', kind: 'ValidatingAdmissionPolicy' };
+const BY_POLICY = ['Deployment', 'Namespace'].map((kind) => ({ kind, reason: 'DeniedByPolicy' }));
 
 describeOnServer('admission policies on pods', { controllers: true }, (world) => {
   beforeEach(() => forgetEverything(world));
@@ -25,35 +27,38 @@ describeOnServer('admission policies on pods', { controllers: true }, (world) =>
     onTestFinished(() => running.stop());
   }
 
-  it.each([false, true])('a denial withdraws the default, and the pods come back (admit: %s)', async (withAdmit) => {
-    const name = withAdmit ? 'with-admit' : 'f27';
-    const objects = await readManifests(dataPath('cases/admission-policy.yaml'));
-    await world.apply(...JSON.parse(JSON.stringify(objects).replaceAll('f27', name)));
-    const unequal = { containers: [container('app', { request: '1Mi', limit: '2Mi' })] };
-    await expect.poll(async () => (await world.tryPod(name, unequal)).body.message).toContain('must be the same');
-    await expect.poll(() => podsIn(name)).toHaveLength(2);
-    if (withAdmit) await register(world, 'admit', await (await startAdmit(world)).port());
+  it.each([false, true])(
+    'without the probe a denial withdraws the default, and the pods come back (admit: %s)',
+    async (withAdmit) => {
+      const name = withAdmit ? 'with-admit' : 'f27';
+      const objects = await readManifests(dataPath('cases/admission-policy.yaml'));
+      await world.apply(...JSON.parse(JSON.stringify(objects).replaceAll('f27', name)));
+      const unequal = { containers: [container('app', { request: '1Mi', limit: '2Mi' })] };
+      await expect.poll(async () => (await world.tryPod(name, unequal)).body.message).toContain('must be the same');
+      await expect.poll(() => podsIn(name)).toHaveLength(2);
+      if (withAdmit) await register(world, 'admit', await (await startAdmit(world)).port());
 
-    watch();
-    await expect.poll(async () => (await world.tryPod(name, BARE)).body.message).toContain('must be the same');
-    const [gone] = await podsIn(name);
-    await world.remove({ kind: 'Pod', ...gone });
+      watch('--no-probe');
+      await expect.poll(async () => (await world.tryPod(name, BARE)).body.message).toContain('must be the same');
+      const [gone] = await podsIn(name);
+      await world.remove({ kind: 'Pod', ...gone });
 
-    await expect
-      .poll(() => world.stored(name))
-      .toMatchObject({
-        status: 'held',
-        default: undefined,
-        limit: undefined,
-        scan: { blockers: [{ kind: 'Deployment', name: 'dns', reason: 'DeniedByPolicy' }] },
-      });
-    await expect.poll(() => podsIn(name), { timeout: 60_000 }).toHaveLength(2);
-    expect((await podsIn(name)).map(({ spec }) => spec.containers[0].resources)).toEqual([{}, {}]);
-    expect((await world.events(name)).at(-1).message).toContain('no-memory-overcommit says');
-    // No pod is denied any more, which must not pass for a mended policy.
-    expect((await world.settle(name)).scan.blockers).toHaveLength(1);
-    expect((await world.headroom(['ack', '--all', '--yes'])).stderr).toContain(`Leaving ${name}`);
-  });
+      await expect
+        .poll(() => world.stored(name))
+        .toMatchObject({
+          status: 'held',
+          default: undefined,
+          limit: '32Gi',
+          scan: { blocked: [{ kind: 'Deployment', name: 'dns', reason: 'DeniedByPolicy' }] },
+        });
+      await expect.poll(() => podsIn(name), { timeout: 60_000 }).toHaveLength(2);
+      expect((await podsIn(name)).map(({ spec }) => spec.containers[0].resources)).toEqual([{}, {}]);
+      expect((await world.events(name)).at(-1).message).toContain('no-memory-overcommit says');
+      // No pod is denied any more, which must not pass for a mended policy.
+      expect((await world.settle(name, { probe: 'false' })).scan.blockers).toHaveLength(1);
+      expect((await world.headroom(['ack', '--all', '--yes'])).stderr).toContain(`Leaving ${name}`);
+    },
+  );
 
   it.each([
     'images must come from the mirror',
@@ -80,7 +85,7 @@ describeOnServer('admission policies on pods', { controllers: true }, (world) =>
     expect(held).toMatchObject({
       status: 'held',
       limit: undefined,
-      scan: { blockers: [{ reason: 'DeniedByPolicy' }] },
+      scan: { blockers: BY_POLICY },
     });
     await world.annotate(name, { 'headroom.dev/ack': held.token });
     expect(await world.settle(name, probing)).toMatchObject({ status: 'held', default: undefined });
@@ -114,10 +119,10 @@ describeOnServer('admission policies on pods', { controllers: true }, (world) =>
     const name = await world.newNamespace();
     await deny(name, NO_LARGE_LIMIT);
     await world.apply(workload('Deployment', name, 'web'));
-    for (const more of [[], ['--probe']]) await world.headroom(['reconcile', '--enforce', ',', ...more]);
+    for (const more of [['--no-probe'], []]) await world.headroom(['reconcile', '--enforce', ',', ...more]);
     expect(await world.stored(name)).toMatchObject({
       status: 'observed',
-      scan: { blockers: [{ reason: 'DeniedByPolicy' }] },
+      scan: { blockers: BY_POLICY },
     });
   });
 
@@ -128,16 +133,49 @@ describeOnServer('admission policies on pods', { controllers: true }, (world) =>
     expect((await world.settle(name, { probe: 'true' })).status).toBe('protected');
   });
 
+  it('costs a settled resync one dry run for each namespace, also where the usual sample is denied for its image', async () => {
+    const [plain, strict] = [await world.newNamespace(), await world.newNamespace()];
+    const expression = "object.spec.containers.all(c, c.image.startsWith('example.invalid/'))";
+    await deny(strict, { expression, message: 'a foreign image' }, { containers: [{ name: 'app', image: 'other' }] });
+    for (const name of [plain, strict]) await world.apply(workload('CronJob', name, 'nightly'));
+    const pipeline = world.pipeline();
+    await pipeline.resync();
+    world.tap.reset();
+    expect(await pipeline.resync()).toMatchObject({ changes: [], failures: [] });
+    expect([world.tap.writes(), world.tap.dryRuns().length]).toEqual([[], 2]);
+
+    // A workload's own pod stands in for the sample there, so a later policy on memory is seen.
+    await world.patch(
+      { ...POLICY, metadata: { name: `pods-${strict}` } },
+      { spec: { validations: [{ expression, message: 'a foreign image' }, NO_LARGE_LIMIT] } },
+    );
+    await expect.poll(async () => (await world.tryPod(strict, BARE)).status).toBe(422);
+    await pipeline.resync();
+    expect(await world.stored(strict)).toMatchObject({ status: 'held', scan: { blocked: [{ name: 'nightly' }] } });
+  });
+
+  it('goes on without the probe under an account that may not create pods, and says so', async () => {
+    const name = await world.newNamespace();
+    const message = 'pods is forbidden: User "a" cannot create resource "pods"';
+    world.tap.intercept(/^POST .*\/pods\?/, (_, response) => response.writeHead(403).end(JSON.stringify({ message })));
+    const audit = (await world.headroom(['audit', '-o', 'json'])).json();
+    expect([audit.gaps, audit.unchecked]).toEqual([
+      [],
+      expect.arrayContaining([expect.objectContaining({ kind: 'Pod' })]),
+    ]);
+    expect((await world.settle(name)).status).toBe('protected');
+  });
+
   it.skipIf(!helmPath)("the chart's account may probe, and is refused a real pod", async () => {
-    const objects = await render({ mode: 'deployment', settings: { probe: true } });
+    const objects = await render({ mode: 'deployment' });
     await world.apply(namespace('headroom'), ...objects.filter((each) => !isHook(each) && each.kind !== 'Deployment'));
     const token = await tokenOf(world, 'headroom-functions');
     const account = new AdminClient({ ...world.plane.access, token });
     onTestFinished(() => account.close());
     const name = await world.newNamespace();
     const intrude = () =>
-      account.send('PATCH', `/api/v1/namespaces/${name}?dryRun=All`, { metadata: { labels: { a: 'b' } } });
-    await expect.poll(async () => (await intrude()).body.message).toContain('only its own labels');
+      account.send('POST', '/api/v1/namespaces/default/pods', pod('default', undefined, BARE, { generateName: 'a' }));
+    await expect.poll(async () => (await intrude()).body.message).toContain('only as a dry run');
 
     const create = (query) => account.send('POST', `/api/v1/namespaces/${name}/pods${query}`, pod(name, 'real'));
     expect((await create('?dryRun=All')).status).toBe(201);
@@ -148,6 +186,6 @@ describeOnServer('admission policies on pods', { controllers: true }, (world) =>
     await world.apply(workload('CronJob', name, 'nightly'));
     const KUBECONFIG = world.plane.writeKubeconfig({ token }, world.tap.url);
     expect((await world.headroom(['reconcile', '--probe'], { env: { KUBECONFIG } })).code).toBe(0);
-    expect((await world.stored(name)).scan.blockers).toMatchObject([{ name: 'nightly', reason: 'DeniedByPolicy' }]);
+    expect((await world.stored(name)).scan.blockers).toMatchObject([{ name: 'nightly' }, { kind: 'Namespace' }]);
   });
 });

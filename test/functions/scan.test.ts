@@ -304,7 +304,8 @@ describeOnServer('scan', { crds: [inCheckout('examples/crds')] }, (world) => {
     await pMap(Array.from({ length: 500 }), (_, i) => world.create(pod(name, `a-${i}`)), { concurrency: 8 });
     await world.create(pod(name, 'z-last', OVERSIZED));
     expect(await blockersIn(name)).toEqual([tooBig('Pod', 'z-last')]);
-    expect(world.tap.requests.filter(({ url }) => url.includes('continue='))).toHaveLength(1);
+    // Once for the scan, and once for the probe before the first default.
+    expect(world.tap.requests.filter(({ url }) => url.includes('continue='))).toHaveLength(2);
   });
 
   const unreadablePod = (_, response) =>
@@ -458,7 +459,7 @@ describeOnServer('scan', { crds: [inCheckout('examples/crds')] }, (world) => {
     world.tap.intercept(/\/pods\?/, () => void (burst = Promise.all(Array.from({ length: 100 }, send))), 1);
     await send();
     await burst;
-    expect(world.tap.requests.filter(({ url }) => url.includes('/pods?'))).toHaveLength(2);
+    expect(world.tap.requests.filter(({ line }) => /^GET .*\/pods\?/.test(line))).toHaveLength(2);
     expect((await world.stored(name)).scan).toBeDefined();
   });
 });

@@ -4,7 +4,7 @@ import { ListDecoder } from '../../shared/cluster/list-decoder.js';
 import { auditOf } from '../audit/support.js';
 import { dataPath, readJson } from '../support/data.js';
 import { BARE, container, namespace, OVERSIZED, requesting, workload } from '../support/objects.js';
-import { app, daemon, mounting, node, pair, planOf, verdicts } from './scenes.js';
+import { app, daemon, mounting, node, pair, planOf, PROBED, verdicts } from './scenes.js';
 
 const verdictOf = async (objects, more) => verdicts(await planOf(objects, more))['a-0'];
 const SAFE_TO_EVICT = 'cluster-autoscaler.kubernetes.io/safe-to-evict';
@@ -25,7 +25,7 @@ describe('what would be lost', () => {
 
   it.each([
     ['evict', { configMap: { name: 'c' } }],
-    ['evict', { hostPath: { path: '/var/log' } }],
+    ['evict', { hostPath: { path: '/var/lib/agent' } }],
     ['evict', { csi: { driver: 'secrets', readOnly: true } }],
     ['LocalData', { csi: { driver: 'scratch' } }],
     ['LocalData', { ephemeral: {} }],
@@ -42,6 +42,25 @@ describe('what would be lost', () => {
     expect(await verdictOf(daemon(mounting({ emptyDir: {} }, '/data'), { podMetadata: { annotations } }))).toBe(
       verdict,
     );
+  });
+
+  it('is nothing where the running containers only read what an init container wrote', async () => {
+    const spec = mounting({ emptyDir: {} }, '/config');
+    spec.initContainers = structuredClone(spec.containers);
+    spec.containers[0].volumeMounts[0].readOnly = true;
+    expect(await verdictOf(daemon(spec))).toBe('evict');
+  });
+
+  it.each([
+    ['LocalData', '/var/lib/db', {}],
+    ['restart', '/var/lib/db', { nodeSelector: { 'kubernetes.io/hostname': 'n' } }],
+    ['restart', '/var/log/app', {}],
+    ['restart', '/run/app.sock', {}],
+  ])("%s where a pod that may move writes to the host's %s, placed by %j", async (verdict, path, placement) => {
+    const home = { ...node('n'), metadata: { name: 'n', labels: { 'kubernetes.io/hostname': 'n' } } };
+    expect(
+      await verdictOf([...app('Deployment', { ...mounting({ hostPath: { path } }, '/data'), ...placement }), home]),
+    ).toBe(verdict);
   });
 
   it('keeps a Deployment of one from a restart too, but not from a resize', async () => {
@@ -79,6 +98,36 @@ it.each(['Unknown', 'False'])('counts no sibling on a node whose Ready is %s', a
   const [step] = (await planOf(objects)).steps;
   expect(step).toMatchObject({ reason: 'SingleReplica', message: expect.stringContaining('on m, which is not Ready') });
   expect(await verdictOf(objects, { include: ['Unhealthy'] })).toBe('SingleReplica');
+});
+
+it.each([
+  ['SingleReplica', 1],
+  ['evict', 6],
+])('gives %s where the only sibling came back from a crash %d minutes ago', async (verdict, minutes) => {
+  const [owner, pod, sibling] = daemon();
+  const state = { running: { startedAt: '2026-01-01T00:00:00Z' } };
+  Object.assign(sibling.status.containerStatuses[0], { restartCount: 1, state });
+  const now = Date.parse(state.running.startedAt) + minutes * 60_000;
+  expect(await verdictOf([owner, pod, sibling], { now })).toBe(verdict);
+});
+
+it("does not take a sidecar's probe for that of a StatefulSet's member", async () => {
+  const spec = { containers: [container('db'), ...PROBED.containers] };
+  const members = (annotations) => app('StatefulSet', spec, { ready: ['True', 'True'], podMetadata: { annotations } });
+  expect(await verdictOf(members({}))).toBe('NoQuorumGuard');
+  expect(await verdictOf(members({ 'kubectl.kubernetes.io/default-container': 'app' }))).toBe('evict');
+});
+
+it('gives every cause of one reason, and a command for that workload alone', async () => {
+  const podMetadata = { annotations: { 'headroom.dev/rollout': 'false' } };
+  const { steps } = await planOf(pair({ podMetadata, updateStrategy: { type: 'OnDelete' } }));
+  expect(steps[0].message).toMatch(/opted out by .* OnDelete.*"headroom rollout sys\/a --include OptedOut --max 1"/);
+});
+
+it('takes up an unfinished restart even where there is no default any more', async () => {
+  const [owner, pod] = app('Deployment');
+  owner.spec.template.metadata.annotations = { 'headroom.dev/restarted-at': 'earlier' };
+  expect((await planOf([owner, pod], { bare: true })).steps).toMatchObject([{ action: 'restart', isUnderWay: true }]);
 });
 
 it('names every reason that holds', async () => {
@@ -128,6 +177,7 @@ describe('a pod that an earlier rollout resized, as a real kubelet reported it',
   it.each([
     [0, 'was in back-off', recorded('in-back-off')],
     [0, 'was in back-off, and runs again', recovered],
+    [0, 'was in back-off, and older than generations', withMetadata(recovered, { generation: 1 })],
     [1, 'was running, and has been killed since', recorded('then-killed')],
     [0, 'has restarted, in a dump without times', withMetadata(recorded('then-killed'), { managedFields: undefined })],
     [1, 'was seen running through its resize', withMetadata(recovered, { annotations: confirmed })],

@@ -61,6 +61,7 @@ it.each([
   ['a pod with a limit-free init container', daemon({ ...BURSTABLE, initContainers: [container('init')] }), 'evict'],
   ['a pod that a resize restarts', daemon({ containers: [container('app', { request: 1, resizePolicy })] }), 'evict'],
   ['a pod whose resize is refused', daemon(BURSTABLE), 'evict', trial('resize', 'DaemonSet', REFUSED)],
+  ['a pod whose autoscaler is harmless', [...daemon(), autoscaler], 'evict'],
   ['one of two replicas', [...pair(), budget('b')], 'evict'],
   ["a DaemonSet's pod on a cordoned node", [...daemon(), nodeWith({ unschedulable: true })], 'evict'],
   ['a pod that tolerates a taint', [...daemon(TOLERANT), nodeWith(DEDICATED)], 'evict'],
@@ -96,6 +97,8 @@ it.each([
 });
 
 const java = { containers: [container('app', { args: ['-Xmx2g'] })] };
+const fromOptions = { containers: [container('app', { envFrom: [{ configMapRef: { name: 'options' } }] })] };
+const options = { kind: 'ConfigMap', metadata: { namespace: 'sys', name: 'options' }, data: { OPTS: '-Xmx48g' } };
 const claim = { ...BARE, volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] };
 /** A pod of a DaemonSet whose template has come to ask for 4Gi. */
 function outgrown() {
@@ -123,6 +126,8 @@ const SKIPS = [
   ['NoDefault', 'an uncovered dry run', daemon(), trial('evict', 'DaemonSet', { result: 'uncovered' })],
   ['WouldBeRefused', 'a request above the default that stands', [...daemon(requesting('2Gi')), ours('1Gi')]],
   ['WouldBeRefused', 'use above the default', [...daemon(BURSTABLE), usage('sys', 'a-0', '33Gi')]],
+  ['WouldBeRefused', 'a heap above the default that stands', [...daemon(java), ours('1Gi')]],
+  ['WouldBeRefused', 'an autoscaler that would tighten the limit', [...daemon(requesting('8Gi')), autoscaler]],
   ['WouldBeRefused', 'a refused dry run', daemon(), trial('evict', 'DaemonSet', REFUSED)],
   ['OperatorOwned', 'a virtual machine', [running('a-0', BURSTABLE, VM), running('a-1', BURSTABLE, VM)]],
   ['OperatorOwned', "an operator's workload", pair({ metadata: ROOK })],
@@ -189,8 +194,7 @@ const SKIPS = [
   ],
   ['NoRoom', 'a full node', [...daemon(), node('n', undefined, { allocatable: { memory: '31Mi' } })]],
   ['NoRoom', 'a deferred resize', unappliedResize([{ type: 'PodResizePending', status: 'True', reason: 'Deferred' }])],
-  ['SideEffect', 'a heap above the default that stands', [...daemon(java), ours('1Gi')]],
-  ['SideEffect', 'an autoscaler that scales the limit', [...daemon(), autoscaler]],
+  ['SideEffect', 'a heap that only a ConfigMap shows', [...daemon(fromOptions), options]],
   ['NodeAtRisk', 'a static pod next in line', [...daemon(), apiServer]],
   ['NodeAtRisk', 'a skipped critical pod next in line', [...daemon(), running('cni', { ...BURSTABLE, ...CRITICAL })]],
   ['NodeAtRisk', 'the last candidate on Talos 1.13.3', [...daemon(), node('n', 'Talos (v1.13.3)')]],

@@ -128,7 +128,7 @@ class Simulation {
     markDefaulted: async () => undefined,
     markResized: async () => undefined,
     markRestartUndone: async () => undefined,
-    resize: async (ref, { dryRun } = {}) => {
+    resize: async (ref, _, { dryRun } = {}) => {
       const pod = this.podAt(ref);
       const spec = limited(pod.spec);
       if (dryRun) return { ...pod, spec, status: {} };

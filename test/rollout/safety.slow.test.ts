@@ -1,4 +1,5 @@
 // The ways in which a rollout could take a service down or lose its data.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it, onTestFinished } from 'vitest';
 import { readManifests } from '../../tools/manifests.js';
 import { dataPath } from '../support/data.js';
@@ -209,12 +210,39 @@ describeOnServer('rollout with real controllers and the scheduler', { controller
 
   it('replaces a pod whose resize turned out infeasible, and tries no other on that node', async () => {
     const spec = { ...requesting('64Mi'), affinity: on('n3') };
-    const name = await scene(2, (home) => [workload('Deployment', home, 'web', spec, { replicas: 2 })]);
+    const name = await scene(3, (home) => [workload('Deployment', home, 'web', spec, { replicas: 3 })]);
     kubelet.findsInfeasible = () => true;
-    expect(results((await rollout(name)).json())).toEqual(['resize failed', 'resize not-run']);
-    const { steps } = (await rollout(name, '--dry-run')).json();
-    expect(results({ steps })).toEqual(Array(2).fill('evict not-run'));
-    expect((await rollout(name, '--max', '1')).json().coverage.after.covered).toBe(1);
+    expect(results((await rollout(name)).json())).toEqual(['resize failed', 'resize not-run', 'resize not-run']);
+    expect(results((await rollout(name, '--max', '1')).json())).toEqual([
+      'evict done',
+      'evict not-run',
+      'evict not-run',
+    ]);
+    expect(results((await rollout(name)).json())).toEqual(Array(2).fill('evict done'));
+  });
+
+  it('keeps the old pod of a Deployment without a probe until the new one has stayed up', async () => {
+    const name = await scene(1, (home) => [workload('Deployment', home, 'web')]);
+    const [[old], before] = [await uidsIn(name), await deployment(name, 'web')];
+    const running = world.headroom(['rollout', name, '--yes', '--timeout', '1']);
+    const successor = async () => (await podsIn(name)).find((pod) => pod.metadata.uid !== old && isReady(pod));
+    await expect.poll(successor).toBeDefined();
+    await sleep(2000);
+    const conditions = [{ type: 'Ready', status: 'False' }];
+    await world.patch({ kind: 'Pod', ...(await successor()) }, { status: { conditions } }, '/status');
+    expect(await running).toMatchObject({ code: 1, stderr: expect.stringContaining('the restart was undone') });
+    expect((await podsIn(name)).filter(isReady).map(({ metadata }) => metadata.uid)).toEqual([old]);
+    expect((await deployment(name, 'web')).spec).toEqual(before.spec);
+  });
+
+  it('lifts a reason for the one workload that is named', async () => {
+    const name = await scene(2, (home) => ['a', 'b'].map((app) => workload('StatefulSet', home, app, PROBED)));
+    const { steps } = (await rollout(`${name}/b`, '--include', 'SingleReplica')).json();
+    expect(steps).toMatchObject([{ pod: 'b-0', result: 'done' }]);
+    expect(await rollout(`${name}/c`)).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('there is no workload'),
+    });
   });
 
   it('resizes no crash-looping pod, and replaces it while a sibling serves', async () => {

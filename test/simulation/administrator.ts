@@ -1,4 +1,5 @@
 import { refOf } from '../../shared/cluster/cluster.js';
+import { autoscaler } from '../support/custom-resources.js';
 import {
   cozyPackage,
   limitRange,
@@ -14,7 +15,19 @@ import {
   workload,
 } from '../support/objects.js';
 import { admit } from './admission.js';
-import { ACK, gibibytes, namespaceNamed, OUR_NAME, ourLimitRange, STATE, stateOf, STATUS, tokenOf } from './facts.js';
+import { Admit } from './admit.js';
+import {
+  ACK,
+  gibibytes,
+  namespaceNamed,
+  OUR_NAME,
+  ourLimitRange,
+  podOf,
+  STATE,
+  stateOf,
+  STATUS,
+  tokenOf,
+} from './facts.js';
 
 export const NAMESPACES = ['labelled', 'packaged', 'tenant-a'];
 export const LIMITS = ['32Gi', '32Gi', '64Gi', '4Gi', '0'];
@@ -44,6 +57,7 @@ export class Administrator {
     store.load('PackageSource', packageSource('app', { default: { main: 'packaged' } }));
     store.load('Package', cozyPackage('app'));
     this.publishSettings();
+    this.admit = new Admit(store);
   }
 
   publishSettings(limit = this.limit) {
@@ -74,7 +88,7 @@ export class Administrator {
       : this.random.pick([
           ...[
             'addBlocker',
-            'addOperatorPod',
+            this.random.pick(['addOperatorPod', 'addOperatorPod', 'addAutoscaled', 'startPods']),
             'removeBlockers',
             'removeBlockers',
             ...(isHeld
@@ -83,6 +97,8 @@ export class Administrator {
                   'acknowledge',
                   'acknowledgeBesideBlocker',
                   'acknowledgeBesideBlocker',
+                  'mendAndAcknowledge',
+                  'mendAndAcknowledge',
                   'mendAndAcknowledge',
                   'mendAndAcknowledge',
                   'commitToken',
@@ -114,6 +130,23 @@ export class Administrator {
   addBlocker(name) {
     const kind = this.random.pick(['Deployment', 'Pod']);
     this.store.load(kind, workload(kind, name, 'big', requesting(this.random.pick(['8Gi', '40Gi', '100Gi']))));
+  }
+
+  /** More than the five that a scan lists as its blockers. */
+  addAutoscaled(name) {
+    for (const app of [...'abcdefg'].slice(this.random.below(7))) {
+      this.store.load('Deployment', workload('Deployment', name, app));
+      this.store.load('HorizontalPodAutoscaler', autoscaler(name, app));
+    }
+    this.startPods(name);
+  }
+
+  /** With what admit has heard so far, so that a blocked workload may get the default for a while. */
+  startPods(name) {
+    for (const deployment of this.store.peek('Deployment', { namespace: name })) {
+      const admitted = this.admit.review(podOf(deployment), this.limit);
+      if (admitted !== undefined) this.store.load('Pod', admitted);
+    }
   }
 
   /** No template shows this pod, and once it is admitted it has a limit that its owner never gave it. */
@@ -148,7 +181,7 @@ export class Administrator {
   }
 
   removeBlockers(name) {
-    this.#removeAll(['Deployment', 'Pod'], name);
+    this.#removeAll(['HorizontalPodAutoscaler', 'Deployment', 'Pod'], name);
   }
 
   acknowledge(name) {

@@ -3,8 +3,8 @@
 export const OUR_NAME = 'headroom-system-defaults';
 export const [STATE, ACK, STATUS] = ['headroom.dev/state', 'headroom.dev/ack', 'headroom.dev/status'];
 
-/** Histories use whole Gi only. */
-export const gibibytes = (text) => parseInt(text ?? '0');
+/** Histories use whole Gi only, but for the default request. */
+export const gibibytes = (text = '0') => (text.endsWith('Mi') ? 0 : parseInt(text));
 
 export const isOurs = ({ metadata }) =>
   metadata.name === OUR_NAME && metadata.labels?.['app.kubernetes.io/managed-by'] === 'headroom';
@@ -17,13 +17,30 @@ export function stateOf(namespace) {
 
 export const tokenOf = (state) => state?.hold && `${state.hold}:${state.target}`;
 
-/** The uids of the workloads that a default of this limit would refuse. */
-export function blockersIn(store, namespace, limit) {
-  return ['Deployment', 'Pod']
-    .flatMap((kind) => store.peek(kind, { namespace }))
-    .filter(({ spec }) => gibibytes((spec.template?.spec ?? spec).containers[0].resources.requests.memory) > limit)
-    .map(({ metadata }) => metadata.uid);
+/** The Deployments that an autoscaler would scale on the default request. Only scan can know of these. */
+export function autoscaledIn(store, namespace) {
+  const names = store.peek('HorizontalPodAutoscaler', { namespace }).map(({ spec }) => spec.scaleTargetRef.name);
+  return store.peek('Deployment', { namespace }).filter(({ metadata }) => names.includes(metadata.name));
 }
+
+/** The uids of the workloads that a default of this limit would refuse or harm. */
+export function blockersIn(store, namespace, limit) {
+  const refused = ['Deployment', 'Pod']
+    .flatMap((kind) => store.peek(kind, { namespace }))
+    .filter(({ spec }) => gibibytes((spec.template?.spec ?? spec).containers[0].resources.requests?.memory) > limit);
+  return [...refused, ...autoscaledIn(store, namespace)].map(({ metadata }) => metadata.uid);
+}
+
+export const podOf = ({ metadata: { namespace, name }, spec }) => ({
+  apiVersion: 'v1',
+  kind: 'Pod',
+  metadata: {
+    namespace,
+    name: `${name}-1-a`,
+    ownerReferences: [{ apiVersion: 'apps/v1', kind: 'ReplicaSet', name: `${name}-1`, controller: true }],
+  },
+  spec: spec.template.spec,
+});
 
 export const namespaceNamed = (store, name) => store.peek('Namespace').find(({ metadata }) => metadata.name === name);
 export const ourLimitRange = (store, namespace) => store.peek('LimitRange', { namespace }).find(isOurs);

@@ -4,7 +4,7 @@ import { MemoryCluster } from '../../shared/cluster/memory-cluster.js';
 import { OVERSIZED, pod } from '../support/objects.js';
 import { isRefused } from './admission.js';
 import { Administrator, LIMITS, NAMESPACES } from './administrator.js';
-import { BrokenPromise, insist, judgeSettled, Referee } from './promises.js';
+import { BrokenPromise, insist, judgeNewPods, judgeSettled, Referee } from './promises.js';
 import { randomFrom } from './random.js';
 import { startReplica } from './replica.js';
 
@@ -83,6 +83,8 @@ class History {
     this.#broadcast(RESYNC);
     await this.#untilQuiet();
     judgeSettled(this.store, administrator);
+    administrator.admit.relist();
+    judgeNewPods(this.store, administrator, this.tally);
 
     this.#writes = 0;
     this.#broadcast(RESYNC);
@@ -99,6 +101,8 @@ class History {
 
   #storm() {
     const { random, calls } = this;
+    const { admit } = this.administrator;
+    if (admit.late.length > 0 && random.chance(5)) admit.hear(random.chance(15));
     if (random.chance(calls.length + this.#events.length === 0 ? 100 : 2.5)) {
       const what = this.administrator.act();
       const { limit } = this.administrator;
@@ -233,6 +237,8 @@ export async function simulate({ firstSeed, histories, onProgress }) {
     holds: 0,
     releases: 0,
     lowerings: 0,
+    withheld: 0,
+    'covered in a hold': 0,
     lost: 0,
     repeated: 0,
     forged: 0,

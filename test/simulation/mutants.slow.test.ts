@@ -100,6 +100,22 @@ it.each([
     13,
   ],
   [
+    'admit hearing only of the first five blockers',
+    'shared/core/protect/scan.ts',
+    'blockedAmong([...findings.blockers,',
+    'blockedAmong([...blockers,',
+    /blocked workload keeps getting/,
+    1,
+  ],
+  [
+    'a blocker that costs its whole namespace',
+    'shared/core/protect/hold.ts',
+    "blocksAll(blockedIn(scan, ''))",
+    "blockedIn(scan, '').length > 0",
+    /costs a harmless workload/,
+    1,
+  ],
+  [
     'a scan that always writes',
     'shared/core/protect/scan.ts',
     'text(previous) === text(record)',

@@ -1,6 +1,8 @@
+import { workload } from '../support/objects.js';
 import { admit } from './admission.js';
 import {
   ACK,
+  autoscaledIn,
   blockersIn,
   defaultOf,
   gibibytes,
@@ -8,6 +10,7 @@ import {
   isOurs,
   isTargeted,
   ourLimitRange,
+  podOf,
   STATE,
   stateOf,
   STATUS,
@@ -145,5 +148,23 @@ export function judgeSettled(store, administrator) {
     );
     if (isWanted && state !== undefined && state.hold === undefined && !refused.has(`LimitRange ${name}`))
       insist(isInPlace, 'a namespace lacks its default for no reason');
+  }
+}
+
+/** What new pods must get, once admit has listed the Namespaces again as well. */
+export function judgeNewPods(store, administrator, tally) {
+  for (const { metadata } of store.peek('Namespace')) {
+    const { name, labels } = metadata;
+    // No blocker can be put on record there, and the default has been withdrawn without that.
+    if (administrator.refused.has(`Namespace ${name}`)) continue;
+    const limitOf = (deployment) =>
+      administrator.admit.review(podOf(deployment), administrator.limit).spec.containers[0].resources.limits?.memory;
+    for (const deployment of autoscaledIn(store, name)) {
+      tally.withheld++;
+      insist(limitOf(deployment) === undefined, 'a blocked workload keeps getting the default');
+    }
+    if (labels[STATUS] !== 'held') continue;
+    tally['covered in a hold']++;
+    insist(limitOf(workload('Deployment', name, 'cni')) !== undefined, 'a hold costs a harmless workload its default');
   }
 }

@@ -1,4 +1,6 @@
+import { get } from 'node:https';
 import { inject, onTestFinished } from 'vitest';
+import { unpackLists } from '../../shared/files/lists.js';
 import { parseDocuments } from '../../shared/files/read-files.js';
 import { KUBERNETES } from '../../tools/control-plane/binaries.js';
 import { inCheckout } from '../../tools/manifests.js';
@@ -18,8 +20,13 @@ export const template = (values, namespace = 'headroom') =>
 export async function render(values, namespace) {
   const { code, stdout, stderr } = await template(values, namespace);
   if (code !== 0) throw new Error(stderr);
-  return parseDocuments(stdout, 'chart').documents.map(({ value }) => value);
+  return objectsIn(stdout);
 }
+
+export const objectsIn = (text) =>
+  parseDocuments(text, 'chart')
+    .documents.flatMap(unpackLists)
+    .map(({ value }) => value);
 
 export const ofKind = (objects, kind, group = '') =>
   objects.filter((object) => object.kind === kind && object.apiVersion.startsWith(group));
@@ -55,5 +62,23 @@ export async function runPod(
   const onFreePort = args.map((argument) => rewrite(argument.replace(/^--port=.*/, '--port=0')));
   const running = new Background(process.execPath, [BIN, ...onFreePort], { env: cleanEnvironment(variables) });
   keep(() => running.stop());
+  return running;
+}
+
+/** Runs a replica of the installed admit, and leads its Service to it once it is ready. */
+export async function runAdmit(world, options) {
+  const named = (path) => world.get(`${path}/headroom-admit`);
+  const running = await runPod(world, await named('/apis/apps/v1/namespaces/headroom/deployments'), options);
+  const port = await running.port();
+  // As the kubelet does, this takes any certificate.
+  const isReady = () =>
+    new Promise((resolve) =>
+      get({ host: '127.0.0.1', port, path: '/health/readiness', rejectUnauthorized: false }, (response) =>
+        resolve(response.resume().statusCode === 200),
+      ).on('error', () => resolve(false)),
+    );
+  await running.until('admit to be ready', isReady);
+  const { clusterIP } = (await named('/api/v1/namespaces/headroom/services')).spec;
+  world.plane.egress.routes.set(`${clusterIP}:443`, port);
   return running;
 }

@@ -22,6 +22,7 @@ const definition = (group, version, kind, plural) => ({
 
 const DEFINITIONS = [
   ['metrics.k8s.io', 'v1beta1', 'PodMetrics', 'pods'],
+  ['autoscaling.k8s.io', 'v1', 'VerticalPodAutoscaler', 'verticalpodautoscalers'],
   ['postgresql.cnpg.io', 'v1', 'Cluster', 'clusters'],
   ['kubevirt.io', 'v1', 'VirtualMachine', 'virtualmachines'],
   ['argoproj.io', 'v1alpha1', 'Rollout', 'rollouts'],
@@ -60,4 +61,9 @@ export const autoscaler = (namespace, name, metric = {}) =>
         resource: { name: 'memory', target: { type: 'Utilization', averageUtilization: 80 }, ...metric },
       },
     ],
+  });
+
+export const verticalAutoscaler = (namespace, name) =>
+  custom('autoscaling.k8s.io/v1', 'VerticalPodAutoscaler', namespace, name, {
+    targetRef: { apiVersion: 'apps/v1', kind: 'Deployment', name },
   });

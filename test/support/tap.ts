@@ -12,7 +12,8 @@ export async function startTap(plane) {
   const tap = {
     requests: [],
     connections: 0,
-    writes: () => tap.requests.filter(({ method }) => method !== 'GET'),
+    dryRuns: () => tap.requests.filter(({ url }) => url.includes('dryRun=All')),
+    writes: () => tap.requests.filter(({ method, url }) => method !== 'GET' && !url.includes('dryRun=All')),
     /**
      * Runs `action(request, response)` before forwarding each of the next `times` requests whose "METHOD /path?query"
      * matches. A request that the action has answered or cut is not forwarded. The result counts its `hits`.

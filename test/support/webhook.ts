@@ -42,8 +42,8 @@ export async function register(world, name, port, fields) {
   onTestFinished(() => world.remove(configuration));
 }
 
-/** Another party's webhook, which adds the container in a pod's `sidecar` annotation. */
-export async function startInjector(world, name) {
+/** Another party's webhook, which answers with the patch that `patchFor` gives for a pod. */
+export async function startMutator(world, name, patchFor, fields) {
   const pem = (file) => readFileSync(join(world.plane.folder, file));
   const server = createServer({ cert: pem('server.crt'), key: pem('server.key') }, async (request, response) => {
     const {
@@ -51,12 +51,11 @@ export async function startInjector(world, name) {
       kind,
       request: { uid, object },
     } = await json(request);
-    const patch = [{ op: 'add', path: '/spec/containers/-', value: JSON.parse(object.metadata.annotations.sidecar) }];
     const answer = {
       uid,
       allowed: true,
       patchType: 'JSONPatch',
-      patch: Buffer.from(JSON.stringify(patch)).toString('base64'),
+      patch: Buffer.from(JSON.stringify(patchFor(object))).toString('base64'),
     };
     response
       .writeHead(200, { 'content-type': 'application/json' })
@@ -64,10 +63,15 @@ export async function startInjector(world, name) {
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void server.close().closeAllConnections());
-  await register(world, name, server.address().port, {
-    reinvocationPolicy: 'Never',
-    objectSelector: { matchLabels: { injector: name } },
-  });
+  await register(world, name, server.address().port, { reinvocationPolicy: 'Never', ...fields });
+}
+
+/** One that adds the container in a pod's `sidecar` annotation. */
+export async function startInjector(world, name) {
+  const inject = ({ metadata }) => [
+    { op: 'add', path: '/spec/containers/-', value: JSON.parse(metadata.annotations.sidecar) },
+  ];
+  await startMutator(world, name, inject, { objectSelector: { matchLabels: { injector: name } } });
   return (sidecar) => ({ labels: { injector: name }, annotations: { sidecar: JSON.stringify(sidecar) } });
 }
 

@@ -1,6 +1,8 @@
 import pMap from 'p-map';
 import { infoOf, type Kind } from '../../shared/core/kube/kinds.js';
 import { EVIDENCE_KINDS } from '../../shared/core/protect/evidence.js';
+import { samplePods } from '../../shared/core/protect/probe.js';
+import { parseSettings } from '../../shared/core/settings.js';
 import { resyncEvent } from '../../shared/events/wire.js';
 import { namespace, pod, post, requestsMadeBy, type Rig, SYSTEM, withRig } from './fixtures.js';
 import { amountRow, interleave, median, milliseconds, ratioRow, residentMemory, type Row } from './measure.js';
@@ -9,7 +11,7 @@ import type { Binaries } from '../control-plane/binaries.js';
 const PODS_EACH = 20;
 const PARALLEL = 8;
 const NAMESPACED: readonly Kind[] = [...EVIDENCE_KINDS, 'HorizontalPodAutoscaler', 'LimitRange', 'ResourceQuota'];
-const CLUSTER_SCOPED: readonly Kind[] = ['Namespace', 'Package', 'PackageSource'];
+const CLUSTER_SCOPED: readonly Kind[] = ['Namespace', 'Node', 'Package', 'PackageSource'];
 
 export const numbered = (prefix: string, amount: number): string[] =>
   Array.from({ length: amount }, (_, index) => `${prefix}-${index}`);
@@ -28,8 +30,12 @@ async function populate(
   await pMap(names, fill, { concurrency: PARALLEL });
 }
 
-/** The bytes alone, neither paged nor parsed, several lists at a time. */
-function rawRead({ plane: { admin } }: Rig, namespaces: readonly (string | undefined)[]): () => Promise<number> {
+/** The bytes alone, neither paged nor parsed, several lists at a time, and then a dry run in each of `targets`. */
+function rawRead(
+  { plane: { admin } }: Rig,
+  namespaces: readonly (string | undefined)[],
+  targets: readonly string[],
+): () => Promise<number> {
   const path = (kind: Kind, home?: string): string => {
     const { apiVersion, plural } = infoOf(kind);
     return `/${apiVersion === 'v1' ? 'api' : 'apis'}/${apiVersion}${home ? `/namespaces/${home}` : ''}/${plural}`;
@@ -39,10 +45,16 @@ function rawRead({ plane: { admin } }: Rig, namespaces: readonly (string | undef
     ...CLUSTER_SCOPED.map((kind) => path(kind)),
     ...namespaces.flatMap((home) => NAMESPACED.map((kind) => path(kind, home))),
   ];
+  const sample = JSON.stringify(samplePods('', parseSettings())?.withDefault);
+  const dryRun = async (home: string): Promise<void> => {
+    const { status, text } = await admin.sendText('POST', `${path('Pod', home)}?dryRun=All`, sample);
+    if (status !== 201) throw new Error(text);
+  };
   return () =>
-    milliseconds(() =>
-      pMap(paths, (each) => admin.sendText('GET', each).then(() => undefined), { concurrency: PARALLEL }),
-    );
+    milliseconds(async () => {
+      await pMap(paths, (each) => admin.sendText('GET', each).then(() => undefined), { concurrency: PARALLEL });
+      await pMap(targets, dryRun, { concurrency: PARALLEL });
+    });
 }
 
 interface Settled {
@@ -60,18 +72,18 @@ export async function settle(rig: Rig): Promise<Settled> {
   return {
     resync: () => milliseconds(() => post(port, resyncEvent())),
     memory: () => residentMemory(server),
-    writes: () => requestsMadeBy(port, /verb="(?!get|list)/),
+    writes: () => requestsMadeBy(port, /verb="(?!get|list|create",resource="pods")/),
   };
 }
 
 export async function againstRaw(title: string, rig: Rig, names: readonly string[], { resync }: Settled): Promise<Row> {
   const times = await interleave(
     { rounds: 41, warmUps: 4 },
-    { ours: resync, wide: rawRead(rig, [undefined]), each: rawRead(rig, names) },
+    { ours: resync, wide: rawRead(rig, [undefined], names), each: rawRead(rig, names, names) },
   );
   const [wide, each] = [median(times.wide), median(times.each)];
   return ratioRow(
-    `${title}, to raw reads ${wide < each ? 'cluster-wide' : 'by namespace'}`,
+    `${title}, to raw requests ${wide < each ? 'cluster-wide' : 'by namespace'}`,
     [median(times.ours), Math.min(wide, each)],
     'ms',
     { atMost: 1.4 },

@@ -6,10 +6,13 @@ import { loopbackCertificate } from '../certificate.js';
 import { Background, freePorts } from '../processes.js';
 import { type Access, AdminClient } from './admin-client.js';
 import type { Binaries } from './binaries.js';
+import { Egress } from './egress.js';
 
 export interface ControlPlaneOptions {
   /** Also run the workload controllers, so that pods get created. There is no kubelet, so none ever runs. */
   readonly controllers?: boolean;
+  /** Others to run with them. */
+  readonly moreControllers?: readonly string[];
   readonly scheduler?: boolean;
   readonly etcdFlags?: readonly string[];
   readonly apiServerFlags?: readonly string[];
@@ -22,6 +25,7 @@ export class ControlPlane {
   readonly admin: AdminClient;
   /** A kubeconfig file with full rights. */
   readonly kubeconfig: string;
+  readonly egress: Egress;
   private apiServer: Background | undefined;
   private readonly others: Background[] = [];
 
@@ -30,8 +34,9 @@ export class ControlPlane {
     readonly access: Access,
     /** The URL of its etcd. */
     readonly etcd: string,
-    private readonly launchApiServer: () => Background,
+    private readonly launchApiServer: (egress: Egress) => Background,
   ) {
+    this.egress = new Egress(folder);
     this.admin = new AdminClient(access);
     this.kubeconfig = this.writeKubeconfig({ token: access.token });
   }
@@ -71,7 +76,7 @@ export class ControlPlane {
       folder,
       { server: `https://127.0.0.1:${apiPort}`, ca: cert, token },
       etcd,
-      () => new Background(binaries['kube-apiserver'], flags),
+      ({ apiServerFlag }) => new Background(binaries['kube-apiserver'], [...flags, apiServerFlag]),
     );
     try {
       const store = new Background(binaries.etcd, [
@@ -94,7 +99,10 @@ export class ControlPlane {
       const client = [`--kubeconfig=${plane.kubeconfig}`, '--secure-port=0', '--leader-elect=false'];
       if (options.controllers)
         plane.others.push(
-          new Background(binaries['kube-controller-manager'], [...client, `--controllers=${CONTROLLERS.join()}`]),
+          new Background(binaries['kube-controller-manager'], [
+            ...client,
+            `--controllers=${[...CONTROLLERS, ...(options.moreControllers ?? [])].join()}`,
+          ]),
         );
       if (options.scheduler) plane.others.push(new Background(binaries['kube-scheduler'], client));
       return plane;
@@ -121,7 +129,7 @@ export class ControlPlane {
   }
 
   async startApiServer(): Promise<void> {
-    this.apiServer = this.launchApiServer();
+    this.apiServer = this.launchApiServer(this.egress);
     const answers = (path: string): Promise<boolean> =>
       this.admin.send('GET', path).then(
         ({ status }) => status === 200,
@@ -140,6 +148,7 @@ export class ControlPlane {
   async stop(): Promise<void> {
     this.admin.close();
     await Promise.all([this.killApiServer(), ...this.others.map((each) => each.stop())]);
+    this.egress.close();
     rmSync(this.folder, { recursive: true, force: true });
   }
 }

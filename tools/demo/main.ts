@@ -80,12 +80,7 @@ async function auditFirst(): Promise<void> {
 async function rollOut(): Promise<void> {
   heading('4. "headroom rollout" covers the pods that were running before, one at a time');
   if (!demo.kubeconfig) return say('This takes controllers, which the in-memory cluster does not have.');
-  say(
-    await headroom('rollout', '--yes'),
-    'A GOMEMLIMIT of 32Gi does this agent no harm, so: headroom rollout --include SideEffect',
-    '',
-  );
-  say(await headroom('rollout', '--yes', '--include', 'SideEffect'));
+  say(await headroom('rollout', '--yes'));
 }
 
 async function protect(): Promise<void> {

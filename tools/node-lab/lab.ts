@@ -6,8 +6,7 @@ import type { Binaries } from '../control-plane/binaries.js';
 import { ControlPlane } from '../control-plane/control-plane.js';
 import { freePorts } from '../processes.js';
 import { buildDisk } from './disk.js';
-import { startEgress } from './egress.js';
-import { Guest } from './guest.js';
+import { Guest, KUBELET_ADDRESS } from './guest.js';
 import { kubeletFiles } from './kubelet-files.js';
 import { locateLabPrograms } from './programs.js';
 
@@ -29,23 +28,21 @@ export async function startLab(binaries: Binaries, kubeletConfig: string): Promi
   const programs = locateLabPrograms();
   const folder = mkdtempSync(join(tmpdir(), 'headroom-lab-'));
   const [kubeletPort = 0] = await freePorts(1);
-  const egress = startEgress(kubeletPort, folder);
   let plane: ControlPlane | undefined;
   let guest: Guest | undefined;
   const stop = async (): Promise<void> => {
     await Promise.all([guest?.stop(), plane?.stop()]);
-    egress.server.close();
     rmSync(folder, { recursive: true, force: true });
   };
   try {
     const apiServerFlags = [
-      egress.apiServerFlag,
       '--kubelet-preferred-address-types=InternalIP',
       // No controller would take the not-ready taint off again.
       '--disable-admission-plugins=TaintNodesByCondition',
     ];
     plane = await ControlPlane.start(binaries, { controllers: true, apiServerFlags });
-    const { access, admin } = plane;
+    const { access, admin, egress } = plane;
+    egress.routes.set(KUBELET_ADDRESS, kubeletPort);
     const disk = buildDisk(programs, await kubeletFiles(kubeletConfig, access), folder);
     guest = new Guest(programs, { disk, apiPort: Number(new URL(access.server).port), kubeletPort });
     await guest.until('the node to be Ready', async () => {

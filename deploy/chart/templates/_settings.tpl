@@ -37,9 +37,9 @@ HEADROOM_HELMRELEASE_SELECTOR: {{ include "headroom.text" (list $settings.helmRe
 {{- /* To Headroom an empty value means the default, and a lone comma an empty list. */}}
 HEADROOM_EXCLUDE: {{ include "headroom.patterns" $settings.exclude | fromJsonArray | join "," | default "," | quote }}
 HEADROOM_IDENTITY: {{ $settings.identity | default "headroom" | quote }}
-{{- /* What follows is written only when it is set, so that an earlier release can still read the ConfigMap. */}}
-{{- if $settings.probe }}
-HEADROOM_PROBE: "true"
+{{- /* What follows is written only where it differs from the default. */}}
+{{- if not (include "headroom.probes" .) }}
+HEADROOM_PROBE: "false"
 {{- end }}
 {{- with include "headroom.namespaceLimits" . | fromJsonArray }}
 {{- $pairs := list }}
@@ -47,7 +47,7 @@ HEADROOM_PROBE: "true"
 HEADROOM_NAMESPACE_LIMITS: {{ join "," $pairs | quote }}
 {{- end }}
 {{- $enforce := include "headroom.patterns" $settings.enforce | fromJsonArray | join "," }}
-{{- if and (or $settings.enforce (kindIs "slice" $settings.enforce)) (ne $enforce "*") }}
+{{- if ne $enforce "*" }}
 HEADROOM_ENFORCE: {{ $enforce | default "," | quote }}
 {{- end }}
 {{- with include "headroom.patterns" $settings.acknowledge | fromJsonArray }}

@@ -49,3 +49,17 @@ reserve: [reserve]
 {{- define "headroom.servesWebhook" -}}
 {{- if and .Values.admit.enabled (eq .Values.admit.kind "webhook") }}true{{ end -}}
 {{- end -}}
+
+{{/* Webhooks are called in the order of these names. admit comes last, so that it displaces no other's memory settings. */}}
+{{- define "headroom.webhookConfiguration" -}}
+zz-{{ include "headroom.nameOf" (list . "admit") }}
+{{- end -}}
+
+{{/* Whether admit makes its own certificate, and so may write its webhook configuration's caBundle. */}}
+{{- define "headroom.makesCertificate" -}}
+{{- if and (include "headroom.servesWebhook" .) (not .Values.admit.certificate.certManager) }}true{{ end -}}
+{{- end -}}
+
+{{- define "headroom.probes" -}}
+{{- if and .Values.confinement.enabled .Values.settings.probe }}true{{ end -}}
+{{- end -}}

@@ -71,7 +71,7 @@
 {{- end -}}
 {{- end -}}
 
-{{- range include "headroom.patterns" .Values.settings.acknowledge | fromJsonArray -}}
+{{- range without (include "headroom.patterns" .Values.settings.acknowledge | fromJsonArray) "UnsafeTalos" -}}
 {{- $entry := printf "the entry %q of settings.acknowledge" . -}}
 {{- if not (regexMatch "^[^:]+:[^:]+$" .) -}}
 {{- fail (printf "%s is malformed; write the token that \"headroom status\" shows, or a lowering such as 32Gi:16Gi" $entry) -}}
@@ -85,7 +85,7 @@
 {{- end -}}
 {{- end -}}
 
-{{- if and .Values.settings.probe (not .Values.confinement.enabled) -}}
+{{- if and (eq (toString .Values.settings.probe) "true") (not .Values.confinement.enabled) -}}
 {{- fail "settings.probe needs the right to create pods, which only confinement.enabled=true narrows to dry runs" -}}
 {{- end -}}
 {{- if and (eq (toString .Values.mode) "deployment") (or .Values.broker.enabled .Values.knative.combined) -}}

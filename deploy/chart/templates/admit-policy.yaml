@@ -19,9 +19,14 @@ spec:
     # A default could break these, and the policy does not work out whether it would.
     - name: no-pod-level-resources
       expression: "!has(object.spec.resources)"
+    - name: not-the-probe
+      expression: "!object.metadata.?annotations[?'headroom.dev/probe'].hasValue()"
   variables:
+    # The policy cannot tell one workload from another, so it gives nothing where scan lists any as blocked.
     - name: limit
-      expression: namespaceObject.metadata.labels['headroom.dev/limit']
+      expression: >-
+        namespaceObject.metadata.?annotations[?'headroom.dev/scan'].orValue('').contains('"blocked":[')
+        ? '0' : namespaceObject.metadata.labels['headroom.dev/limit']
     - name: configured
       expression: >-
         {{- range include "headroom.namespaceLimits" . | fromJsonArray }}

@@ -31,8 +31,12 @@ spec:
           args:
             - serve
             - --port=8443
+            {{- if include "headroom.makesCertificate" . }}
+            - --webhook-configuration={{ include "headroom.webhookConfiguration" . }}
+            {{- else }}
             - --tls-cert=/etc/headroom/tls/tls.crt
             - --tls-key=/etc/headroom/tls/tls.key
+            {{- end }}
             - --memory-request-to-limit-percent={{ int $ratios.memoryRequestToLimitPercent }}
             - --limit-cpu-to-memory-percent={{ int $ratios.limitCPUToMemoryPercent }}
             - --cpu-request-to-limit-percent={{ int $ratios.cpuRequestToLimitPercent }}
@@ -44,12 +48,14 @@ spec:
           lifecycle:
             preStop:
               sleep: { seconds: 5 }
+          {{- if not (include "headroom.makesCertificate" .) }}
           volumeMounts:
             - { name: tls, mountPath: /etc/headroom/tls, readOnly: true }
       volumes:
         - name: tls
           secret:
             secretName: {{ include "headroom.nameOf" $of }}
+          {{- end }}
 ---
 apiVersion: v1
 kind: Service

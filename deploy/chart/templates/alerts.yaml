@@ -49,6 +49,12 @@ spec:
           annotations:
             summary: {{ `"{{ $labels.pod }} cannot watch {{ $labels.resource }}"` }}
             description: It misses changes to them. The warnings in its log name the cause.
+        - alert: HeadroomUnsafeTalos
+          expr: last_over_time(max(headroom_unsafe_talos)[10m:1m]) == 1
+          labels: { severity: warning }
+          annotations:
+            summary: A node runs a Talos that kills any cgroup once every pod has a limit
+            description: The kubelet and etcd are at risk there, and no namespace gets its first default. "headroom status" names the nodes to upgrade.
         - alert: HeadroomPodsUncovered
           # A scrape without honorLabels renames the metric's namespace to exported_namespace.
           expr: |

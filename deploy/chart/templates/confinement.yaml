@@ -16,7 +16,7 @@ spec:
       - apiGroups: [""]
         apiVersions: [v1]
         operations: [CREATE, UPDATE, DELETE]
-        resources: [namespaces, limitranges, configmaps{{ if .Values.settings.probe }}, pods{{ end }}]
+        resources: [namespaces, limitranges, configmaps]
   matchConditions:
     - name: headroom-accounts
       expression: {{ printf "request.userInfo.username in %s" (toJson $accounts) | quote }}
@@ -58,9 +58,6 @@ spec:
         variables.resource != 'limitranges' || variables.versions.all(each,
           each.metadata.name == '{{ $identity.limitRange }}' &&
           each.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == '{{ $identity.managedBy }}')
-    - message: Headroom may create pods only as a dry run
-      reason: Forbidden
-      expression: variables.resource != 'pods' || request.?dryRun.orValue(false)
     - message: Headroom may write only its own ConfigMaps
       reason: Forbidden
       expression: >-

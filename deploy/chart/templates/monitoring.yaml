@@ -24,9 +24,14 @@ spec:
     - port: https
       scheme: https
       tlsConfig:
+        {{- if include "headroom.makesCertificate" . }}
+        # Each replica signs its own certificate, which only the API server is told of.
+        insecureSkipVerify: true
+        {{- else }}
         serverName: {{ include "headroom.nameOf" (list . "admit") }}.{{ .Release.Namespace }}.svc
         ca:
           secret: { name: {{ include "headroom.nameOf" (list . "admit") }}, key: ca.crt }
+        {{- end }}
     {{- end }}
 {{- end }}
 {{- if .Values.monitoring.dashboard }}

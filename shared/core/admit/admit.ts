@@ -4,6 +4,7 @@ import { parseJson } from '../json.js';
 import { defaultsOf, isOurs, type LimitRange } from '../kube/limit-range.js';
 import { quantitySchema } from '../kube/objects.js';
 import { defaultedContainers } from '../kube/as-written.js';
+import type { MemoryConfig } from '../kube/memory-config.js';
 import { type Container, namesAnAmount, type PodSpec } from '../kube/pod.js';
 import { MIRROR_ANNOTATION } from '../kube/workload.js';
 import { formatQuantity, MAX_INT64, parseQuantity, type Quantity, roundAsStored } from '../kube/quantity.js';
@@ -15,6 +16,7 @@ import { type Admission, Draft } from './draft.js';
 import { ceilingsOf, countedSides } from './quotas.js';
 import type { Ratios } from './ratio-settings.js';
 import { type RatioBasis, withCpuRatios, withMemoryRatio } from './ratios.js';
+import { isHarmedBy, withoutOurDefaults } from './withhold.js';
 
 const ORIGINAL_CPU_ANNOTATION = 'headroom.dev/original-cpu-requests';
 const OPT_IN_LABELS = ['headroom.dev/overrides', 'clusterresourceoverrides.admission.autoscaling.openshift.io/enabled'];
@@ -30,6 +32,10 @@ export interface AdmitInput {
   readonly quotas?: readonly ResourceQuota[];
   readonly defaultRequest: Quantity;
   readonly ratios: Ratios;
+  /** What in the pod depends on its limits. */
+  readonly memoryConfig?: MemoryConfig | undefined;
+  /** Whether scan has listed its workload. */
+  readonly isBlocked?: boolean;
 }
 
 /** Per-pod defaults, then ratios. Undefined when the pod stays as it is. */
@@ -37,19 +43,26 @@ export function decideAdmission(input: AdmitInput): Admission | undefined {
   const draft = new Draft(input);
   const labelled = roundAsStored(parseQuantity(input.namespaceLabels[LIMIT_LABEL] ?? '') ?? 0n);
   const limit = labelled > 0n && labelled <= MAX_INT64 ? labelled : undefined;
-  const ourLimits = [
-    limit,
+  const defaults = limit === undefined ? undefined : { limit, request: input.defaultRequest };
+  const ours = [
+    defaults,
     ...input.limitRanges
       .filter((each) => Object.values(IDENTITIES).some((identity) => isOurs(each, identity)))
-      .map((each) => defaultsOf(each)?.limit),
+      .map(defaultsOf),
   ].filter((each) => each !== undefined);
+  const ourLimits = ours.map((each) => each.limit);
 
-  const defaults = limit === undefined ? undefined : { limit, request: input.defaultRequest };
-  const treated = defaults
-    ? draft.attempt('memory', (container) => withPerPodDefault(container, input.pod, defaults, ourLimits))
-    : [];
-  const defaulted = [...new Set([...defaultedContainers(input.annotations), ...treated])];
-  if (treated.length > 0) draft.annotations[DEFAULTED_ANNOTATION] = defaulted.join(',');
+  const earlier = defaultedContainers(input.annotations);
+  const written = withoutOurDefaults(input.pod, input.annotations, ours);
+  const isWithheld = input.isBlocked === true || ours.some((each) => isHarmedBy(each, written, input.memoryConfig));
+  if (isWithheld) draft.replace(written);
+  const treated =
+    defaults && !isWithheld
+      ? draft.attempt('memory', (container) => withPerPodDefault(container, input.pod, defaults, ourLimits))
+      : [];
+  const defaulted = isWithheld ? [] : [...new Set([...earlier, ...treated])];
+  if (treated.length > 0 || defaulted.length < earlier.length)
+    draft.annotations[DEFAULTED_ANNOTATION] = defaulted.join(',');
 
   // A mirror pod only reports what its node runs, so a ratio would just mislead the scheduler.
   if (

@@ -1,7 +1,7 @@
 import type { LimitRange, LimitRangeItem } from '../kube/limit-range.js';
 import type { Container, PodSpec } from '../kube/pod.js';
 import type { Labels } from '../kube/selector.js';
-import { admitsContainer, admitsPod, type Resource, tightestBounds } from './bounds.js';
+import { admitsContainer, admitsPod, type Resource, tightestBounds, withAmounts } from './bounds.js';
 import {
   formatOriginals,
   type Originals,
@@ -60,6 +60,17 @@ export class Draft {
       this.annotations[UNDO_ANNOTATION] = formatOriginals(this.originals);
     }
     return before.map(({ name }) => name);
+  }
+
+  /** Takes the memory of each container from `pod`, if the server would admit that. Nothing is kept to undo it. */
+  replace(pod: PodSpec): void {
+    const containers = this.pod.containers.map((container, index) => {
+      const [before, wanted = container] = [this.input.pod.containers[index], pod.containers[index]];
+      return wanted === before
+        ? container
+        : withAmounts(container, 'memory', wanted.requests.memory, wanted.limits.memory);
+    });
+    if (admitsPod({ ...this.pod, containers }, this.items, 'memory')) this.pod = { ...this.pod, containers };
   }
 
   finish(): Admission | undefined {

@@ -1,8 +1,13 @@
 import * as z from 'zod';
 import { describeIssue } from '../errors.js';
-import { listOf, mapOf, optional, stringMapSchema } from '../kube/objects.js';
+import { PROBE_ANNOTATION } from '../identity.js';
+import { isRecord } from '../json.js';
+import { configAtRisk } from '../kube/memory-config.js';
+import { listOf, mapOf, metadataSchema, optional } from '../kube/objects.js';
+import type { Named } from '../kube/owners.js';
 import { type Container, podSpecSchema } from '../kube/pod.js';
 import { formatQuantity } from '../kube/quantity.js';
+import { isBlockedPod } from '../protect/blocked.js';
 import { type AdmitInput, decideAdmission } from './admit.js';
 
 export interface PatchOperation {
@@ -12,7 +17,13 @@ export interface PatchOperation {
 }
 
 /** What the pod's namespace and the settings contribute. */
-export type Surroundings = Omit<AdmitInput, 'pod' | 'annotations' | 'decimalLimits'>;
+export interface Surroundings extends Omit<
+  AdmitInput,
+  'pod' | 'annotations' | 'decimalLimits' | 'memoryConfig' | 'isBlocked'
+> {
+  /** The workloads that scan has listed. */
+  readonly blocked?: readonly Named[];
+}
 
 /** The API server refuses a pod whose annotations are longer. */
 const MAX_ANNOTATION_BYTES = 262_144;
@@ -24,7 +35,9 @@ const writtenResources = z.looseObject({
 });
 const writtenContainers = listOf(z.object({ name: z.string(), resources: optional(writtenResources) }));
 const writtenPodSchema = z.object({
-  metadata: z.object({ annotations: stringMapSchema }),
+  metadata: metadataSchema
+    .pick({ annotations: true, ownerReferences: true })
+    .extend({ name: optional(z.string()), generateName: optional(z.string()) }),
   spec: z.looseObject({ initContainers: writtenContainers, containers: writtenContainers }),
 });
 const podSchema = z.object({ spec: podSpecSchema });
@@ -38,17 +51,23 @@ function understood<T>(schema: z.ZodType<T>, pod: unknown): T {
 /** The JSON Patch for the pod of an AdmissionReview; empty when it stays as it is. */
 export function patchForPod(object: unknown, surroundings: Surroundings): PatchOperation[] {
   const pod = understood(podSchema, object).spec;
-  const {
-    metadata: { annotations },
-    spec,
-  } = understood(writtenPodSchema, object);
+  const { metadata, spec } = understood(writtenPodSchema, object);
+  const { annotations } = metadata;
+  if (PROBE_ANNOTATION in annotations) return [];
   const written = (['initContainers', 'containers'] as const).flatMap((list) =>
     spec[list].map((container, index) => ({ ...container, path: `/spec/${list}/${index}/resources` })),
   );
   const decimalLimits = written
     .filter(({ resources }) => !JSON.stringify(resources?.limits?.memory ?? '').includes('i'))
     .map(({ name }) => name);
-  const admission = decideAdmission({ ...surroundings, pod, annotations, decimalLimits });
+  const admission = decideAdmission({
+    ...surroundings,
+    pod,
+    annotations,
+    decimalLimits,
+    memoryConfig: configAtRisk(isRecord(object) && object.spec),
+    isBlocked: isBlockedPod(surroundings.blocked ?? [], metadata),
+  });
   if (admission === undefined) return [];
 
   const merged = { ...annotations, ...admission.annotations };

@@ -3,9 +3,11 @@ import type { PodSpec } from '../kube/pod.js';
 import { formatQuantity } from '../kube/quantity.js';
 import { type Defaults, isEnabled, type Settings, settingsIn } from '../settings.js';
 import { compareText } from '../text.js';
+import { blockedAmong, isBlockedWorkload } from '../protect/blocked.js';
+import { blockedIn, readScan } from '../protect/scan.js';
 import { describeNamespace } from '../protect/status.js';
 import { type AdmitHook, withPerPodDefaults } from './admit-hooks.js';
-import type { Autoscaler } from './autoscaler.js';
+import type { Autoscaler } from '../protect/vertical-autoscaler.js';
 import { countsForCoverage, coverageOf, sumCoverage } from '../kube/coverage.js';
 import { hasMemoryMax } from '../kube/cgroup.js';
 import { groupWorkloads, type WorkloadGroup, limitFreeCount, successorOf } from './workload-group.js';
@@ -27,7 +29,7 @@ import { type OptionalEvidence, optionalGaps } from './optional-evidence.js';
 import type { PodSource } from './pod-source.js';
 import type { AuditedNamespace, AuditedNode, AuditedWorkload, AuditReport, Gap, Totals } from './report.js';
 import { compareSubjects, type Subject, subjectKey } from './subject.js';
-import { oomHandlerOf } from './talos.js';
+import { oomHandlerOf } from '../kube/talos.js';
 import type { Unrendered } from './unrendered.js';
 import { indexUsage, type PodUsage, toBytes, type UsageOf } from './usage.js';
 import { verdictOf } from './verdict.js';
@@ -70,8 +72,8 @@ interface Section<Row> {
 interface Target {
   /** Those that would stand there, ours or another's; else those configured for it. */
   readonly defaults: Defaults;
-  /** What a new pod would be given there, by a LimitRange and by these hooks, or else the installed ones. */
-  readonly admit: (pod: PodSpec, hooks?: readonly AdmitHook[]) => PodSpec;
+  /** What a workload's new pod would be given there, by a LimitRange and by these hooks, or else the installed ones. */
+  readonly admit: (group: WorkloadGroup, hooks?: readonly AdmitHook[]) => (pod: PodSpec) => PodSpec;
 }
 
 interface Facts extends AuditInput {
@@ -130,11 +132,19 @@ export function audit(input: AuditInput): AuditReport {
 }
 
 function targetOf(forecast: Forecast, { settings, admitHooks = [] }: AuditInput): Target {
-  const configured = settingsIn(settings, forecast.namespace.name);
+  const { name } = forecast.namespace;
+  const configured = settingsIn(settings, name);
   const standing = defaultsIn(forecast, configured);
+  const blocked = [...blockedAmong(forecast.blockers, name), ...blockedIn(readScan(forecast.namespace), name)];
   return {
     defaults: standing ?? configured,
-    admit: (pod, hooks = admitHooks) => withPerPodDefaults(admitted(pod, standing), forecast, hooks, configured),
+    admit: (group, hooks = admitHooks) => {
+      // The policy cannot tell one workload from another.
+      const able = hooks.filter(({ kind }) =>
+        kind === 'policy' ? blocked.length === 0 : !isBlockedWorkload(blocked, group),
+      );
+      return (pod) => withPerPodDefaults(admitted(pod, standing), forecast, able, configured);
+    },
   };
 }
 
@@ -150,7 +160,7 @@ function gapsThatMatter({ unread = [], groups, targets }: Facts): Gap[] {
     configMaps: () => true,
     runtimeClasses: inSome((group) => judgedPods(group).some(({ config }) => config.runtimeClass !== undefined)),
     admitHooks: inSome(
-      (group, { admit }) => verdictOf(group, admit) !== verdictOf(group, (pod) => admit(pod, everywhere)),
+      (group, { admit }) => verdictOf(group, admit(group)) !== verdictOf(group, admit(group, everywhere)),
     ),
   });
 }
@@ -192,10 +202,11 @@ function auditWorkloads(facts: Facts, nodes: readonly AuditedNode[]): Section<Au
   const judged = groups.flatMap((group) => {
     const target = targets.get(group.namespace);
     if (target === undefined) return [];
-    const verdict = verdictOf(group, target.admit);
+    const admit = target.admit(group);
+    const verdict = verdictOf(group, admit);
     const isAtRisk = verdict === 'protected' && group.pods.some(({ node = '' }) => unsafe.has(node));
     const losesLimit =
-      verdict === 'protected' && group.pods.some((pod) => !hasMemoryMax(target.admit(successorOf(group, pod))));
+      verdict === 'protected' && group.pods.some((pod) => !hasMemoryMax(admit(successorOf(group, pod))));
     return { group, defaults: target.defaults, verdict: isAtRisk ? ('at-risk' as const) : verdict, losesLimit };
   });
   const sideEffects = sideEffectsFrom(facts);
@@ -268,7 +279,7 @@ function auditNodes(facts: Facts, podsOnNodes: readonly PodOnNode[]): Section<Au
 function asPodOnNode(source: PodSource, group: WorkloadGroup, { targets, settings, limitRanges }: Facts): PodOnNode {
   const now = specOnNode(source, settings, limitRanges);
   const target = source.isMirror ? undefined : targets.get(source.namespace);
-  const successor = target?.admit(successorOf(group, source)) ?? now;
+  const successor = target?.admit(group)(successorOf(group, source)) ?? now;
   return { source, now, after: hasMemoryMax(now) && hasMemoryMax(successor) ? now : successor };
 }
 

@@ -28,7 +28,7 @@ export function parseCustomSource(
   const certain = pods.value.filter(({ isCertain }) => isCertain && namespace !== '');
   const templates = certain.flatMap(({ workload, manifest }) => {
     const source = manifest && parsePodSource('Deployment', manifest);
-    return source?.ok ? { ...source.value, ...workload, rollsOut: false } : [];
+    return source?.ok ? { ...source.value, ...workload, memoryConfig: source.value.memoryConfig, rollsOut: false } : [];
   });
   const value = {
     namespace,

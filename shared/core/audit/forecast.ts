@@ -10,6 +10,8 @@ import type { Defaults } from '../settings.js';
 export interface Forecast extends Policies {
   readonly namespace: Namespace;
   readonly blockers: readonly FoundBlocker[];
+  /** The running pods that have a default of ours. */
+  readonly defaultedPods?: readonly string[];
 }
 
 /** What a container without memory settings would be given there, by our LimitRange or by anyone's. */

@@ -5,7 +5,6 @@ const SIDE_KINDS = new Map([
   ['Node', 'Talos versions and kubelet reservations are not checked.'],
   ['PodMetrics', 'Memory use is estimated from requests.'],
   ['KubeletStats', 'Memory use there comes from metrics.k8s.io, or is estimated.'],
-  ['VerticalPodAutoscaler', 'Autoscalers are not checked.'],
 ]);
 const TARGET_KINDS = ['Namespace', 'Package', 'PackageSource', 'HelmRelease'];
 

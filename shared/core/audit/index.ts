@@ -1,5 +1,5 @@
 export { audit, type AuditInput, parsePodSource, type PodSource } from './released.js';
-export { type Autoscaler, autoscalerSchema } from './autoscaler.js';
+export { type Autoscaler, autoscalerSchema } from '../protect/vertical-autoscaler.js';
 export { hasMemoryMax } from '../kube/cgroup.js';
 export { type Finding, type Origin, type Rule, RULES, SEVERITIES, type Severity } from './findings/rules.js';
 export type { Forecast } from './forecast.js';

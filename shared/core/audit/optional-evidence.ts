@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { AdmitHook } from './admit-hooks.js';
-import type { HeapValues } from './heap.js';
+import type { HeapValues } from '../kube/heap.js';
 import type { Gap } from './report.js';
 
 export interface RuntimeClass {

@@ -3,8 +3,8 @@ import { type Parsed, parseWith } from '../json.js';
 import { optional, resourceListSchema } from '../kube/objects.js';
 import { type Placement, placementSchema } from '../kube/placement.js';
 import type { Quantity } from '../kube/quantity.js';
-import { parseWorkload, type Workload, type WorkloadKind } from '../kube/workload.js';
-import { forLimitFree, type MemoryConfig, memoryConfigSchema } from './memory-config.js';
+import { parseResources, type Workload, type WorkloadKind } from '../kube/workload.js';
+import { forLimitFree, type MemoryConfig, memoryConfigSchema } from '../kube/memory-config.js';
 
 /** A Pod or an object with a pod template, with what an audit needs beyond a scan. */
 export interface PodSource extends Workload {
@@ -63,7 +63,7 @@ const cronJobSchema: z.ZodType<z.infer<typeof controllerSchema>> = z
   }));
 
 export function parsePodSource(kind: WorkloadKind, object: unknown): Parsed<PodSource> {
-  const workload = parseWorkload(kind, object);
+  const workload = parseResources(kind, object);
   if (!workload.ok) return workload;
   return kind === 'Pod' ? completePod(workload.value, object) : completeTemplate(workload.value, object);
 }

@@ -2,7 +2,7 @@
 import type { Parsed } from '../json.js';
 import type { WorkloadKind } from '../kube/workload.js';
 import * as current from './audit.js';
-import type { MemoryConfig } from './memory-config.js';
+import type { MemoryConfig } from '../kube/memory-config.js';
 import * as sources from './pod-source.js';
 import type { AuditReport } from './report.js';
 

@@ -4,7 +4,7 @@ import type { Unchecked } from '../protect/extra-evidence.js';
 import type { NamespaceStatus } from '../protect/status.js';
 import type { Finding, Origin } from './findings/rules.js';
 import type { Subject } from './subject.js';
-import type { OomHandler } from './talos.js';
+import type { OomHandler } from '../kube/talos.js';
 import type { Verdict } from './verdict.js';
 import type { Victim } from './victims.js';
 

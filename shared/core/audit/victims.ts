@@ -7,7 +7,7 @@ import type { Quantity } from '../kube/quantity.js';
 import { hasMemoryMax, isBestEffort } from '../kube/cgroup.js';
 import type { PodSource } from './pod-source.js';
 import { compareText } from '../text.js';
-import type { OomHandler } from './talos.js';
+import type { OomHandler } from '../kube/talos.js';
 import { type PodUsage, toBytes, workingSetOf } from './usage.js';
 
 /** A pod that the OOM handler can choose. */

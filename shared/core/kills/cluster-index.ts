@@ -1,5 +1,5 @@
 import type { Forecast } from '../audit/forecast.js';
-import { type OomHandler, oomHandlerOf } from '../audit/talos.js';
+import { type OomHandler, oomHandlerOf } from '../kube/talos.js';
 import { specOnNode } from '../audit/victims.js';
 import { groupBy } from '../group-by.js';
 import { hasMemoryMax } from '../kube/cgroup.js';

@@ -1,6 +1,6 @@
 import { howToCover } from '../audit/findings/unprotected.js';
 import { defaultsIn } from '../audit/forecast.js';
-import { talosVersionOf, UPGRADE } from '../audit/talos.js';
+import { talosVersionOf, UPGRADE } from '../kube/talos.js';
 import { formatMemory } from '../audit/usage.js';
 import { hasMemoryMax } from '../kube/cgroup.js';
 import { isLimitFree, withMemoryDefaults } from '../kube/pod.js';

@@ -1,5 +1,5 @@
 // Turns traces into sightings, one for each kill, however many traces it left.
-import { talosVersionOf } from '../audit/talos.js';
+import { talosVersionOf } from '../kube/talos.js';
 import { groupBy } from '../group-by.js';
 import { hasMemoryMax } from '../kube/cgroup.js';
 import type { KillGap } from './kill.js';

@@ -24,14 +24,15 @@ const statusSchema = z.object({
 const podSchema = z.object({
   metadata: z.object({
     annotations: stringMapSchema,
+    generation: optional(z.number()),
     managedFields: listOf(z.object({ manager: optional(z.string()), subresource: optional(z.string()), time })),
   }),
   status: z.object({ initContainerStatuses: listOf(statusSchema), containerStatuses: listOf(statusSchema) }),
 });
 
-/** The cheap half of the question: a pod that got its limits when it was created is still in its first generation. */
-export function mayBeResized(annotations: object, generation = 1): boolean {
-  return generation > 1 && DEFAULTED_ANNOTATION in annotations && !(RESIZED_ANNOTATION in annotations);
+/** The cheap half of the question. admit writes the same annotation as a rollout. */
+export function mayBeResized(annotations: object): boolean {
+  return DEFAULTED_ANNOTATION in annotations && !(RESIZED_ANNOTATION in annotations);
 }
 
 /** Whether a rollout resized this pod, and nothing shows that a resized container was running then. */
@@ -40,7 +41,7 @@ export function isResizeUnconfirmed(pod: unknown): boolean {
   if (metadata === undefined || status === undefined) return false;
   // A rollout annotates a pod just before it resizes it. kubectl leaves this record out of a dump.
   const record = metadata.managedFields.find(({ manager, subresource }) => manager === FIELD_MANAGER && !subresource);
-  if (record === undefined && metadata.managedFields.length > 0) return false;
+  if (record === undefined && (metadata.managedFields.length > 0 || (metadata.generation ?? 1) <= 1)) return false;
   const resized = defaultedContainers(metadata.annotations);
   return ![...status.initContainerStatuses, ...status.containerStatuses].some(
     (container) => resized.includes(container.name) && ranAt(record?.time ?? NaN, container),

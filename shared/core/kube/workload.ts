@@ -1,11 +1,12 @@
 import * as z from 'zod';
-import { type Parsed, parseWith } from '../json.js';
+import { isRecord, type Parsed, parseWith } from '../json.js';
 import { controllerOf, listOf, metadataSchema, optional, type Owner } from './objects.js';
 import { asWritten, LIMIT_RANGER_ANNOTATION, mayHideDefaults } from './as-written.js';
 import { hasMemoryMax } from './cgroup.js';
 import type { Kind } from './kinds.js';
+import { configAtRisk, type MemoryConfig } from './memory-config.js';
 import { asApplied, podStatusSchema } from './pod-status.js';
-import { asStored, type PodSpec, podSpecSchema } from './pod.js';
+import { asStored, isLimitFree, type PodSpec, podSpecSchema } from './pod.js';
 import { isResizeUnconfirmed, mayBeResized } from './resized.js';
 
 export const WORKLOAD_KINDS = [
@@ -40,6 +41,8 @@ export interface Workload {
   readonly stored: PodSpec;
   /** As its kubelet runs it, where that differs from `stored`. */
   readonly applied?: PodSpec | undefined;
+  /** What else in it depends on its limits. A scan leaves it out where no default could harm that. */
+  readonly memoryConfig?: MemoryConfig | undefined;
   /** How a Pod or a Job ended, if it has. */
   readonly ended: 'Succeeded' | 'Failed' | undefined;
   /** Whether a controller has scaled it to nothing. */
@@ -89,7 +92,7 @@ const podSchema: z.ZodType<Fields> = z
       metLimitRanger: LIMIT_RANGER_ANNOTATION in annotations,
       mayHideDefaults: mayHideDefaults(annotations),
       templateHash: labels['pod-template-hash'],
-      mayBeResized: mayBeResized(annotations, metadata.generation),
+      mayBeResized: mayBeResized(annotations),
     };
   });
 
@@ -145,7 +148,21 @@ const SCHEMAS: Readonly<Record<WorkloadKind, z.ZodType<Fields>>> = {
   Pod: podSchema,
 };
 
+const SPEC_PATHS: Partial<Record<WorkloadKind, readonly string[]>> = {
+  Pod: ['spec'],
+  CronJob: ['spec', 'jobTemplate', 'spec', 'template', 'spec'],
+};
+
 export function parseWorkload(kind: WorkloadKind, object: unknown): Parsed<Workload> {
+  const parsed = parseResources(kind, object);
+  if (!parsed.ok || !(parsed.value.mayHideDefaults || parsed.value.pod.containers.some(isLimitFree))) return parsed;
+  const path = SPEC_PATHS[kind] ?? ['spec', 'template', 'spec'];
+  const memoryConfig = configAtRisk(path.reduce((parent, key) => (isRecord(parent) ? parent[key] : undefined), object));
+  return memoryConfig === undefined ? parsed : { ok: true, value: { ...parsed.value, memoryConfig } };
+}
+
+/** Without `memoryConfig`, for a caller that parses the whole of that itself. */
+export function parseResources(kind: WorkloadKind, object: unknown): Parsed<Workload> {
   const parsed = parseWith(SCHEMAS[kind], object);
   if (!parsed.ok) return parsed;
   const value = { kind, ...parsed.value };

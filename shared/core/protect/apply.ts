@@ -2,13 +2,14 @@ import {
   describeBlocker,
   describeCovering,
   describeForeign,
+  describeUnsafeTalos,
   explainHold,
   mendForBlocker,
   removalCommand,
   shellCommand,
 } from './explain.js';
 import { matchingEntry } from './ack-entry.js';
-import { ifEnforced } from './observe.js';
+import { ifEnforced, unsafeTalosFor } from './observe.js';
 import { coveringPolicy, foreignPolicies, type ForeignPolicy, type Policies } from './foreign.js';
 import { judgeHold } from './hold.js';
 import { LIMIT_LABEL, SCAN_ANNOTATION, type Status, STATUS_LABEL } from '../identity.js';
@@ -101,6 +102,11 @@ export function decideApply(input: ApplyInput): ApplyPlan | undefined {
 function chooseRow(facts: Facts): Row {
   const { namespace, settings, scan } = facts;
   if (!isEnforced(settings, namespace.name) && !settings.unknownKeys?.length) return observedRow(facts);
+  const unsafeTalos = unsafeTalosFor(namespace, facts.ours);
+  if (unsafeTalos !== undefined) {
+    const message = `This namespace gets no default yet: ${describeUnsafeTalos(unsafeTalos)}.`;
+    return { ...observedRow(facts), reason: 'UnsafeTalos', message };
+  }
   const [foreign] = foreignPolicies(facts, settings.identity);
   if (foreign !== undefined) return foreignRow(foreign, facts);
   if (!facts.state.ok) return invalidRow(facts.state.problem, facts);
@@ -188,7 +194,7 @@ function foreignRow(policy: ForeignPolicy, facts: Facts): Row {
     reason: policy.reason,
     message: covering
       ? `The default is not needed: ${describeCovering(covering)}.`
-      : `The default is withheld: ${cause}. If that is no longer wanted, run: ${removal}`,
+      : `The default is withheld: ${cause}.${removal ? ` If that is no longer wanted, run: ${removal}` : ''}`,
   };
 }
 
@@ -218,7 +224,7 @@ function pendingRow(state: State, { namespace, scan, ours, inDoubt }: Facts): Ro
     dropsScan: true,
     message:
       namespace.labels[STATUS_LABEL] === 'observed'
-        ? 'It is now enforced. The next scan decides whether it gets the default.'
+        ? 'It is no longer only observed. The next scan decides whether it gets the default.'
         : 'What stood in the way is gone. The next scan decides whether the default returns.',
   };
 }
@@ -259,7 +265,7 @@ function toPlan(row: Row, facts: Facts): ApplyPlan | undefined {
   const { status, reason, message } = row;
   const notices: Notice[] = [];
   if (patch?.labels[STATUS_LABEL] !== undefined || row.isNewHold) {
-    const isWithheld = status === 'held' || status === 'foreign' || status === 'invalid';
+    const isWithheld = status === 'held' || status === 'foreign' || status === 'invalid' || reason === 'UnsafeTalos';
     notices.push({ type: isWithheld ? 'Warning' : 'Normal', reason, message });
   } else if (reason === 'Acknowledged' && limitRange === 'repair') notices.push({ type: 'Normal', reason, message });
   if (row.judged?.refusal !== undefined) {

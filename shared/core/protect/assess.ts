@@ -4,6 +4,7 @@ import type { Coverage } from '../kube/coverage.js';
 import { defaultsOf, type LimitRange } from '../kube/limit-range.js';
 import type { Namespace } from '../kube/objects.js';
 import type { Named } from '../kube/owners.js';
+import type { WorkloadKind } from '../kube/workload.js';
 import { type Defaults, isEnabled, type Settings, settingsIn } from '../settings.js';
 import { entryFor } from './ack-entry.js';
 import type { MemoryTarget } from './autoscaler.js';
@@ -12,6 +13,7 @@ import { isScanFor, readScan } from './scan.js';
 import type { Blocker } from './blockers.js';
 import { acknowledges, readAck, readState } from './state.js';
 import type { Targeting } from './targets.js';
+import type { Autoscaler } from './vertical-autoscaler.js';
 
 export interface ScopeInput {
   readonly namespace: Namespace;
@@ -40,6 +42,12 @@ export interface Assessment extends Scope {
   /** Of the objects that show a blocker: see `Evidence.revisions`. */
   readonly revisions: readonly string[];
   readonly memoryTargets: readonly MemoryTarget[];
+  readonly autoscalers: readonly Autoscaler[];
+  readonly probedKinds: readonly WorkloadKind[];
+  /** What the probe found of a foreign mutation: see `ScanInput`. */
+  readonly mutation?: string | null | undefined;
+  /** The pods that still have a default of ours, where a quota or a policy may trip over it. */
+  readonly defaultedPods: readonly string[];
   /** Undefined where the scan was partial. */
   readonly coverage: Coverage | undefined;
   readonly withoutPods: readonly Named[];
@@ -108,15 +116,6 @@ export function awaitsLowering({ namespace, settings, ours }: Scope): boolean {
   return entryFor(namespace, settings, ours)?.lowering !== undefined;
 }
 
-/** Whether apply would create or change the default, or end a hold, on this scan. The probe is asked only then. */
-export function isWorthProbing({ namespace, settings, ours, standing }: Scope): boolean {
-  if (!settings.probe || (ours !== undefined && standing === undefined)) return false;
-  const status = statusOf(namespace);
-  if (status === 'held')
-    return (readAck(namespace, settings.identity) ?? entryFor(namespace, settings, ours)) !== undefined;
-  return status !== 'foreign' && status !== 'invalid';
-}
-
 /** `isOursKnown` is false where our LimitRange could not be read. */
 export function assess(scope: Scope, evidence: Evidence, isOursKnown: boolean): Assessment {
   const { settings, standing, ours } = scope;
@@ -130,6 +129,9 @@ export function assess(scope: Scope, evidence: Evidence, isOursKnown: boolean): 
     defaultMayStand: ours !== undefined || !isOursKnown,
     revisions: evidence.revisions,
     memoryTargets: evidence.memoryTargets,
+    autoscalers: evidence.autoscalers,
+    probedKinds: [...evidence.probedKinds].sort(),
+    defaultedPods: [...evidence.defaultedPods].sort(),
     coverage: configured.gaps.length === 0 ? evidence.coverage : undefined,
     withoutPods: [...evidence.withoutPods.values()],
   };

@@ -13,7 +13,16 @@ import type { Workload } from '../kube/workload.js';
 import type { Defaults } from '../settings.js';
 
 /** These would meet a per-pod default just the same. */
-export const HARM_REASONS = ['DeniedByPolicy', 'AutoscalerReadsRequest', 'UsageAboveDefault'] as const;
+export const HARM_REASONS = [
+  'DeniedByPolicy',
+  'AutoscalerReadsRequest',
+  'AutoscalerScalesLimit',
+  'UsageAboveDefault',
+  'HeapAboveDefault',
+  'MemoryVolumeAboveDefault',
+  'GuestSizedFromLimit',
+  'ReadsDefault',
+] as const;
 
 export const BLOCKER_REASONS = [
   'RequestAboveDefault',
@@ -24,7 +33,7 @@ export const BLOCKER_REASONS = [
 ] as const;
 export type BlockerReason = (typeof BLOCKER_REASONS)[number];
 
-export function harmsPerPod({ reason }: Blocker): boolean {
+export function harmsPerPod({ reason }: Pick<Blocker, 'reason'>): boolean {
   return HARM_REASONS.some((each) => each === reason);
 }
 

@@ -24,19 +24,24 @@ export function quoteDenial(text: string): { before: string; words: string; quot
   return { before: text.slice(0, match.index), words, quote };
 }
 
-/** The denial in a Warning Event, where it is of a pod and could be about the memory that the default gave it. */
-export function memoryDenialIn({ about, message }: Warning): string | undefined {
+/** The denial in a Warning Event, where it is of a pod. */
+export function podDenialIn({ about, message }: Warning): { words: string; quote: string } | undefined {
   const denial = quoteDenial(message);
   if (denial === undefined) return undefined;
-  const { before, words, quote } = denial;
   // A webhook's denial does not say of what. A controller that makes pods reports it as "Error creating:".
-  const isOfPod = /\bpods?\b/i.test(before)
-    ? !/create Claim/.test(before)
-    : /Error creating: /.test(before) && about.kind !== 'CronJob';
-  return isOfPod && speaksOfMemory(words) ? quote : undefined;
+  const isOfPod = /\bpods?\b/i.test(denial.before)
+    ? !/create Claim/.test(denial.before)
+    : /Error creating: /.test(denial.before) && about.kind !== 'CronJob';
+  return isOfPod ? denial : undefined;
 }
 
-export function speaksOfMemory(words: string): boolean {
+/** The same, where its words could be about the memory that the default gave the pod. Any other is left to the probe. */
+export function memoryDenialIn(warning: Warning): string | undefined {
+  const denial = podDenialIn(warning);
+  return denial && speaksOfMemory(denial.words) ? denial.quote : undefined;
+}
+
+function speaksOfMemory(words: string): boolean {
   if (OF_MEMORY.test(words)) return true;
   return OF_RESOURCES.test(words) && !OF_ANOTHER_RESOURCE.test(words) && !OF_AN_IMAGE.test(words);
 }

@@ -24,6 +24,7 @@ import {
   releaseNamespaces,
   targetingOf,
 } from './targets.js';
+import { type Autoscaler, autoscalerSchema, digestOf } from './vertical-autoscaler.js';
 
 export interface Watched {
   readonly metadata: { readonly name?: string; readonly namespace?: string; readonly resourceVersion?: string };
@@ -40,6 +41,7 @@ export class Digests {
     Namespace: new Map<string, Namespace>(),
     LimitRange: new Map<string, LimitRange>(),
     HorizontalPodAutoscaler: new Map<string, MemoryTarget[]>(),
+    VerticalPodAutoscaler: new Map<string, Autoscaler>(),
     Package: new Map<string, Package>(),
     PackageSource: new Map<string, PackageSource>(),
     HelmRelease: new Map<string, HelmRelease>(),
@@ -81,14 +83,22 @@ export class Digests {
         if (targets?.length !== 0) return JSON.stringify(targets ?? resourceVersion);
         return void this.forget(kind, keyOf(object));
       }
+      case 'VerticalPodAutoscaler': {
+        if (isExcluded(namespace, settings)) return undefined;
+        const autoscaler = keep(stores.VerticalPodAutoscaler, autoscalerSchema);
+        return autoscaler
+          ? digestOf(autoscaler, criteriaOf(this.scopeOf(namespace, settings)).defaults)
+          : resourceVersion;
+      }
       default: {
         if (!isEvidenceKind(kind) || isExcluded(namespace, settings)) return undefined;
         const scope = this.scopeOf(namespace, settings);
         if (!scope.isScanned) return undefined;
-        const targets = this.memoryTargets(namespace);
-        const evidence = evidenceOf(kind, object, criteriaOf(scope), targets);
+        const memoryTargets = within(namespace, stores.HorizontalPodAutoscaler).flat();
+        const autoscalers = within(namespace, stores.VerticalPodAutoscaler);
+        const evidence = evidenceOf(kind, object, criteriaOf(scope), { memoryTargets, autoscalers });
         if (!evidence.isHarmless) return evidence.revisions.join() || resourceVersion;
-        return kind === 'Pod' && isUnsizedUnder(targets, object) ? 'unsized' : undefined;
+        return kind === 'Pod' && isUnsizedUnder(memoryTargets, object) ? 'unsized' : undefined;
       }
     }
   }
@@ -141,10 +151,8 @@ export class Digests {
     this.installs = { namespaces, gaps: [], settings };
     return this.installs;
   }
+}
 
-  private memoryTargets(namespace: string): MemoryTarget[] {
-    return [...this.stores.HorizontalPodAutoscaler].flatMap(([key, targets]) =>
-      key.startsWith(`${namespace}/`) ? targets : [],
-    );
-  }
+function within<T>(namespace: string, store: ReadonlyMap<string, T>): T[] {
+  return [...store].filter(([key]) => key.startsWith(`${namespace}/`)).map(([, value]) => value);
 }

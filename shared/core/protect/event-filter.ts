@@ -10,13 +10,16 @@ import type { ExtraKind } from './extra-evidence.js';
 import type { Evidence, EvidenceKind } from './evidence.js';
 import { refusedRequest, warningSchema } from './refusal.js';
 import { readScan } from './scan.js';
+import { digestOf } from './vertical-autoscaler.js';
 
 /** What a process keeps of a namespace's latest assessment. */
-export interface LastAssessment extends Criteria {
+export interface LastAssessment extends Criteria, Scalers {
   /** The revisions of the objects that show a blocker, once the default is withheld and there is no more to do. */
   readonly onRecord: ReadonlySet<string>;
-  readonly memoryTargets: readonly MemoryTarget[];
 }
+
+/** A namespace's horizontal and vertical autoscalers. */
+export type Scalers = Pick<Assessment, 'memoryTargets' | 'autoscalers'>;
 
 export function summarize(assessment: Assessment): LastAssessment {
   const { namespace, defaultMayStand, findings, isScanned } = assessment;
@@ -26,6 +29,7 @@ export function summarize(assessment: Assessment): LastAssessment {
   return {
     ...(isScanned ? criteriaOf(assessment) : { defaults: [], given: [] }),
     memoryTargets: assessment.memoryTargets,
+    autoscalers: assessment.autoscalers,
     onRecord: new Set(isWithheld ? assessment.revisions : []),
   };
 }
@@ -50,8 +54,15 @@ export function mayMatter(change: ObjectChange, settings: Settings, last: LastAs
   if (isDisabled(settings)) return false;
   if (!isRecord(object) || !isRecord(object.metadata)) return true;
   const criteria = { defaults: [settings, ...(last?.defaults ?? anyDefault(settings))], given: last?.given ?? [] };
-  const known = last?.memoryTargets ?? [];
-  const evidence = evidenceOf(kind, { ...object, metadata: object.metadata }, criteria, known);
+  const scalers = last ?? { memoryTargets: [], autoscalers: [] };
+  const known = scalers.memoryTargets;
+  const evidence = evidenceOf(kind, { ...object, metadata: object.metadata }, criteria, scalers);
+  if (kind === 'VerticalPodAutoscaler' && evidence.isHarmless) {
+    const digests = scalers.autoscalers.map((each) => digestOf(each, criteria.defaults));
+    return !evidence.autoscalers.every(
+      (each) => change.isUpdate && digests.includes(digestOf(each, criteria.defaults)),
+    );
+  }
   if (kind === 'HorizontalPodAutoscaler' && evidence.isHarmless) {
     // Its status changes every few seconds, and its targets hardly ever.
     const isKnown = (target: MemoryTarget): boolean =>
@@ -69,11 +80,14 @@ export function evidenceOf(
   kind: ObjectChange['kind'],
   object: { readonly metadata: { readonly name?: string } },
   criteria: Criteria,
-  memoryTargets: readonly MemoryTarget[],
+  { memoryTargets, autoscalers }: Scalers,
 ): Evidence {
   const evidence = evidenceFor(criteria);
   // Judging every pod by the autoscalers would be slow, so `isUnsizedUnder` picks the few that matter.
-  if (kind !== 'Pod' && kind !== 'HorizontalPodAutoscaler') evidence.addMemoryTargets(memoryTargets);
+  if (kind !== 'Pod' && kind !== 'HorizontalPodAutoscaler' && kind !== 'VerticalPodAutoscaler') {
+    evidence.addMemoryTargets(memoryTargets);
+    for (const autoscaler of autoscalers) evidence.addAutoscaler(autoscaler);
+  }
   evidence.add(kind, object);
   return evidence;
 }

@@ -6,7 +6,8 @@ import { CUSTOM, isCustom, nameOf } from '../kube/kinds.js';
 import type { LimitRange } from '../kube/limit-range.js';
 import { type Named, Owners } from '../kube/owners.js';
 import { type PodUsage, podUsageSchema } from '../kube/pod-metrics.js';
-import { DERIVES_LATE_FROM, type PodSpec } from '../kube/pod.js';
+import { DERIVES_LATE_FROM, isLimitFree, type PodSpec } from '../kube/pod.js';
+import { max } from '../kube/quantity.js';
 import {
   isWorkloadKind,
   mayCreatePods,
@@ -18,14 +19,18 @@ import {
 import type { Defaults } from '../settings.js';
 import { type MemoryTarget, memoryTargetsSchema, unsizedContainers } from './autoscaler.js';
 import { type Blocker, podBlockers } from './blockers.js';
-import { memoryDenialIn } from './denial.js';
+import { memoryDenialIn, podDenialIn } from './denial.js';
+import { harmfulEffects } from './effects.js';
 import { type ExtraKind, isExtraKind } from './extra-evidence.js';
 import { glanceAt } from './glance.js';
+import { isProbed } from './probe.js';
 import { quotesRefusal, type Warning, warningSchema } from './refusal.js';
 import {
   earlierBlockers,
   type FoundBlocker,
+  harmedPods,
   type Kept,
+  mayGetDefault,
   outgrownPods,
   refusedPods,
   reportedDenials,
@@ -33,7 +38,9 @@ import {
   scaledWorkloads,
   type Sighting,
   toBlockers,
+  verticallyScaled,
 } from './sightings.js';
+import { type Autoscaler, autoscalerSchema, scaledLimits } from './vertical-autoscaler.js';
 
 export type { FoundBlocker };
 
@@ -50,6 +57,8 @@ export interface Findings {
   readonly blockers: readonly FoundBlocker[];
   /** What could not be read or understood. A scan with any is partial. */
   readonly gaps: readonly string[];
+  /** Set where a pod that would get the default was denied, in words that do not say whether for that. */
+  readonly hasUnexplainedDenial?: boolean;
 }
 
 /** Takes one namespace's objects in any order and keeps only what bears on its blockers, so pages can be let go. */
@@ -57,6 +66,12 @@ export class Evidence {
   /** One for each object that shows a blocker. It stays the same through a change of status, and of nothing else. */
   readonly revisions: string[] = [];
   readonly memoryTargets: MemoryTarget[] = [];
+  readonly autoscalers: Autoscaler[] = [];
+  /** The running pods that have a default of ours. Complete only with `namesDefaulted`. */
+  readonly defaultedPods = new Set<string>();
+  namesDefaulted = false;
+  /** The kinds in which the probe would find a pod to try. */
+  readonly probedKinds = new Set<WorkloadKind>();
   /** The workloads that should have pods and have none, by kind and name. */
   readonly withoutPods = new Map<string, Named>();
   /** The server's minor version. It is worth asking for only if `dependsOnVersion`. */
@@ -108,15 +123,19 @@ export class Evidence {
     else if (kind === 'PodMetrics') take(parseWith(podUsageSchema, object), (usage) => this.addUsage(usage));
     else if (kind === 'HorizontalPodAutoscaler')
       take(parseWith(memoryTargetsSchema, object), (each) => this.addMemoryTargets(each));
+    else if (kind === 'VerticalPodAutoscaler')
+      take(parseWith(autoscalerSchema, object), (each) => this.addAutoscaler(each));
     else if (isCustom(kind)) {
       take(describedPods(nameOf(kind), object, CUSTOM.get(kind)), (pods) => {
         for (const { workload, isCertain } of pods) if (isCertain) this.addWorkload(workload);
       });
     } else {
-      const glance = kind === 'Pod' && !this.asksAboutPods ? glanceAt(object, this.defaults) : undefined;
+      const glance =
+        kind === 'Pod' && !this.asksAboutPods && !this.namesDefaulted ? glanceAt(object, this.defaults) : undefined;
       if (glance === undefined) return take(parseWorkload(kind, object), (workload) => this.addWorkload(workload));
       this.hasDroppedPods = true;
-      this.covered.set(object.metadata.name, glance === 'covered');
+      this.covered.set(object.metadata.name, glance.isCovered);
+      if (glance.isProbed) this.probedKinds.add('Pod');
     }
   }
 
@@ -125,7 +144,7 @@ export class Evidence {
   }
 
   addWarning(warning: Warning): void {
-    const isDenial = memoryDenialIn(warning) !== undefined;
+    const isDenial = podDenialIn(warning) !== undefined;
     if (isDenial) this.askAboutPods();
     if (isDenial || this.defaults.some(({ limit }) => quotesRefusal(warning.message, limit)))
       this.warnings.push(warning);
@@ -142,6 +161,11 @@ export class Evidence {
     if (targets.length > 0) this.askAboutPods();
   }
 
+  addAutoscaler(autoscaler: Autoscaler): void {
+    this.autoscalers.push(autoscaler);
+    if (!isWorkloadKind(autoscaler.spec.targetRef.kind)) this.askAboutPods();
+  }
+
   /** Blockers on record that may be out of sight now, and then count while their workloads are limit-free. */
   addEarlierBlockers(blockers: readonly Blocker[]): void {
     this.earlier.push(...blockers);
@@ -154,19 +178,21 @@ export class Evidence {
   }
 
   addWorkload(workload: Workload): void {
-    const { kind, name, controller, isMirror, ended, path, isFragment, asks } = workload;
+    const { kind, name, controller, isMirror, ended, path, isFragment, asks, memoryConfig } = workload;
     this.owners.add(workload);
     if (countsForCoverage(workload)) this.covered.set(name, isCovered(workload));
     if (isWithoutPods(workload)) this.withoutPods.set(`${kind}/${name}`, { kind, name });
     if (kind === 'Job' && ended !== undefined) this.finishedJobs.add(workload.uid);
     if (!mayCreatePods(workload)) return;
     const pod = this.podOf(workload);
-    const isBlocker = this.mayBeRefused(pod) || this.mayBeScaled(workload);
+    if (isWorkloadKind(kind) && isProbed(workload)) this.probedKinds.add(kind);
+    if (countsForCoverage(workload) && this.hasDefault(pod, workload.stored)) this.defaultedPods.add(name);
+    const isBlocker = this.mayBeRefused(pod) || this.mayBeScaled(workload) || this.mayBeHarmed(workload, pod);
     this.showsBlocker ||= isBlocker;
     if (isBlocker && workload.uid !== undefined) this.revisions.push(`${workload.uid} ${workload.generation} ${ended}`);
     if (kind === 'Pod' && !isBlocker && !this.highUsage.has(name) && !this.isNewShape(workload, pod))
       this.hasDroppedPods = true;
-    else this.workloads.push({ kind, name, controller, isMirror, ended, pod, path, isFragment, asks });
+    else this.workloads.push({ kind, name, controller, isMirror, ended, pod, path, isFragment, asks, memoryConfig });
   }
 
   /**
@@ -180,16 +206,28 @@ export class Evidence {
     );
     const since = Date.parse(ours?.metadata.creationTimestamp ?? '');
     const recent = this.warnings.filter(({ lastSeen }) => !(lastSeen < since));
+    const denials = ours !== undefined || hasPerPodDefaults ? recent.filter(podDenialIn) : [];
     const sightings = defaults.flatMap((each) => [
       ...refusedPods(workloads, each, this.minor),
+      ...harmedPods(workloads, each),
+      ...verticallyScaled(this.autoscalers, workloads, owners, each),
       ...reportedRefusals(ours === undefined ? [] : recent, each),
-      ...reportedDenials(ours !== undefined || hasPerPodDefaults ? recent : [], workloads, owners, each),
+      ...reportedDenials(denials, workloads, owners, each),
       ...scaledWorkloads(this.memoryTargets, workloads, owners, each),
       ...outgrownPods(this.highUsage, workloads, each),
     ]);
     const unseen = this.earlier.filter(({ reason }) => reason !== 'UsageAboveDefault' || this.isUnmeasured);
     sightings.push(...this.probed, ...earlierBlockers(unseen, workloads, owners));
-    return { blockers: toBlockers(sightings, owners), gaps: [...this.gaps].sort() };
+    const keyOf = (subject: Named): string => JSON.stringify(owners.workloadOf(subject));
+    const explained = new Set(
+      sightings.filter(({ reason }) => reason === 'DeniedByPolicy').map((each) => keyOf(each.in)),
+    );
+    const hasUnexplainedDenial = denials.some(
+      (each) =>
+        !memoryDenialIn(each) && !explained.has(keyOf(each.about)) && mayGetDefault(each.about, workloads, owners),
+    );
+    const gaps = [...this.gaps].sort();
+    return { blockers: toBlockers(sightings, owners), gaps, ...(hasUnexplainedDenial && { hasUnexplainedDenial }) };
   }
 
   private askAboutPods(): void {
@@ -212,11 +250,29 @@ export class Evidence {
     return Boolean(before || since);
   }
 
-  private mayBeScaled({ kind, name, pod }: Workload): boolean {
-    return this.memoryTargets.some(
-      (target) =>
-        target.workload.kind === kind && target.workload.name === name && unsizedContainers(pod, target).length > 0,
+  private mayBeHarmed({ isMirror, memoryConfig }: Workload, pod: PodSpec): boolean {
+    return !isMirror && this.defaults.some((defaults) => harmfulEffects(pod, memoryConfig, defaults).length > 0);
+  }
+
+  private mayBeScaled({ kind, name, pod, controller }: Workload): boolean {
+    const isAimedAt = (target: Named): boolean => target.kind === kind && target.name === name;
+    const isBelow = (target: Named): boolean =>
+      kind !== 'Pod' && target.kind === controller?.kind && target.name === controller.name;
+    return (
+      this.memoryTargets.some((target) => isAimedAt(target.workload) && unsizedContainers(pod, target).length > 0) ||
+      this.autoscalers
+        .filter(({ spec }) => isAimedAt(spec.targetRef) || isBelow(spec.targetRef))
+        .some((each) => this.defaults.some((defaults) => scaledLimits(pod, each, defaults).length > 0))
     );
+  }
+
+  /** Another's LimitRange leaves the same annotation, so the limit must be one of ours. admit makes it the request at most. */
+  private hasDefault(written: PodSpec, stored: PodSpec): boolean {
+    return stored.containers.some(({ limits, requests }, index) => {
+      const own = written.containers[index];
+      if (limits.memory === undefined || own === undefined || !isLimitFree(own)) return false;
+      return [...this.defaults, ...this.given].some(({ limit }) => limits.memory === max(limit, requests.memory));
+    });
   }
 
   private isNewShape({ controller, name }: Workload, { containers }: PodSpec): boolean {

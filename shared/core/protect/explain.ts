@@ -2,6 +2,8 @@ import type { Blocker, BlockerReason } from './blockers.js';
 import type { ForeignPolicy } from './foreign.js';
 import { type Identity, otherIdentity } from '../identity.js';
 import { formatQuantity } from '../kube/quantity.js';
+import { UPGRADE } from '../kube/talos.js';
+import { UNSAFE_TALOS } from '../setting-values.js';
 import type { Defaults } from '../settings.js';
 import type { Hold } from './state.js';
 import { type Explanation, parseExplanation } from './reasons.js';
@@ -35,6 +37,26 @@ const BLOCKER_WORDS: Readonly<Record<BlockerReason, { readonly cause: string; re
     cause: 'has no memory limit and would be killed under the default limit',
     mend: 'give that container a memory limit above what it uses',
   },
+  AutoscalerScalesLimit: {
+    cause: 'has no memory limit, and its autoscaler would make the default one too tight',
+    mend: "give that container a memory limit with room above its autoscaler's recommendation, and set controlledValues: RequestsOnly",
+  },
+  HeapAboveDefault: {
+    cause: 'has no memory limit, and a heap that does not fit the default one',
+    mend: 'give that container a memory limit above its heap, or lower the heap',
+  },
+  MemoryVolumeAboveDefault: {
+    cause: 'has no memory limit, and memory-backed volumes that do not fit the default one',
+    mend: 'give that container a memory limit above their size, or lower their sizeLimit',
+  },
+  GuestSizedFromLimit: {
+    cause: 'runs in a virtual machine that would be sized from the default limit',
+    mend: 'set the memory that the guest needs as limits on its containers',
+  },
+  ReadsDefault: {
+    cause: 'would read the default through the Downward API, and size itself by it',
+    mend: 'give that container a memory limit and request of its own, or set the value directly',
+  },
 };
 
 export function describeBlocker({ kind, name, container, reason, figures, owner, path }: Blocker): string {
@@ -58,7 +80,7 @@ export function editPlace({
   return `${path === undefined ? 'in' : `under ${path} of`} ${owner}, which would undo an edit of the ${kind}`;
 }
 
-export function describeForeign({ kind, name, reason }: ForeignPolicy, identity: Identity): string {
+export function describeForeign({ kind, name, reason, figures }: ForeignPolicy, identity: Identity): string {
   switch (reason) {
     case 'NameTaken':
       return `${kind} ${name} has Headroom's name but not its label`;
@@ -68,6 +90,8 @@ export function describeForeign({ kind, name, reason }: ForeignPolicy, identity:
       return `${kind} ${name} has memory rules of its own`;
     case 'ForeignQuota':
       return `${kind} ${name} counts memory or is scoped by QoS class`;
+    case 'ForeignMutation':
+      return `another webhook or policy fills in memory here, which the default would displace (${figures})`;
   }
 }
 
@@ -75,8 +99,26 @@ export function describeCovering({ kind, name, limit }: ForeignPolicy & Defaults
   return `${kind} ${name} covers new pods with a default limit of its own, ${formatQuantity(limit)}`;
 }
 
-export function removalCommand({ kind, name }: ForeignPolicy, namespace: string): string {
-  return shellCommand('kubectl', 'delete', kind.toLowerCase(), name, '-n', namespace);
+/** Undefined for a mutation, whose source the probe cannot see. */
+export function removalCommand({ kind, name }: ForeignPolicy, namespace: string): string | undefined {
+  return kind === 'Namespace'
+    ? undefined
+    : shellCommand('kubectl', 'delete', kind.toLowerCase(), name, '-n', namespace);
+}
+
+export function describeDefaultedPods(pods: readonly string[]): { cause: string; fix: string } {
+  const names = `${pods.slice(0, 10).join(', ')}${pods.length > 10 ? ` and ${pods.length - 10} more` : ''}`;
+  return {
+    cause: `These pods still have the default, which uses up a quota or breaks a policy that came later: ${names}.`,
+    fix: 'Give their workloads memory limits of their own, which replaces them.',
+  };
+}
+
+export function describeUnsafeTalos(versions: string): string {
+  return (
+    `a node runs ${versions}, which kills any cgroup once every pod has a limit, the kubelet and etcd included. ` +
+    `${UPGRADE}, or accept the risk with --acknowledge ${UNSAFE_TALOS}`
+  );
 }
 
 export function explainHold(hold: Hold): Explanation {

@@ -5,11 +5,16 @@ export const SCANNED_CUSTOM_KINDS: readonly CustomKindName[] = [...CUSTOM]
   .map(([name]) => name);
 
 /** A scan reads these where it can. Doing without one is no doubt, so the roles of an earlier release keep working. */
-export const EXTRA_KINDS = ['HorizontalPodAutoscaler', 'PodMetrics', ...SCANNED_CUSTOM_KINDS] as const;
+export const EXTRA_KINDS = [
+  'HorizontalPodAutoscaler',
+  'VerticalPodAutoscaler',
+  'PodMetrics',
+  ...SCANNED_CUSTOM_KINDS,
+] as const;
 export type ExtraKind = (typeof EXTRA_KINDS)[number];
 
 export function isExtraKind(kind: string): kind is ExtraKind {
-  return kind === 'HorizontalPodAutoscaler' || kind === 'PodMetrics' || isCustom(kind);
+  return isCustom(kind) || EXTRA_KINDS.some((each) => each === kind);
 }
 
 export const NO_METRICS = 'metrics.k8s.io is not served';
@@ -20,12 +25,16 @@ export interface Unchecked {
   readonly message: string;
 }
 
-export function unchecked(kind: ExtraKind, cause: string): Unchecked {
-  const lacking =
-    kind === 'PodMetrics'
-      ? 'Measured memory use is'
-      : kind === 'HorizontalPodAutoscaler'
-        ? 'Horizontal autoscalers are'
-        : `The pods that ${resourceOf(kind)} describe are`;
+const LACKING: Partial<Record<Kind, string>> = {
+  PodMetrics: 'Measured memory use is',
+  HorizontalPodAutoscaler: 'Horizontal autoscalers are',
+  VerticalPodAutoscaler: 'Vertical autoscalers are',
+  Pod: 'Admission policies are',
+  Node: 'Talos versions are',
+};
+
+/** `Pod` stands for the probe. */
+export function unchecked(kind: ExtraKind | 'Pod' | 'Node', cause: string): Unchecked {
+  const lacking = LACKING[kind] ?? `The pods that ${resourceOf(kind)} describe are`;
   return { kind, message: `${lacking} not checked: ${cause}` };
 }

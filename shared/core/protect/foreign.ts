@@ -1,9 +1,10 @@
 import * as z from 'zod';
 import { type Identity, otherIdentity } from '../identity.js';
 import { isOurs, type LimitRange, memoryDefaultsOf, resourcesNamedBy } from '../kube/limit-range.js';
-import { listOf, mapOf, metadataSchema, optional } from '../kube/objects.js';
+import { listOf, mapOf, metadataSchema, type Namespace, optional } from '../kube/objects.js';
 import type { Defaults } from '../settings.js';
 import type { ForeignReason } from './reasons.js';
+import { readScan } from './scan.js';
 
 export const resourceQuotaSchema = z.object({
   metadata: metadataSchema,
@@ -21,12 +22,16 @@ export type ResourceQuota = z.infer<typeof resourceQuotaSchema>;
 export interface Policies {
   readonly limitRanges: readonly LimitRange[];
   readonly quotas: readonly ResourceQuota[];
+  /** Its scan says what the probe found. */
+  readonly namespace?: Namespace;
 }
 
 /** Someone else's rule, beside which our default could get pods refused. */
 export interface ForeignPolicy {
-  readonly kind: 'LimitRange' | 'ResourceQuota';
+  /** A mutation goes under the Namespace in which it was seen. */
+  readonly kind: 'LimitRange' | 'ResourceQuota' | 'Namespace';
   readonly name: string;
+  readonly figures?: string;
   readonly reason: ForeignReason;
 }
 
@@ -35,7 +40,8 @@ const MEMORY_QUOTAS = ['memory', 'requests.memory', 'limits.memory'];
 const QOS_SCOPES = ['BestEffort', 'NotBestEffort'];
 
 /** A taken name comes first. */
-export function foreignPolicies({ limitRanges, quotas }: Policies, identity: Identity): ForeignPolicy[] {
+export function foreignPolicies({ limitRanges, quotas, namespace }: Policies, identity: Identity): ForeignPolicy[] {
+  const figures = namespace && readScan(namespace)?.mutation;
   const others = limitRanges.filter((limitRange) => !isOurs(limitRange, identity));
   const hasOurName = ({ metadata }: LimitRange): boolean => metadata.name === identity.limitRange;
   return [
@@ -52,6 +58,9 @@ export function foreignPolicies({ limitRanges, quotas }: Policies, identity: Ide
     ...quotas
       .filter(isAffectedByDefault)
       .map(({ metadata }): ForeignPolicy => ({ kind: 'ResourceQuota', name: metadata.name, reason: 'ForeignQuota' })),
+    ...(namespace && figures
+      ? [{ kind: 'Namespace', name: namespace.name, reason: 'ForeignMutation', figures } as const]
+      : []),
   ];
 }
 

@@ -1,8 +1,11 @@
 import * as z from 'zod';
-import { DEFAULTED_ANNOTATION } from '../identity.js';
+import { DEFAULTED_ANNOTATION, RESIZED_ANNOTATION } from '../identity.js';
+import { isRecord } from '../json.js';
+import { LIMIT_RANGER_ANNOTATION } from '../kube/as-written.js';
+import { mayDependOnLimits } from '../kube/memory-config.js';
 import { parseQuantity, type Quantity } from '../kube/quantity.js';
 import { mayBeResized } from '../kube/resized.js';
-import { MIRROR_ANNOTATION } from '../kube/workload.js';
+import { isWorkloadKind, MIRROR_ANNOTATION } from '../kube/workload.js';
 import type { Defaults } from '../settings.js';
 
 const memory = z.object({ memory: z.string().optional() }).optional();
@@ -10,9 +13,14 @@ const containers = z.array(z.object({ resources: z.object({ requests: memory, li
 const statuses = z.array(z.object({ resources: z.object({ limits: memory }).optional() })).optional();
 const podSchema = z.object({
   metadata: z.object({
-    generation: z.number().optional(),
+    ownerReferences: z.array(z.object({ kind: z.string() })).optional(),
     annotations: z
-      .object({ [MIRROR_ANNOTATION]: z.never().optional(), [DEFAULTED_ANNOTATION]: z.string().optional() })
+      .object({
+        [MIRROR_ANNOTATION]: z.never().optional(),
+        [DEFAULTED_ANNOTATION]: z.string().optional(),
+        [RESIZED_ANNOTATION]: z.string().optional(),
+        [LIMIT_RANGER_ANNOTATION]: z.string().optional(),
+      })
       .optional(),
   }),
   spec: z.object({ resources: z.never().optional(), containers, initContainers: containers.optional() }),
@@ -28,17 +36,25 @@ const amountOf = (list: z.infer<typeof memory>): Quantity | undefined =>
  * Judges an ordinary running pod in a fraction of the time that the whole pod model takes. Undefined where that is
  * needed: the pod might be a blocker, or its cover depends on its init containers or on a resize.
  */
-export function glanceAt(pod: unknown, defaults: readonly Defaults[]): 'covered' | 'uncovered' | undefined {
+export function glanceAt(
+  pod: unknown,
+  defaults: readonly Defaults[],
+): { isCovered: boolean; isProbed: boolean } | undefined {
   const { metadata, spec, status } = podSchema.safeParse(pod).data ?? {};
-  if (spec === undefined || mayBeResized(metadata?.annotations ?? {}, metadata?.generation)) return undefined;
+  if (spec === undefined || mayBeResized(metadata?.annotations ?? {})) return undefined;
   const all = [...spec.containers, ...(spec.initContainers ?? [])];
   for (const { resources } of all) {
     const request = amountOf(resources.requests);
     if (request === undefined || defaults.some(({ limit }) => request > limit)) return undefined;
   }
-  if (spec.containers.some(({ resources }) => amountOf(resources.limits) === 0n)) return 'uncovered';
+  // The schema has kept only the annotations that tell of a default.
+  const takesDefault =
+    Object.keys(metadata?.annotations ?? {}).length > 0 || all.some((each) => !each.resources.limits?.memory);
+  if (takesDefault && isRecord(pod) && mayDependOnLimits(pod.spec)) return undefined;
+  const isProbed = takesDefault && !metadata?.ownerReferences?.some(({ kind }) => isWorkloadKind(kind));
+  if (spec.containers.some(({ resources }) => amountOf(resources.limits) === 0n)) return { isCovered: false, isProbed };
   const reported = [...(status?.containerStatuses ?? []), ...(status?.initContainerStatuses ?? [])];
   const isLimited = ({ resources }: { resources?: { limits?: z.infer<typeof memory> } | undefined }): boolean =>
     resources === undefined || Boolean(amountOf(resources.limits));
-  return all.every(isLimited) && reported.every(isLimited) ? 'covered' : undefined;
+  return all.every(isLimited) && reported.every(isLimited) ? { isCovered: true, isProbed } : undefined;
 }

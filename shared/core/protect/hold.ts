@@ -1,10 +1,10 @@
 import { quote } from '../errors.js';
 import type { AckEntry } from '../setting-values.js';
 import { loweringReason, soleLowering } from './ack-entry.js';
-import { harmsPerPod } from './blockers.js';
+import { blocksAll } from './blocked.js';
 import { describeBlocker } from './explain.js';
 import { formatQuantity, max, parseQuantity, type Quantity } from '../kube/quantity.js';
-import type { ScanRecord } from './scan.js';
+import { blockedIn, type ScanRecord } from './scan.js';
 import { acknowledges, type Hold, type State, tokenOf } from './state.js';
 
 export interface HoldInput {
@@ -34,7 +34,7 @@ export function judgeHold({ state, scan, ack, entry, newHoldId }: HoldInput): Ho
 
   const lastLimit = max(scan.limit, state.lastLimit);
   // It outlasts the blocker, since withdrawing the default is what ends a policy's denials.
-  const noPerPod = (state.hold !== undefined && state.noPerPod) || scan.blockers.some(harmsPerPod) || undefined;
+  const noPerPod = (state.hold !== undefined && state.noPerPod) || blocksAll(blockedIn(scan, '')) || undefined;
   const reason = reasonToHold(state, scan);
   if (state.hold !== undefined && isFor(state.hold, scan.limit)) {
     // The lowering stays in the settings, and must not end the hold once this blocker's pod is gone.

@@ -1,18 +1,25 @@
-import type { Status } from '../identity.js';
+import { LIMIT_LABEL, type Status } from '../identity.js';
+import { findOurs, type LimitRange } from '../kube/limit-range.js';
 import type { Namespace } from '../kube/objects.js';
 import { formatQuantity } from '../kube/quantity.js';
 import type { Settings } from '../settings.js';
 import { matchingEntry } from './ack-entry.js';
 import type { Blocker } from './blockers.js';
-import { describeBlocker, describeForeign, explainHold } from './explain.js';
+import { describeBlocker, describeForeign, describeUnsafeTalos, explainHold } from './explain.js';
 import { foreignPolicies, type Policies } from './foreign.js';
 import { judgeHold } from './hold.js';
+import { readScan } from './scan.js';
 import { effectiveState } from './state.js';
 
 export interface ObservedInput extends Policies {
   readonly namespace: Namespace;
   /** The namespace's own. */
   readonly settings: Settings;
+}
+
+/** The Talos versions that keep a namespace from its first default. One that stands, in either form, stays. */
+export function unsafeTalosFor(namespace: Namespace, ours: LimitRange | undefined): string | undefined {
+  return ours === undefined && !(LIMIT_LABEL in namespace.labels) ? readScan(namespace)?.unsafeTalos : undefined;
 }
 
 /** The status that enforcing would give an observed namespace, and a clause that says why. */
@@ -22,6 +29,8 @@ export function ifEnforced(input: ObservedInput, blockers: readonly Blocker[]): 
     status,
     message: `enforcing would withhold the default: ${cause}`,
   });
+  const unsafeTalos = unsafeTalosFor(namespace, findOurs(input.limitRanges, settings.identity));
+  if (unsafeTalos !== undefined) return withheld('observed', describeUnsafeTalos(unsafeTalos));
   const [foreign] = foreignPolicies(input, settings.identity);
   if (foreign !== undefined) return withheld('foreign', describeForeign(foreign, settings.identity));
   const state = effectiveState(namespace, settings.identity, { id: 'new', target: formatQuantity(settings.limit) });

@@ -1,50 +1,69 @@
 import * as z from 'zod';
+import { PROBE_ANNOTATION } from '../identity.js';
 import { isRecord } from '../json.js';
+import { VPA_ANNOTATION } from '../kube/as-written.js';
 import { infoOf } from '../kube/kinds.js';
-import { listOf, optional } from '../kube/objects.js';
+import { listOf, optional, stringMapSchema } from '../kube/objects.js';
+import type { Named } from '../kube/owners.js';
 import { podTemplateSchema } from '../kube/pod-template.js';
-import { isLimitFree, type PodSpec, withMemoryDefaults } from '../kube/pod.js';
-import { formatQuantity } from '../kube/quantity.js';
+import { type Container, isLimitFree, type PodSpec } from '../kube/pod.js';
+import { formatQuantity, max, Mi, type Quantity } from '../kube/quantity.js';
 import { isWorkloadKind, mayCreatePods, parseWorkload, type Workload, type WorkloadKind } from '../kube/workload.js';
 import type { Defaults } from '../settings.js';
 
-/** A workload's pod as it would be created, with the default written in and without. */
+/** A workload's pod as it would be created, with different memory settings. */
 export interface ProbePods {
-  readonly workload: Workload;
+  readonly subject: Named & Partial<Workload>;
+  readonly written: PodSpec;
   readonly withDefault: object;
   readonly without: object;
+  /** LimitRanger leaves a zero alone, and most policies read it as they do an absent value. */
+  readonly withZero: object;
+  /** With a small limit that equals its request, which nearly every policy on memory allows. */
+  readonly withSmall: object;
 }
+
+const SMALL = 256n * Mi;
 
 const containers = listOf(z.looseObject({ name: z.string(), resources: optional(z.looseObject({})) }));
 const containersSchema = z.object({ containers, initContainers: containers });
 
-/** Undefined where the default changes nothing, or where a template in sight speaks for the pod. */
+/** False where the default changes nothing, or where a template in sight speaks for the pod. */
+export function isProbed(workload: Workload): boolean {
+  const { kind, isMirror, controller, pod } = workload;
+  const hasTemplate = kind === 'Pod' && (isMirror === true || isWorkloadKind(controller?.kind ?? ''));
+  return !hasTemplate && mayCreatePods(workload) && pod.containers.some(isLimitFree);
+}
+
 export function probePodsOf(
   kind: WorkloadKind,
   object: Readonly<Record<string, unknown>>,
   defaults: Defaults,
 ): ProbePods | undefined {
   const parsed = parseWorkload(kind, object);
-  if (!parsed.ok) return undefined;
+  if (!parsed.ok || !isProbed(parsed.value)) return undefined;
   const workload = parsed.value;
-  const hasTemplate = kind === 'Pod' && (workload.isMirror || isWorkloadKind(workload.controller?.kind ?? ''));
-  if (hasTemplate || !mayCreatePods(workload) || !workload.pod.containers.some(isLimitFree)) return undefined;
 
   const holder = isRecord(object.spec) && isRecord(object.spec.jobTemplate) ? object.spec.jobTemplate : object;
   const template = podTemplateSchema.safeParse(holder).data;
   const written = containersSchema.safeParse(template?.spec).data;
   if (template === undefined || written === undefined) return undefined;
-  const manifest = (pod: PodSpec): object => {
+  const manifest = (memoryOf: (request: Quantity | undefined) => [request: Quantity, limit: Quantity] | []): object => {
     const sized = (list: z.infer<typeof containers>): object[] =>
       list.map((container) => {
-        const { requests = {}, limits = {} } = pod.containers.find(({ name }) => name === container.name) ?? {};
-        return {
-          ...container,
-          resources: { ...container.resources, requests: spelled(requests), limits: spelled(limits) },
-        };
+        const own = workload.pod.containers.find(({ name }) => name === container.name);
+        const [request, limit] = own && isLimitFree(own) ? memoryOf(own.requests.memory) : [];
+        const resources = { requests: spelled(own?.requests, request), limits: spelled(own?.limits, limit) };
+        return { ...container, resources: { ...container.resources, ...resources } };
       });
+    const annotations = { ...template.metadata?.annotations, [PROBE_ANNOTATION]: 'true' };
     return {
-      metadata: { ...template.metadata, generateName: 'headroom-probe-', ownerReferences: ownersOfPod(kind, workload) },
+      metadata: {
+        ...template.metadata,
+        annotations,
+        name: 'headroom-probe',
+        ownerReferences: ownersOfPod(kind, workload),
+      },
       spec: {
         ...template.spec,
         containers: sized(written.containers),
@@ -54,10 +73,46 @@ export function probePodsOf(
     };
   };
   return {
-    workload,
-    withDefault: manifest(withMemoryDefaults(workload.pod, defaults)),
-    without: manifest(workload.pod),
+    subject: workload,
+    written: workload.pod,
+    // admit lifts the limit to a larger request.
+    withDefault: manifest((request) => [request ?? defaults.request, max(defaults.limit, request)]),
+    without: manifest(() => []),
+    withZero: manifest(() => [0n, 0n]),
+    withSmall: manifest(() => [SMALL, SMALL]),
   };
+}
+
+/** Stands for the pods that nothing in sight predicts. It meets the restricted Pod Security Standard. */
+export function samplePods(namespace: string, defaults: Defaults): ProbePods | undefined {
+  const securityContext = {
+    allowPrivilegeEscalation: false,
+    capabilities: { drop: ['ALL'] },
+    runAsNonRoot: true,
+    seccompProfile: { type: 'RuntimeDefault' },
+  };
+  const spec = { containers: [{ name: 'sample', image: 'headroom-probe:1', securityContext }] };
+  const pods = probePodsOf('Pod', { metadata: { name: 'sample' }, spec }, defaults);
+  return pods && { ...pods, subject: { kind: 'Namespace', name: namespace } };
+}
+
+const annotatedSchema = z.object({ metadata: z.object({ annotations: stringMapSchema }) });
+
+/** What someone else's admission filled in, by the server's answer to `without`. Undefined where nothing did. */
+export function mutationIn(answer: unknown, { subject, written }: ProbePods, defaults: Defaults): string | undefined {
+  const [parsed, annotated] = [parseWorkload('Pod', answer), annotatedSchema.safeParse(answer).data];
+  // A VPA sizes its own target whether or not there is a default, and is judged apart.
+  if (!parsed.ok || annotated === undefined || VPA_ANNOTATION in annotated.metadata.annotations) return undefined;
+  const gainOf = ({ name, requests }: Container): string[] => {
+    // This is without what a LimitRange owns up to. Ours may also act for a while after it is deleted.
+    const { limits: limit, requests: request } = parsed.value.pod.containers.find((each) => each.name === name) ?? {};
+    if (limit?.memory === defaults.limit) return [];
+    if (limit?.memory !== undefined) return [`a limit of ${formatQuantity(limit.memory)}`];
+    const added = requests.memory === undefined ? request?.memory : undefined;
+    return added === undefined ? [] : [`a request of ${formatQuantity(added)}`];
+  };
+  const [gain] = written.containers.filter(isLimitFree).flatMap(gainOf);
+  return gain && `a pod of ${subject.kind} ${subject.name} gets ${gain}`;
 }
 
 /** Policies often tell pods apart by the kind of their controller, or refuse those with none. */
@@ -67,6 +122,7 @@ function ownersOfPod(kind: WorkloadKind, { name, uid, controller }: Workload): o
   return [{ apiVersion: infoOf(maker).apiVersion, kind: maker, name, uid, controller: true }];
 }
 
-function spelled(list: PodSpec['resources']['limits']): Record<string, string> {
-  return Object.fromEntries(Object.entries(list).map(([name, amount]) => [name, formatQuantity(amount)]));
+function spelled(list: PodSpec['resources']['limits'] = {}, memory?: Quantity): Record<string, string> {
+  const entries = Object.entries(memory === undefined ? list : { ...list, memory });
+  return Object.fromEntries(entries.map(([name, amount]) => [name, formatQuantity(amount)]));
 }

@@ -1,6 +1,12 @@
 import { BLOCKER_REASONS } from './blockers.js';
 
-export const FOREIGN_REASONS = ['NameTaken', 'OtherIdentity', 'ForeignLimitRange', 'ForeignQuota'] as const;
+export const FOREIGN_REASONS = [
+  'NameTaken',
+  'OtherIdentity',
+  'ForeignLimitRange',
+  'ForeignQuota',
+  'ForeignMutation',
+] as const;
 export type ForeignReason = (typeof FOREIGN_REASONS)[number];
 
 /** Why a namespace has its status. docs/statuses.md explains each. */
@@ -17,6 +23,7 @@ export const REASONS = [
   'InvalidState',
   'AwaitingScan',
   'Observed',
+  'UnsafeTalos',
   'LimitRangeMissing',
   'WriteRefused',
   'Contested',

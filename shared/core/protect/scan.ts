@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import type { LimitRange } from '../kube/limit-range.js';
 import { entryFor } from './ack-entry.js';
-import { type Blocker, BLOCKER_REASONS, blockerKey, plainBlocker } from './blockers.js';
+import { type Blocked, blockedAmong, outlastsItsSign } from './blocked.js';
+import { type Blocker, BLOCKER_REASONS, blockerKey, harmsPerPod, plainBlocker } from './blockers.js';
 import type { Findings } from './evidence.js';
 import { SCAN_ANNOTATION, statusOf } from '../identity.js';
 import { parseJson } from '../json.js';
@@ -10,11 +11,17 @@ import { formatQuantity } from '../kube/quantity.js';
 import type { Defaults, Settings } from '../settings.js';
 import { readAck, readState } from './state.js';
 
-/** The scan annotation: what scan tells apply. */
+/** The scan annotation: what scan tells apply and admit. */
 export interface ScanRecord extends Defaults {
   readonly blockers: readonly Blocker[];
   /** How many blockers are not listed. */
   readonly more: number;
+  /** Absent where there is none. Read it through `blockedIn`. */
+  readonly blocked?: readonly Blocked[] | undefined;
+  /** What another webhook or policy gave a pod without memory settings. */
+  readonly mutation?: string | undefined;
+  /** The nodes' Talos versions that keep a first default away. */
+  readonly unsafeTalos?: string | undefined;
   readonly ack?: string | undefined;
   /** The entry of `--acknowledge` that applied when the scan began. */
   readonly entry?: string | undefined;
@@ -38,6 +45,9 @@ const scanSchema: z.ZodType<ScanRecord> = z.object({
     }),
   ),
   more: z.int().nonnegative().default(0),
+  blocked: z.array(z.object({ kind: z.string(), name: z.string(), reason: z.enum(BLOCKER_REASONS) })).optional(),
+  mutation: z.string().optional(),
+  unsafeTalos: z.string().optional(),
   ack: z.string().optional(),
   entry: z.string().optional(),
 });
@@ -49,13 +59,27 @@ export function readScan(namespace: Namespace): ScanRecord | undefined {
   return parsed?.ok ? parsed.value : undefined;
 }
 
-export function formatScan({ limit, request, blockers, more, ack, entry }: ScanRecord): string {
+/** A record without the list is of a release that wrote none, and its first few blockers are all that is known. */
+export function blockedIn(scan: ScanRecord | undefined, namespace: string): readonly Blocked[] {
+  if (scan === undefined || scan.blocked !== undefined) return scan?.blocked ?? [];
+  const last = scan.more > 0 ? scan.blockers.at(-1) : undefined;
+  return blockedAmong(
+    last && harmsPerPod(last) ? [{ ...last, kind: 'Namespace', name: namespace }] : scan.blockers,
+    namespace,
+  );
+}
+
+export function formatScan(record: ScanRecord): string {
+  const { limit, request, blockers, more, blocked, mutation, unsafeTalos, ack, entry } = record;
   return JSON.stringify({
     version: 1,
     limit: formatQuantity(limit),
     request: formatQuantity(request),
     blockers: blockers.map(plainBlocker),
     more: more > 0 ? more : undefined,
+    blocked: blocked?.length ? blocked : undefined,
+    mutation,
+    unsafeTalos,
     ack,
     entry,
   });
@@ -68,6 +92,9 @@ export interface ScanInput {
   /** Whether our LimitRange exists, or may: true when that could not be read. */
   readonly defaultMayStand: boolean;
   readonly ours?: LimitRange | undefined;
+  /** These two are null where a look found none, and absent where there was no look, so that the record stands. */
+  readonly mutation?: string | null | undefined;
+  readonly unsafeTalos?: string | null | undefined;
 }
 
 /** The record to write; undefined when the Namespace has it already, or a partial scan found nothing. */
@@ -86,10 +113,28 @@ export function decideScan(input: ScanInput): ScanRecord | undefined {
     request: settings.request,
     blockers,
     more: total - blockers.length,
+    blocked: blockedAmong([...findings.blockers, ...stillBlocked(previous, input, kept !== undefined)], namespace.name),
+    mutation: settings.probe ? latest(input.mutation, previous?.mutation) : undefined,
+    unsafeTalos: latest(input.unsafeTalos, previous?.unsafeTalos),
     ack: readAck(namespace, settings.identity),
     entry: entryFor(namespace, settings, input.ours)?.text ?? spentEntry(previous, settings),
   };
   return previous !== undefined && saysTheSame(previous, record) ? undefined : record;
+}
+
+function latest(seen: string | null | undefined, recorded: string | undefined): string | undefined {
+  return seen === undefined ? recorded : (seen ?? undefined);
+}
+
+/** What was on the list and may be out of sight now. An acknowledgement ends the hold, and with it these. */
+function stillBlocked(previous: ScanRecord | undefined, input: ScanInput, isUnheeded: boolean): readonly Blocked[] {
+  const { namespace, settings, findings } = input;
+  const blocked = blockedIn(previous, namespace.name);
+  if (findings.gaps.length > 0) return blocked;
+  const state = readState(namespace, settings.identity);
+  const isHeld = state.ok && state.value.hold !== undefined;
+  const unheeded = isUnheeded && previous?.blockers.length ? blocked : [];
+  return [...unheeded, ...(isHeld ? blocked.filter(outlastsItsSign) : [])];
 }
 
 /** An entry that has done its work stays on record while it is in the settings, which saves a write. */
@@ -100,9 +145,10 @@ function spentEntry(previous: ScanRecord | undefined, settings: Settings): strin
 
 /** A figure that moves is no news, or every measurement would be a write. */
 function saysTheSame(previous: ScanRecord, record: ScanRecord): boolean {
-  const text = ({ blockers, ...rest }: ScanRecord): string =>
+  const text = ({ blockers, mutation, ...rest }: ScanRecord): string =>
     formatScan({
       ...rest,
+      mutation: mutation && 'found',
       blockers: blockers.map((blocker) => ({ ...blocker, figures: undefined, owner: undefined, path: undefined })),
     });
   return text(previous) === text(record);

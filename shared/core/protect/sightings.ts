@@ -10,17 +10,21 @@ import { compareText } from '../text.js';
 import { type MemoryTarget, unsizedContainers } from './autoscaler.js';
 import { type Blocker, blockerKey, figuresOf, harmsPerPod, podBlockers } from './blockers.js';
 import { memoryDenialIn } from './denial.js';
+import { harmfulEffects } from './effects.js';
 import { quotesRefusal, refusedRequest, type Warning } from './refusal.js';
+import { type Autoscaler, scaledLimits } from './vertical-autoscaler.js';
 
 export interface FoundBlocker extends Blocker {
   readonly request: Quantity;
   /** The existing pods that show it. */
   readonly pods: readonly string[];
+  /** The workloads that make its pods, where it is named after the custom resource above them. */
+  readonly makers?: readonly Named[];
 }
 
 export type Kept = Pick<
   Workload,
-  'kind' | 'name' | 'controller' | 'isMirror' | 'ended' | 'pod' | 'path' | 'isFragment' | 'asks'
+  'kind' | 'name' | 'controller' | 'isMirror' | 'ended' | 'pod' | 'path' | 'isFragment' | 'asks' | 'memoryConfig'
 >;
 
 /** One object that shows a blocker. */
@@ -40,6 +44,30 @@ export function refusedPods(workloads: readonly Kept[], defaults: Defaults, mino
       figures: figuresOf(cause, workload, defaults, minor),
     })),
   );
+}
+
+export function harmedPods(workloads: readonly Kept[], defaults: Defaults): Sighting[] {
+  return workloads
+    .filter(({ isMirror }) => !isMirror)
+    .flatMap((each) =>
+      harmfulEffects(each.pod, each.memoryConfig, defaults).map((effect) => ({ ...effect, in: each })),
+    );
+}
+
+export function verticallyScaled(
+  autoscalers: readonly Autoscaler[],
+  workloads: readonly Kept[],
+  owners: Owners,
+  defaults: Defaults,
+): Sighting[] {
+  return autoscalers.flatMap((autoscaler) => {
+    const seen = sightOf(autoscaler.spec.targetRef, workloads, owners).filter(({ isFragment }) => !isFragment);
+    // A running pod's request may be the autoscaler's own doing, so pods count only where there is no template.
+    const templates = seen.filter(({ kind }) => kind !== 'Pod');
+    return (templates.length > 0 ? templates : seen).flatMap((each) =>
+      scaledLimits(each.pod, autoscaler, defaults).map((effect) => ({ ...effect, in: each })),
+    );
+  });
 }
 
 export function reportedRefusals(warnings: readonly Warning[], defaults: Defaults): Sighting[] {
@@ -85,7 +113,7 @@ export function earlierBlockers(blockers: readonly Blocker[], workloads: readonl
     .map(({ kind, name, container, reason, figures }) => ({ in: { kind, name }, container, reason, figures }));
 }
 
-function mayGetDefault(subject: Named, workloads: readonly Kept[], owners: Owners): boolean {
+export function mayGetDefault(subject: Named, workloads: readonly Kept[], owners: Owners): boolean {
   const seen = sightOf(subject, workloads, owners);
   // A built-in workload that is not in sight is gone. Of an operator's pods, only a whole one proves anything.
   const isUnknown = !isWorkloadKind(subject.kind) && seen.every(({ isFragment }) => isFragment);
@@ -166,7 +194,8 @@ export function toBlockers(all: readonly Sighting[], owners: Owners): FoundBlock
         figures,
         request,
       };
-      return { ...blocker, ...whereToEdit(source.in, workload, top), pod };
+      const maker = isSame(own.workload, workload) ? undefined : own.workload;
+      return { ...blocker, ...whereToEdit(source.in, workload, top), pod, maker };
     })
     .sort(
       (a, b) =>
@@ -178,10 +207,13 @@ export function toBlockers(all: readonly Sighting[], owners: Owners): FoundBlock
         compareText(blockerKey(a), blockerKey(b)),
     );
   const blockers = new Map<string, Omit<FoundBlocker, 'pods'> & { pods: Set<string> }>();
-  for (const { pod, ...sighting } of sightings) {
-    const blocker = blockers.get(blockerKey(sighting)) ?? { ...sighting, pods: new Set() };
+  for (const { pod, maker, ...sighting } of sightings) {
+    const blocker: NonNullable<ReturnType<typeof blockers.get>> = blockers.get(blockerKey(sighting)) ?? {
+      ...sighting,
+      pods: new Set(),
+    };
     if (pod !== undefined) blocker.pods.add(pod);
-    blockers.set(blockerKey(sighting), blocker);
+    blockers.set(blockerKey(sighting), maker ? { ...blocker, makers: [...(blocker.makers ?? []), maker] } : blocker);
   }
   return [...blockers.values()].map((blocker) => ({ ...blocker, pods: [...blocker.pods] }));
 }

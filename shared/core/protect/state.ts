@@ -17,7 +17,7 @@ export interface State {
   /** The largest default that existing pods may have been given. */
   readonly lastLimit?: Quantity | undefined;
   readonly hold?: Hold | undefined;
-  /** Set during a hold for something that per-pod defaults would harm as well. */
+  /** Set during a hold in which admit must leave the whole namespace alone. */
   readonly noPerPod?: boolean | undefined;
   /** Why our LimitRange could not be written, as "Reason: sentence". It is also the memory of the Warning Event. */
   readonly stalled?: string | undefined;

@@ -1,18 +1,20 @@
 import type { FoundBlocker } from './evidence.js';
 import { stalledIn } from './apply-steps.js';
+import { type Blocked, blockedAmong } from './blocked.js';
 import { type Blocker, plainBlocker } from './blockers.js';
 import type { Reason } from './reasons.js';
 import {
   describeBlocker,
   describeCovering,
   describeForeign,
+  describeUnsafeTalos,
   explainHold,
   mendForBlocker,
   removalCommand,
   shellCommand,
 } from './explain.js';
 import { entryToCommit } from './ack-entry.js';
-import { ifEnforced } from './observe.js';
+import { ifEnforced, unsafeTalosFor } from './observe.js';
 import { formatQuantity } from '../kube/quantity.js';
 import { formatNamespaceLimit } from '../setting-values.js';
 import { coveringPolicy, foreignPolicies, type Policies } from './foreign.js';
@@ -21,7 +23,7 @@ import type { Coverage } from '../kube/coverage.js';
 import { findOurs, memoryDefaultsOf } from '../kube/limit-range.js';
 import type { Namespace } from '../kube/objects.js';
 import type { Named } from '../kube/owners.js';
-import { readScan } from './scan.js';
+import { blockedIn, readScan } from './scan.js';
 import { isDisabled, isEnforced, namespaceLimitFor, type Settings, settingsIn } from '../settings.js';
 import { type Hold, readState, tokenOf } from './state.js';
 import type { Targeting } from './targets.js';
@@ -32,6 +34,8 @@ export interface StatusInput extends Policies {
   readonly targeting: Targeting;
   /** From a complete look just now; undefined to go by the recorded scan. */
   readonly liveBlockers: readonly FoundBlocker[] | undefined;
+  /** The running pods that have a default of ours. */
+  readonly defaultedPods?: readonly string[] | undefined;
 }
 
 /** One entry of `headroom status -o json`. */
@@ -57,6 +61,10 @@ export interface NamespaceStatus {
   /** The entry of `--acknowledge` that does. */
   readonly acknowledge?: string | undefined;
   readonly blockers: readonly (Blocker & { readonly pods?: readonly string[] })[];
+  /** In a held namespace: the workloads that admit leaves without a limit. The Namespace stands for all of them. */
+  readonly uncovered?: readonly (Blocked & { readonly fix: string })[] | undefined;
+  /** The pods whose default a quota counts or a policy denies, now that it is withdrawn. */
+  readonly defaultedPods?: readonly string[] | undefined;
   /** The command that mends it, and what to do before that. */
   readonly mend?: string | undefined;
   readonly before?: string | undefined;
@@ -90,8 +98,23 @@ export function describeNamespace(given: StatusInput): NamespaceStatus {
     acknowledge:
       state.ok && hold ? (blockers.length > 0 ? tokenOf(hold) : entryToCommit(state.value, hold)) : undefined,
     blockers,
+    uncovered: uncoveredIn(namespace, liveBlockers),
+    defaultedPods: trippingPods(given, blockers),
     ...advise({ ...given, settings }, hold, blockers),
   };
+}
+
+function uncoveredIn(namespace: Namespace, live: readonly FoundBlocker[] = []): NamespaceStatus['uncovered'] {
+  if (statusOf(namespace) !== 'held') return undefined;
+  const blocked = blockedAmong([...live, ...blockedIn(readScan(namespace), namespace.name)], namespace.name);
+  return blocked.length === 0 ? undefined : blocked.map((each) => ({ ...each, fix: mendForBlocker(each) }));
+}
+
+function trippingPods(input: StatusInput, blockers: readonly Blocker[]): readonly string[] | undefined {
+  const trips =
+    foreignPolicies(input, input.settings.identity).some(({ reason }) => reason === 'ForeignQuota') ||
+    blockers.some(({ reason }) => reason === 'DeniedByPolicy');
+  return trips && input.defaultedPods?.length ? input.defaultedPods : undefined;
 }
 
 function advise(input: StatusInput, hold: Hold | undefined, blockers: readonly Blocker[]): Advice {
@@ -117,6 +140,9 @@ function advise(input: StatusInput, hold: Hold | undefined, blockers: readonly B
     const would = ifEnforced(input, blockers);
     return { reason: 'Observed', message: would.message, ifEnforced: would.status };
   }
+  const unsafeTalos = unsafeTalosFor(namespace, findOurs(input.limitRanges, identity));
+  if (status === 'observed' && unsafeTalos !== undefined)
+    return { reason: 'UnsafeTalos', message: `it gets no default yet, since ${describeUnsafeTalos(unsafeTalos)}` };
   const covering = coveringPolicy(input, identity);
   if (covering !== undefined) return { reason: covering.reason, message: describeCovering(covering) };
   if (foreign !== undefined) {

@@ -1,4 +1,4 @@
-import { hasComponentDocuments, type TalosVersion } from '../audit/talos.js';
+import { hasComponentDocuments, type TalosVersion } from '../kube/talos.js';
 import { max, Mi } from '../kube/quantity.js';
 import { inMebibytes, inMillicores } from './amounts.js';
 import type { Reservation } from './calculate.js';

@@ -8,7 +8,7 @@ import type { PodSpec } from '../kube/pod.js';
 import { matchesSelector } from '../kube/selector.js';
 import type { Defaults } from '../settings.js';
 import type { Budget } from './budget.js';
-import { isAiling, miscounted, type Nodes, notLive, type Trouble } from './health.js';
+import { isAiling, isFlapping, miscounted, type Nodes, type Trouble, unreliable } from './health.js';
 import type { RolloutInput, RolloutNamespace } from './input.js';
 import type { RolloutPod } from './pod.js';
 import { isCustomResource } from './operators.js';
@@ -19,6 +19,7 @@ import type { Target } from './step.js';
 export interface Candidate extends Target {
   readonly home: RolloutNamespace;
   readonly nodes: Nodes;
+  readonly now: number;
   readonly standing: Parsed<Defaults>;
   /** Whether the object that its controller reference names is there. */
   readonly hasController: boolean;
@@ -38,6 +39,7 @@ export function candidatesIn(
   home: RolloutNamespace,
   input: Pick<RolloutInput, 'pods' | 'controllers' | 'budgets' | 'deletedClaims' | 'sideEffects'>,
   nodes: Nodes,
+  now: number,
 ): Candidate[] {
   const keyOf = ({ kind, name }: Named): string => subjectKey({ namespace: home.namespace.name, kind, name });
   const sources = [...input.controllers, ...input.pods];
@@ -51,7 +53,13 @@ export function candidatesIn(
 
   const budgets = input.budgets.map((budget) => {
     const pods = input.pods.filter(({ labels }) => budget.selector && matchesSelector(budget.selector, labels));
-    return { ...budget, pods, members: new Set(pods), trouble: notLive(pods, nodes), ailing: pods.filter(isAiling) };
+    return {
+      ...budget,
+      pods,
+      members: new Set(pods),
+      trouble: unreliable(pods, nodes, now),
+      ailing: pods.filter(isAiling),
+    };
   });
   const workloads = groupWorkloads(sources).map((group) => ({
     group,
@@ -64,7 +72,7 @@ export function candidatesIn(
     const lasting = siblings.filter(({ group }) => group.kind !== 'Job' && group.kind !== 'CronJob');
     const pods = lasting.flatMap(({ replicas }) => replicas);
     const miscount = lasting.map(miscounted).find(Boolean);
-    const [trouble, ailing] = [notLive(pods, nodes) ?? miscount, pods.filter(isAiling)];
+    const [trouble, ailing] = [unreliable(pods, nodes, now) ?? miscount, pods.filter(isAiling)];
     return siblings.flatMap(({ group, owner, controller, replicas }) => {
       const effects = [...new Set([keyOf(group), keyOf(owner)])].flatMap((key) => sideEffects.get(key) ?? []);
       return replicas.map((pod) => {
@@ -79,13 +87,14 @@ export function candidatesIn(
           replicas,
           home,
           nodes,
+          now,
           standing,
           hasController: pod.controller !== undefined && controllers.has(keyOf(pod.controller)),
           successor: successorOf(group, pod),
           budgets: own,
           deletedClaims: pod.claims.filter((name) => deleted.has(name)),
-          trouble: pod.isCrashLooping
-            ? (notLive(others(), nodes) ?? miscount)
+          trouble: isFlapping(pod, now)
+            ? (unreliable(others(), nodes, now) ?? miscount)
             : (trouble ?? own.find((budget) => budget.trouble)?.trouble),
           ailingPeer: [...ailing, ...own.flatMap((budget) => budget.ailing)].find(({ image }) => image === pod.image),
           sideEffects: effects,

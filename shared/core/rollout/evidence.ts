@@ -1,11 +1,12 @@
 // A pod is replaced only on evidence of three things. Each function here yields what is missing of one of them.
 import { ROLLING_KINDS } from '../audit/pod-source.js';
 import type { Candidate } from './candidates.js';
-import { isLive } from './health.js';
+import { isFlapping, isLive } from './health.js';
 import { isCustomResource, operatorsWay } from './operators.js';
 import { evictionBanOf } from './opt-out.js';
+import type { RolloutPod } from './pod.js';
 import { whyNoSurge } from './restart.js';
-import { type Skip, skip } from './step.js';
+import { including, type Skip, skip } from './step.js';
 
 export function missingEvidence(candidate: Candidate, action: 'restart' | 'evict'): Skip[] {
   return [
@@ -16,39 +17,49 @@ export function missingEvidence(candidate: Candidate, action: 'restart' | 'evict
 }
 
 /** Only a built-in rolling update says that any pod may be replaced at any time, with nobody looking. */
-function* upgradeDoesTheSame({ pod, owner, workload, controller, home }: Candidate): Generator<Skip> {
-  const attended = 'one pod at a time, or pass --include OptedOut --max 1 and see to each successor.';
+function* upgradeDoesTheSame(candidate: Candidate): Generator<Skip> {
+  const { pod, owner, workload, controller, home } = candidate;
+  const attended = (): string =>
+    `one pod at a time, or run ${including(candidate, 'OptedOut', '--max', '1')} and see to each successor.`;
   if (isCustomResource(owner))
     yield skip('OperatorOwned', `It needs replacing, and belongs to ${owner.kind} ${owner.name}.`, operatorsWay(owner));
   else if (!ROLLING_KINDS.includes(controller?.kind ?? ''))
-    yield skip('OptedOut', `A ${workload.kind} never replaces its pods by itself.`, `Replace them ${attended}`);
+    yield skip('OptedOut', `A ${workload.kind} never replaces its pods by itself.`, `Replace them ${attended()}`);
   if (controller?.updatesOnDelete)
     yield skip(
       'OptedOut',
       `Its ${controller.kind} is updated OnDelete, so its pods may need a person to come back, and changes may wait in its template.`,
-      `Follow its own upgrade procedure ${attended}`,
+      `Follow its own upgrade procedure ${attended()}`,
     );
   const ban = pod.evictionBan ?? controller?.evictionBan ?? evictionBanOf(home.namespace);
   if (ban !== undefined)
     yield skip(
       'OptedOut',
       `It needs replacing, and is marked ${ban}.`,
-      'Ask whoever set that when it can be spared, and pass --include OptedOut then.',
+      `Ask whoever set that when it can be spared, and then run ${including(candidate, 'OptedOut')}.`,
     );
 }
 
-function* nothingIsLost({ pod: { servedPath, dataVolumes } }: Candidate): Generator<Skip> {
+function* nothingIsLost(candidate: Candidate): Generator<Skip> {
+  const { servedPath, dataVolumes, hostData, isPinned } = candidate.pod;
+  const mayMove = !isPinned && candidate.controller?.kind !== 'DaemonSet';
   if (servedPath !== undefined)
     yield skip(
       'ServesMounts',
       `It may serve mounts through ${servedPath}, which would die with it while the pods that use them stay Ready.`,
-      'Go node by node: drain the node first, pass --node NAME --include ServesMounts, and uncordon it.',
+      `Go node by node: drain the node first, run ${including(candidate, 'ServesMounts', '--node', 'NAME')}, and uncordon it.`,
     );
   if (dataVolumes.length > 0)
     yield skip(
       'LocalData',
       `It may keep data in a volume that ends with the pod: ${dataVolumes.join(', ')}.`,
-      'Save that data or make sure that the pod can rebuild it, and then pass --include LocalData.',
+      `Save that data or make sure that the pod can rebuild it, and then run ${including(candidate, 'LocalData')}.`,
+    );
+  if (mayMove && hostData.length > 0)
+    yield skip(
+      'LocalData',
+      `It may keep data on its node, in ${hostData.join(', ')}, and its successor may start on another.`,
+      `Make sure that it needs none of that, and then run ${including(candidate, 'LocalData')}.`,
     );
 }
 
@@ -58,7 +69,7 @@ function* successorServes(candidate: Candidate): Generator<Skip> {
     yield skip(
       'Unhealthy',
       'It keeps crashing, so its successor may never be Ready.',
-      'Pass --include Unhealthy to try: the restart is undone if it does not finish.',
+      `Run ${including(candidate, 'Unhealthy')} to try: the restart is undone if it does not finish.`,
     );
   yield* allAreLive(candidate);
 }
@@ -77,7 +88,7 @@ function* anotherServes(candidate: Candidate): Generator<Skip> {
     yield skip(
       'NoQuorumGuard',
       'Its StatefulSet has neither a disruption budget nor a readiness probe, so nothing tells when a member has rejoined.',
-      'Add either, or pass --include NoQuorumGuard --max 1 and check the members after each run.',
+      `Add either, or run ${including(candidate, 'NoQuorumGuard', '--max', '1')} and check the members after each run.`,
     );
   for (const { name } of budgets.filter(({ allowsNone }) => allowsNone))
     yield skip(
@@ -88,10 +99,11 @@ function* anotherServes(candidate: Candidate): Generator<Skip> {
 }
 
 function* hasLiveSibling(candidate: Candidate): Generator<Skip> {
-  const { pod, controller, replicas, nodes, trouble } = candidate;
+  const { pod, controller, replicas, nodes, now, trouble } = candidate;
+  const canServe = (other: RolloutPod): boolean => isLive(other, nodes) && !isFlapping(other, now);
   // A lone pod counts even while it is down: it may be a webhook without which no successor is admitted.
-  if (replicas.some((other) => other !== pod && (isLive(other, nodes) || !isLive(pod, nodes)))) return;
-  const outage = 'pass --include SingleReplica when it can be down, and no admission webhook depends on it.';
+  if (replicas.some((other) => other !== pod && (canServe(other) || !isLive(pod, nodes)))) return;
+  const outage = `run ${including(candidate, 'SingleReplica')} when it can be down, and no admission webhook depends on it.`;
   if (replicas.length > 1) {
     const why = ['It is the last live pod of its workload.', trouble?.why ?? []].flat().join(' ');
     const byHand = `Run this again when another is up, or ${outage}`;

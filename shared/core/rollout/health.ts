@@ -21,18 +21,26 @@ export function isLive(pod: RolloutPod, nodes: Nodes): boolean {
   return pod.isReady && isUp(nodes.get(pod.node));
 }
 
+/** A pod in a crash loop reads Ready between two crashes. This is the kubelet's longest back-off. */
+const STEADY_AFTER_MS = 300_000;
+
+export function isFlapping(pod: RolloutPod, now: number): boolean {
+  return pod.isCrashLooping || now - pod.lastRestart < STEADY_AFTER_MS;
+}
+
 /** Whether it has started under a limit, and is not Ready. */
 export function isAiling(pod: RolloutPod): boolean {
   return !pod.isReady && !pod.isTerminating && pod.reportsResources && isCovered(pod);
 }
 
-export function notLive(pods: readonly RolloutPod[], nodes: Nodes): Trouble | undefined {
-  const down = pods.filter((pod) => !isLive(pod, nodes));
+export function unreliable(pods: readonly RolloutPod[], nodes: Nodes, now: number): Trouble | undefined {
+  const down = pods.filter((pod) => !isLive(pod, nodes) || isFlapping(pod, now));
   const [first] = down;
   if (first === undefined) return undefined;
   // This is what a step leaves behind when its run is killed.
-  const isSettling = down.every((pod) => !pod.isReady && (pod.isTerminating || isCovered(pod)));
-  const state = first.isReady ? `on ${first.node}, which is not Ready` : 'not Ready';
+  const isSettling = down.every((pod) => !pod.isReady && (pod.isTerminating || (isCovered(pod) && pod.restarts === 0)));
+  const dead = first.isReady ? `on ${first.node}, which is not Ready` : 'not Ready';
+  const state = isLive(first, nodes) ? 'up for less than five minutes since it crashed' : dead;
   return {
     why: `Pod ${first.name} is ${first.isTerminating ? 'being deleted' : state}.`,
     settlingSince: isSettling ? Math.min(...down.map(({ changedAt }) => changedAt)) : undefined,

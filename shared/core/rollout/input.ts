@@ -3,6 +3,7 @@ import type { Victim } from '../audit/victims.js';
 import type { Parsed } from '../json.js';
 import type { LimitRange } from '../kube/limit-range.js';
 import type { Node } from '../kube/node.js';
+import type { Named } from '../kube/owners.js';
 import type { Assessment } from '../protect/assess.js';
 import type { Defaults } from '../settings.js';
 import type { Budget } from './budget.js';
@@ -16,8 +17,8 @@ export interface RolloutNamespace extends Pick<
 > {
   /** Ours and anyone else's. */
   readonly limitRanges: readonly LimitRange[];
-  /** For a dry run in a namespace that is only observed: the default that enforcing would give it, or why none. */
-  readonly ifEnforced?: Parsed<Defaults> | undefined;
+  /** Without our LimitRange: the default that admit gives, or in a dry run that enforcing would give, or why none. */
+  readonly otherDefault?: { readonly from: 'admit' | 'enforcing'; readonly value: Parsed<Defaults> } | undefined;
 }
 
 export interface RolloutNode extends Node {
@@ -44,7 +45,11 @@ export interface RolloutInput {
   readonly trials?: ReadonlyMap<string, Trial>;
   readonly include?: readonly IncludableReason[];
   /** Narrows the plan and its coverage to some of the namespaces' pods. */
-  readonly selects?: (pod: RolloutPod) => boolean;
+  readonly selects?: (pod: RolloutPod, workload: Named) => boolean;
+  /** In milliseconds. Without it no restart counts as recent. */
+  readonly now?: number;
+  /** From the plan that this one repeats, since its steps take the evidence away. */
+  readonly refusing?: ReadonlySet<string | undefined>;
   /** The `podKey` of each pod outside this plan that the same run is about to cover. */
   readonly upcoming?: ReadonlySet<string>;
 }

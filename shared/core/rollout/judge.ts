@@ -13,20 +13,30 @@ import { isCustomResource } from './operators.js';
 import { optOutOf } from './opt-out.js';
 import { isResizable, kubeletObstacle } from './resize.js';
 import { canSurge, isMidRestart } from './restart.js';
-import { type Action, type Skip, skip, type Step } from './step.js';
+import { type Action, including, type Skip, skip, type Step } from './step.js';
 
 /** `refusing` are the nodes whose kubelet has called a resize of ours infeasible. */
 export function judge(candidate: Candidate, input: RolloutInput, refusing: ReadonlySet<unknown>): Step {
   const { pod, workload, owner, controller, replicas, standing, successor } = candidate;
   const target = { pod, workload, owner, controller, replicas };
+  const reason = 'PredatesDefault';
+  if (isMidRestart(candidate) && !pod.isTerminating) {
+    const message = 'An earlier run left its restart unfinished. It is waited for once more, and else undone.';
+    return {
+      ...target,
+      action: 'restart',
+      isUnderWay: true,
+      defaults: candidate.home.settings,
+      next: successor,
+      reason,
+      message,
+    };
+  }
   const obstacle = irreplaceable(candidate) ?? ownBlocker(candidate);
   if (obstacle !== undefined) return { ...target, action: 'skip', ...obstacle };
   if (!standing.ok) return { ...target, action: 'skip', reason: 'NoDefault', message: standing.problem };
-  const planned = { ...target, defaults: standing.value, reason: 'PredatesDefault' } as const;
-  if (isMidRestart(candidate)) {
-    const message = 'An earlier run left its restart unfinished. It is waited for once more, and else undone.';
-    return { ...planned, action: 'restart', isUnderWay: true, next: successor, message };
-  }
+  const isPerPod = candidate.home.otherDefault?.from === 'admit';
+  const planned = { ...target, defaults: standing.value, isPerPod, reason } as const;
 
   const trialOf = (action: Action): Trial => input.trials?.get(trialKey(candidate, action)) ?? { result: 'covered' };
   const fitsResize = isResizable(candidate, standing.value) && trialOf('resize').result === 'covered';
@@ -61,7 +71,7 @@ function ownBlocker({ pod, workload, home }: Candidate): Skip | undefined {
   return own && skip('WouldBeRefused', `${describeBlocker(own)}.`, `First ${mendForBlocker(own)}.`);
 }
 
-function futile({ successor }: Candidate, defaults: Defaults, trial: Trial): Skip | undefined {
+function futile({ successor, home }: Candidate, defaults: Defaults, trial: Trial): Skip | undefined {
   if (trial.result === 'refused')
     return skip(
       'WouldBeRefused',
@@ -69,6 +79,12 @@ function futile({ successor }: Candidate, defaults: Defaults, trial: Trial): Ski
       'Fix that, and leave it running until then.',
     );
   if (trial.result === 'covered' && hasMemoryMax(withMemoryDefaults(successor, defaults))) return undefined;
+  if (home.otherDefault?.from === 'admit')
+    return skip(
+      'NoDefault',
+      'Its namespace is held, and admit gives its successor no limit.',
+      'Do what "headroom status" advises, or check that admit runs.',
+    );
   return skip(
     'NoDefault',
     'Its successor would have no memory limit either.',
@@ -79,9 +95,9 @@ function futile({ successor }: Candidate, defaults: Defaults, trial: Trial): Ski
 function objections(candidate: Candidate, action: Action): Skip[] {
   const { pod, controller, home, sideEffects } = candidate;
   const optOut = pod.optOut ?? controller?.optOut ?? optOutOf(home.namespace);
-  const consent = 'Ask whoever set that, and pass --include OptedOut if they agree.';
+  const consent = (): string => `Ask whoever set that, and if they agree run ${including(candidate, 'OptedOut')}.`;
   return [
-    ...(optOut === undefined ? [] : [skip('OptedOut', `It is opted out by ${optOut}.`, consent)]),
+    ...(optOut === undefined ? [] : [skip('OptedOut', `It is opted out by ${optOut}.`, consent())]),
     ...sideEffects.map(({ rule, message, mend }) =>
       skip(rule === 'usage-near-default' ? 'NearLimit' : 'SideEffect', message, mend),
     ),
@@ -97,14 +113,20 @@ function failedPeer({ pod, ailingPeer }: Candidate): Skip[] {
 }
 
 /** It names the others, so that nobody follows one reason's advice in ignorance of the rest. */
-function firstOf([first, ...others]: readonly Skip[]): Skip | undefined {
-  const more = new Set(others.filter((each) => each.reason !== first?.reason).map(({ reason }) => reason));
-  if (first === undefined || more.size === 0) return first;
-  return { ...first, message: `${first.message} It is also skipped as ${[...more].join(', ')}.` };
+function firstOf(all: readonly Skip[]): Skip | undefined {
+  const [first] = all;
+  if (first === undefined) return undefined;
+  const causes = all.filter(({ reason }) => reason === first.reason).map(({ message }) => message);
+  const more = [...new Set(all.map(({ reason }) => reason))].slice(1);
+  return {
+    ...first,
+    message: [...causes, ...(more.length > 0 ? [`It is also skipped as ${more.join(', ')}.`] : [])].join(' '),
+  };
 }
 
 function describe({ pod, controller, successor }: Candidate, action: Action, { limit }: Defaults): string {
-  const gain = `the default limit of ${formatQuantity(limit)}`;
+  const isLifted = successor.containers.some((each) => isLimitFree(each) && (each.requests.memory ?? 0n) > limit);
+  const gain = isLifted ? 'a limit equal to its request' : `the default limit of ${formatQuantity(limit)}`;
   if (action === 'resize') return `It gets ${gain} in place, without a restart.`;
   const how = action === 'restart' ? 'is Ready before this pod stops' : 'replaces it once it is evicted';
   const volumes = pod.dataVolumes.join(', ');

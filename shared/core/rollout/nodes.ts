@@ -1,4 +1,4 @@
-import { oomHandlerOf, UPGRADE } from '../audit/talos.js';
+import { oomHandlerOf, UPGRADE } from '../kube/talos.js';
 import { formatBytes, toBytes } from '../audit/usage.js';
 import { requestOf, type Victim } from '../audit/victims.js';
 import { groupBy } from '../group-by.js';
@@ -9,7 +9,7 @@ import { runningSpec } from '../kube/workload.js';
 import type { RolloutNode } from './input.js';
 import type { RolloutPod } from './pod.js';
 import { isInfeasible } from './resize.js';
-import { type ActionStep, type Skip, skip, type SkipReason } from './step.js';
+import { type ActionStep, including, type Skip, skip, type SkipReason } from './step.js';
 
 /** That of system-cluster-critical; system-node-critical is higher. */
 const SYSTEM_CRITICAL = 2_000_000_000;
@@ -58,8 +58,8 @@ export class NodeForecast {
   }
 
   /** A new taint, a cordon or a changed label leaves a running pod alone, and keeps its successor out. */
-  private homeless({ controller, pod }: ActionStep): Skip | undefined {
-    const { node } = this;
+  private homeless(step: ActionStep): Skip | undefined {
+    const [{ node }, { controller, pod }] = [this, step];
     const [placement, isDaemon] = [controller?.placement, controller?.kind === 'DaemonSet'];
     const isUnwanted = placement !== undefined && node.labels !== undefined && !allowsNode(placement, node);
     if (isDaemon && isUnwanted) {
@@ -70,7 +70,7 @@ export class NodeForecast {
     const taint = closingTaint(node, { tolerations: placement?.tolerations ?? [], isDaemon, isCritical, hostNetwork });
     if (taint === undefined && !isUnwanted) return undefined;
     const cause = taint === undefined ? 'is tainted or no longer selected' : `has the taint ${taint}`;
-    const mend = isDaemon ? 'Fix the node first.' : 'Pass --include NoRoom if it can run on another node.';
+    const mend = isDaemon ? 'Fix the node first.' : `Run ${including(step, 'NoRoom')} if it can go to another node.`;
     return skip('NoRoom', `${node.name} ${cause}, so its successor may not start.`, mend);
   }
 

@@ -18,6 +18,8 @@ export interface RolloutPlan {
   readonly steps: readonly Step[];
   /** The workloads that should have pods and have none, and so are in no count. */
   readonly withoutPods: readonly Subject[];
+  /** The nodes whose kubelet has called a resize of ours infeasible. */
+  readonly refusing: ReadonlySet<string | undefined>;
 }
 
 export function planRollout(input: RolloutInput): RolloutPlan {
@@ -40,17 +42,17 @@ export function planRollout(input: RolloutInput): RolloutPlan {
           sideEffects: sideEffects(name),
         },
         nodesByName,
+        input.now ?? Infinity,
       );
     })
-    .filter(({ pod }) => selects(pod));
+    .filter(({ pod, workload }) => selects(pod, workload));
 
   // A mirror pod shows limits that its kubelet never saw, which the ranking has taken back.
   const statics = byNamespace(input.nodes.flatMap(({ victims }) => victims.filter((victim) => victim.static)));
   const isUncovered = (pod: RolloutPod): boolean =>
     pod.isMirror ? statics(pod.namespace).some(({ name }) => name === pod.name) : !isCovered(pod);
-  const refusing = new Set(
-    running.filter((pod) => isInfeasible(pod) && pod.defaulted.length > 0).map(({ node }) => node),
-  );
+  const refused = running.filter((pod) => isInfeasible(pod) && pod.defaulted.length > 0);
+  const refusing = new Set([...(input.refusing ?? []), ...refused.map(({ node }) => node)]);
   const judged = inOrder(candidates.filter(({ pod }) => isUncovered(pod)).map((each) => judge(each, input, refusing)));
   const withoutPods = input.namespaces
     .flatMap(({ namespace }) => controllers(namespace.name).filter(isWithoutPods))
@@ -67,7 +69,7 @@ export function planRollout(input: RolloutInput): RolloutPlan {
     });
     const turnedDown = steps.filter(({ action, pod }) => action === 'skip' && planned.has(pod));
     if (turnedDown.length === 0)
-      return { coverage: coverageOf(candidates.map(({ pod }) => pod)), steps: inOrder(steps), withoutPods };
+      return { coverage: coverageOf(candidates.map(({ pod }) => pod)), steps: inOrder(steps), withoutPods, refusing };
     for (const { pod } of turnedDown) planned.delete(pod);
   }
 }
@@ -87,6 +89,8 @@ function inOrder(steps: readonly Step[]): Step[] {
     .sort(
       (a, b) =>
         stages[a.step.action] - stages[b.step.action] ||
+        // Such a pod is all that tells a later run not to resize on its node.
+        Number(isInfeasible(a.pod)) - Number(isInfeasible(b.pod)) ||
         a.isBestEffort - b.isBestEffort ||
         b.pod.priority - a.pod.priority ||
         turnOf(a.step) - turnOf(b.step) ||

@@ -6,12 +6,13 @@ import { type Parsed, parseWith } from '../json.js';
 import { defaultedContainers } from '../kube/as-written.js';
 import { metadataSchema } from '../kube/objects.js';
 import { evictionBanOf, optOutOf } from './opt-out.js';
-import { dataVolumes, mountSchema, servedPath, volumeSchema } from './volumes.js';
+import { dataVolumes, hostData, mountSchema, servedPath, volumeSchema } from './volumes.js';
 
 /** On a Deployment's template, and so on its pods: when a rollout restarted it. */
 export const RESTARTED_ANNOTATION = 'headroom.dev/restarted-at';
 /** On a pod whose successor did not come up beside it, so that no later run waits for that again. */
 export const RESTART_UNDONE_ANNOTATION = 'headroom.dev/restart-undone';
+const MAIN_CONTAINER_ANNOTATION = 'kubectl.kubernetes.io/default-container';
 
 const listOf = <T>(item: z.ZodType<T>): z.ZodDefault<z.ZodArray<z.ZodType<T>>> => z.array(item).default([]);
 const text = z.string().optional();
@@ -30,7 +31,6 @@ const containerSchema = z.object({
 const specSchema = z.object({
   priority: number,
   hostNetwork: z.boolean().optional(),
-  readinessGates: z.array(z.unknown()).optional(),
   initContainers: listOf(containerSchema),
   containers: listOf(containerSchema),
   volumes: listOf(volumeSchema),
@@ -40,7 +40,7 @@ const containerStatusSchema = z.object({
   name: z.string(),
   resources: present,
   restartCount: number,
-  state: z.optional(z.object({ running: present })),
+  state: z.optional(z.object({ running: z.optional(z.object({ startedAt: text })) })),
   lastState: z.optional(z.object({ terminated: z.optional(z.object({ reason: text })) })),
 });
 const statusSchema = z.object({
@@ -65,10 +65,11 @@ export const podDetailsSchema = z
     const { annotations } = metadata;
     const all = [...spec.initContainers, ...spec.containers];
     const lasting = [...spec.initContainers.filter((each) => each.restartPolicy === 'Always'), ...spec.containers];
-    const mountsOf = (containers: typeof all): z.infer<typeof mountSchema>[] =>
-      containers.flatMap(({ volumeMounts }) => volumeMounts);
+    const mounts = lasting.flatMap(({ volumeMounts }) => volumeMounts);
     const condition = (name: string): { reason?: string; message?: string } | undefined =>
       status.conditions.find(({ type, status }) => type === name && status === 'True');
+    const main =
+      spec.containers.find(({ name }) => name === annotations[MAIN_CONTAINER_ANNOTATION]) ?? spec.containers[0];
     const isTerminating = metadata.deletionTimestamp !== undefined;
     const claims = spec.volumes.flatMap(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName ?? []);
     const hostNetwork = spec.hostNetwork === true;
@@ -86,14 +87,21 @@ export const podDetailsSchema = z
       priority: spec.priority ?? 0,
       isTerminating,
       isReady: !isTerminating && condition('Ready') !== undefined,
-      /** Whether Ready says more of it than that its processes have started. */
-      provesReadiness: Boolean(spec.readinessGates?.length) || lasting.some(({ readinessProbe }) => readinessProbe),
+      /** Whether Ready says more of it than that it has started. A sidecar's probe does not. */
+      provesReadiness: main?.readinessProbe !== undefined,
       /** When it was created, or is due to be gone. */
       changedAt: Date.parse(metadata.deletionTimestamp ?? metadata.creationTimestamp ?? ''),
       /** Whether it has started, under a kubelet that says what it has applied. */
       reportsResources: status.phase === 'Running' && status.containerStatuses.some(({ resources }) => resources),
       runsAllContainers: stopped.length === 0,
       isCrashLooping: stopped.some((each) => each?.restartCount),
+      /** When a container last came back. */
+      lastRestart: Math.max(
+        0,
+        ...reported.map(
+          ({ restartCount, state }) => (restartCount && Date.parse(state?.running?.startedAt ?? '')) || 0,
+        ),
+      ),
       restarts: reported.reduce((sum, { restartCount = 0 }) => sum + restartCount, 0),
       wasOomKilled: reported.some(({ lastState }) => lastState?.terminated?.reason === 'OOMKilled'),
       pendingResize: condition('PodResizePending'),
@@ -103,8 +111,9 @@ export const podDetailsSchema = z
           resizePolicy.some((each) => each.resourceName === 'memory' && each.restartPolicy === 'RestartContainer'),
         )
         .map(({ name }) => name),
-      dataVolumes: dataVolumes(spec.volumes, mountsOf(all), annotations),
-      servedPath: servedPath(spec.volumes, mountsOf(lasting)),
+      dataVolumes: dataVolumes(spec.volumes, mounts, annotations),
+      hostData: hostData(spec.volumes, mounts),
+      servedPath: servedPath(spec.volumes, mounts),
       claims,
       hostNetwork,
       image: spec.containers[0]?.image,

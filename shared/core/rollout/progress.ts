@@ -48,6 +48,12 @@ export function undoProgressOf(step: ActionStep, pods: readonly RolloutPod[]): P
   return { state: 'done', why: 'the old pod goes on running' };
 }
 
+/** The `minReadySeconds` that a Deployment gets for its restart, so that the old pod outlasts an early crash of the new. */
+export function overlapFor({ action, pod, controller, isUnderWay }: ActionStep): number {
+  const isUnproven = action === 'restart' && !isUnderWay && !pod.provesReadiness && controller?.minReadySeconds === 0;
+  return isUnproven ? UNPROBED_SECONDS : 0;
+}
+
 /** How long to watch a step's pod before the next step, where nobody has said. */
 export function defaultPause({ action, pod, replicas }: Step): number {
   const isLastButOne = action === 'evict' && replicas.filter((each) => !isCovered(each)).length === 2;

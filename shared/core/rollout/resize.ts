@@ -1,11 +1,14 @@
+import { withPerPodDefault } from '../admit/defaults.js';
 import { hasMemoryMax, isBestEffort } from '../kube/cgroup.js';
 import { refusingTaint } from '../kube/placement.js';
 import { type Container, isLimitFree, type PodSpec, withMemoryDefaults } from '../kube/pod.js';
+import { formatQuantity } from '../kube/quantity.js';
 import { runningSpec } from '../kube/workload.js';
 import type { Defaults } from '../settings.js';
 import type { Candidate } from './candidates.js';
 import { isCustomResource } from './operators.js';
 import type { RolloutPod } from './pod.js';
+import type { ActionStep } from './step.js';
 
 /** Whether a resize would give the pod its limits without restarting a container. */
 export function isResizable({ pod, successor }: Candidate, defaults: Defaults): boolean {
@@ -22,6 +25,22 @@ export function isResizable({ pod, successor }: Candidate, defaults: Defaults): 
       .filter(isLimitFree)
       .every(({ name, role }) => role !== 'init' && wantsDefault.has(name) && !pod.restartedByResize.includes(name))
   );
+}
+
+/** The part of a pod spec that a resize must send. It is empty where LimitRanger fills it in, as it does a new pod. */
+export function resizePatch({ pod, defaults, isPerPod }: ActionStep): object {
+  const sized = (role: Container['role']): object[] =>
+    pod.stored.containers
+      .filter((each) => isPerPod && each.role === role && isLimitFree(each))
+      .map((each) => {
+        const { requests, limits } = withPerPodDefault(each, pod.stored, defaults, []);
+        const spelled = ({ memory }: Container['limits']): object => ({
+          memory: memory === undefined ? memory : formatQuantity(memory),
+        });
+        return { name: each.name, resources: { requests: spelled(requests), limits: spelled(limits) } };
+      });
+  const lists = Object.entries({ containers: sized('app'), initContainers: sized('sidecar') });
+  return Object.fromEntries(lists.filter(([, containers]) => containers.length > 0));
 }
 
 export function isInfeasible({ pendingResize }: RolloutPod): boolean {

@@ -20,8 +20,8 @@ export function auditAsItStands(
   namespaces: readonly RolloutNamespace[],
   input: AuditInput,
 ): Pick<RolloutInput, 'sideEffects' | 'nodes'> {
-  const standing = namespaces.flatMap(({ namespace: { name }, ours, ifEnforced }) => {
-    const defaults = ifEnforced?.ok ? ifEnforced.value : defaultsOf(ours);
+  const standing = namespaces.flatMap(({ namespace: { name }, ours, otherDefault }) => {
+    const defaults = otherDefault?.value.ok ? otherDefault.value.value : defaultsOf(ours);
     return defaults ? { name, defaults } : [];
   });
   const reports = [...groupBy(standing, ({ defaults }) => `${defaults.limit}/${defaults.request}`).values()].map(
@@ -42,8 +42,7 @@ export function auditAsItStands(
   return {
     sideEffects: reports
       .flatMap(({ findings }) => findings)
-      .filter(({ severity, rule }) => severity === 'warning' && !NO_SIDE_EFFECTS.includes(rule))
-      .map((finding) => ({ ...finding, ...finding.workload })),
+      .filter(({ severity, rule }) => severity === 'warning' && !NO_SIDE_EFFECTS.includes(rule)),
     nodes: (reports[0] ?? audit(input)).nodes.map(({ name, victimsNow }) => ({
       ...(nodes.get(name) ?? unseenNode(name)),
       victims: victimsNow,

@@ -1,19 +1,23 @@
+import { LIMIT_LABEL, statusOf } from '../identity.js';
 import type { Parsed } from '../json.js';
 import { defaultsOf, memoryDefaultsOf } from '../kube/limit-range.js';
-import { formatQuantity } from '../kube/quantity.js';
+import { formatQuantity, parseQuantity } from '../kube/quantity.js';
 import type { Assessment } from '../protect/assess.js';
 import { describeBlocker, mendForBlocker } from '../protect/explain.js';
-import type { Policies } from '../protect/foreign.js';
+import { foreignPolicies, type Policies } from '../protect/foreign.js';
 import { ifEnforced } from '../protect/observe.js';
+import { blockedIn, readScan } from '../protect/scan.js';
 import { readState } from '../protect/state.js';
 import { type Defaults, isEnforced } from '../settings.js';
 import type { RolloutNamespace } from './input.js';
 
+/** admit lifts the limit of these to their request. */
+const LIFTED = ['RequestAboveDefault', 'RejectedByDefault'];
 const WITHDRAWN = "Its namespace's default is due to be withdrawn.";
 
 /** The default that a namespace's pods can be given, or why there is none to rely on. */
 export function standingDefault(home: RolloutNamespace): Parsed<Defaults> {
-  if (home.ifEnforced !== undefined) return home.ifEnforced;
+  if (home.otherDefault !== undefined) return home.otherDefault.value;
   const problem = doubtIn(home);
   const value = home.isScanned ? defaultsOf(home.ours) : undefined;
   if (problem === undefined && value !== undefined) return { ok: true, value };
@@ -32,7 +36,22 @@ export function asIfEnforced<Home extends Assessment & Policies>(home: Home): Ho
     status === 'protected'
       ? { ok: true, value: { limit: settings.limit, request: settings.request } }
       : { ok: false, problem: `Its namespace is observed, and ${message}. Fix that before you enforce it.` };
-  return { ...home, standingBlockers: findings.blockers, ifEnforced: outcome };
+  return { ...home, standingBlockers: findings.blockers, otherDefault: { from: 'enforcing', value: outcome } };
+}
+
+/** A held namespace, with the default that admit would give there. The dry runs tell whether admit runs. */
+export function underAdmit<Home extends Assessment & Policies>(home: Home): Home & RolloutNamespace {
+  const { namespace, settings, findings, isScanned, ours } = home;
+  const limit = parseQuantity(namespace.labels[LIMIT_LABEL] ?? '');
+  const isHeld =
+    isScanned && ours === undefined && statusOf(namespace) === 'held' && isEnforced(settings, namespace.name);
+  if (!isHeld || !limit || foreignPolicies(home, settings.identity).length > 0) return home;
+  const listed = blockedIn(readScan(namespace), namespace.name).map((each) => ({ ...each, request: 0n, pods: [] }));
+  return {
+    ...home,
+    standingBlockers: [...findings.blockers.filter(({ reason }) => !LIFTED.includes(reason)), ...listed],
+    otherDefault: { from: 'admit', value: { ok: true, value: { limit, request: settings.request } } },
+  };
 }
 
 function doubtIn(home: RolloutNamespace): string | undefined {

@@ -1,5 +1,6 @@
 import type { Named } from '../kube/owners.js';
 import type { PodSpec } from '../kube/pod.js';
+import { shellCommand } from '../protect/explain.js';
 import type { Defaults } from '../settings.js';
 import type { Controller } from './controller.js';
 import type { RolloutPod } from './pod.js';
@@ -39,6 +40,11 @@ export function skip(reason: SkipReason, why: string, byHand: string): Skip {
   return { reason, message: `${why} ${byHand}` };
 }
 
+/** The command that lifts a reason for one workload, and for no other. */
+export function including({ pod, workload }: Target, reason: IncludableReason, ...more: string[]): string {
+  return `"${shellCommand('headroom', 'rollout', `${pod.namespace}/${workload.name}`, '--include', reason, ...more)}"`;
+}
+
 /** An uncovered pod, and what it belongs to. */
 export interface Target {
   readonly pod: RolloutPod;
@@ -56,6 +62,8 @@ export interface ActionStep extends Target {
   readonly reason: 'PredatesDefault';
   readonly message: string;
   readonly defaults: Defaults;
+  /** Set where the default comes from admit, which does not see a resize. */
+  readonly isPerPod?: boolean;
   /** Set where an earlier run has restarted the Deployment already, so that only the end of the step is left. */
   readonly isUnderWay?: boolean;
   /** The pod that the step leads to, before any default. */

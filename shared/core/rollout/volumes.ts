@@ -1,11 +1,12 @@
 // What would go with a pod. Each list here names what is known to be harmless, and anything else counts as a loss.
+// The mounts are those of the containers that keep running: what an init container writes, it writes again.
 import * as z from 'zod';
 import type { Labels } from '../kube/selector.js';
 
 export const volumeSchema = z.looseObject({
   name: z.string(),
   persistentVolumeClaim: z.object({ claimName: z.string() }).optional(),
-  hostPath: z.object({ path: z.string() }).optional(),
+  hostPath: z.object({ path: z.string(), type: z.string().optional() }).optional(),
   csi: z.object({ readOnly: z.boolean().optional() }).optional(),
 });
 type Volume = z.infer<typeof volumeSchema>;
@@ -13,6 +14,7 @@ type Volume = z.infer<typeof volumeSchema>;
 export const mountSchema = z.object({
   name: z.string(),
   mountPath: z.string(),
+  readOnly: z.boolean().optional(),
   mountPropagation: z.string().optional(),
 });
 type Mount = z.infer<typeof mountSchema>;
@@ -27,13 +29,15 @@ const SAFE_TO_EVICT = 'cluster-autoscaler.kubernetes.io/safe-to-evict';
 /** What is mounted here belongs to the kernel, and no process serves it. */
 const KERNEL_PATH = /^(\/sys|(\/var)?\/run\/netns)(\/|$)/;
 
+const isScratchPath = (path: string): boolean => SCRATCH_PATH.test(path) && !path.includes('..');
+
 /** The names of the volumes that end with the pod, and are not known to be scratch space. */
 export function dataVolumes(volumes: readonly Volume[], mounts: readonly Mount[], annotations: Labels): string[] {
   if (annotations[SAFE_TO_EVICT] === 'true') return [];
   const declared = annotations[`${SAFE_TO_EVICT}-local-volumes`]?.split(',').map((name) => name.trim()) ?? [];
   const isScratch = (volume: string): boolean => {
-    const paths = mounts.filter(({ name }) => name === volume).map(({ mountPath }) => mountPath);
-    return paths.length > 0 && paths.every((path) => SCRATCH_PATH.test(path) && !path.includes('..'));
+    const own = mounts.filter(({ name }) => name === volume);
+    return own.length > 0 && own.every(({ readOnly, mountPath }) => readOnly || isScratchPath(mountPath));
   };
   return volumes
     .filter((volume) => !LASTING.some((type) => type in volume) && !volume.csi?.readOnly)
@@ -41,9 +45,21 @@ export function dataVolumes(volumes: readonly Volume[], mounts: readonly Mount[]
     .filter((name) => !declared.includes(name) && !isScratch(name));
 }
 
+/** The node's own files, which a pod reads or tends and does not take along. */
+const SYSTEM_PATH = /^\/(proc|sys|dev|etc|var\/log)(\/|$)/;
+
+/** The host's folders that it may keep data in, which a successor on another node would not find. */
+export function hostData(volumes: readonly Volume[], mounts: readonly Mount[]): string[] {
+  return volumes.flatMap(({ name, hostPath }) => {
+    if (hostPath === undefined || /Socket|Device/.test(hostPath.type ?? '')) return [];
+    const isWritten = mounts.some((mount) => mount.name === name && !mount.readOnly);
+    return isWritten && !SYSTEM_PATH.test(hostPath.path) && !isScratchPath(hostPath.path) ? hostPath.path : [];
+  });
+}
+
 /**
  * The host's path through which a pod may serve mounts to others. A privileged container reaches FUSE without naming it,
- * so any mount that propagates to the host counts. `mounts` are those of the containers that keep running.
+ * so any mount that propagates to the host counts.
  */
 export function servedPath(volumes: readonly Volume[], mounts: readonly Mount[]): string | undefined {
   return volumes.find(({ name, hostPath }) => {

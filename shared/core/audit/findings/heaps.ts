@@ -1,20 +1,23 @@
 import { formatQuantity, ONE, type Quantity } from '../../kube/quantity.js';
 import type { Defaults } from '../../settings.js';
-import { type HeapSetting, heapSettingsIn, largest } from '../heap.js';
-import type { MemoryConfig } from '../memory-config.js';
+import { type HeapSetting, heapSettingsIn, largest } from '../../kube/heap.js';
+import type { MemoryConfig } from '../../kube/memory-config.js';
 import { formatMemory } from '../usage.js';
 import type { JudgedPod, Lookups } from './judged-pod.js';
-import { type Advice, type Finding, finding } from './rules.js';
+import { type Advice, asWarning, type Finding, finding } from './rules.js';
 
 interface Located extends HeapSetting {
   readonly configMap?: string;
 }
 
-export function largeHeaps({ group, limitFree, config }: JudgedPod, { limit }: Defaults, lookups: Lookups): Finding[] {
+/** A flag in the pod's spec is a blocker already. These need a ConfigMap or a node to be seen. */
+export function hiddenHeaps({ group, limitFree, config }: JudgedPod, { limit }: Defaults, lookups: Lookups): Finding[] {
   return limitFree.flatMap(({ name }) => {
     const settings = settingsOf(name, config, lookups);
+    const inSpec = settings.filter(({ configMap }) => configMap === undefined);
+    if (tooLarge(name, inSpec, limit)) return [];
     const advice = tooLarge(name, settings, limit) ?? shrunk(name, settings, limit, lookups);
-    return advice ? finding('heap-above-default', group, { container: name, ...advice }) : [];
+    return advice ? asWarning(finding('heap-above-default', group, { container: name, ...advice })) : [];
   });
 }
 

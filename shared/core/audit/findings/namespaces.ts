@@ -1,6 +1,12 @@
 import type { BlockerReason } from '../../protect/blockers.js';
 import type { FoundBlocker } from '../../protect/evidence.js';
-import { describeBlocker, describeCovering, describeForeign, mendForBlocker } from '../../protect/explain.js';
+import {
+  describeBlocker,
+  describeCovering,
+  describeDefaultedPods,
+  describeForeign,
+  mendForBlocker,
+} from '../../protect/explain.js';
 import { unknownNamespaces } from '../../protect/unknown-namespaces.js';
 import { coveringPolicy, foreignPolicies } from '../../protect/foreign.js';
 import { isEnabled, isEnforced, type Settings } from '../../settings.js';
@@ -16,7 +22,12 @@ const BLOCKER_RULES: Readonly<Record<BlockerReason, Rule>> = {
   RejectedByDefault: 'rejected-by-default',
   DeniedByPolicy: 'denied-by-policy',
   AutoscalerReadsRequest: 'autoscaler-reads-request',
+  AutoscalerScalesLimit: 'vpa-scales-default',
   UsageAboveDefault: 'usage-above-default',
+  HeapAboveDefault: 'heap-above-default',
+  MemoryVolumeAboveDefault: 'memory-volume-above-default',
+  GuestSizedFromLimit: 'vm-sized-from-limit',
+  ReadsDefault: 'downward-api-memory',
 };
 
 /** What keeps the default out of a namespace. */
@@ -41,6 +52,7 @@ export function namespaceFindings(forecast: Forecast, status: NamespaceStatus, s
       ),
     ),
     ...stateFindings(status),
+    ...defaultedPodFindings(status),
   ];
 }
 
@@ -74,6 +86,12 @@ function blockerFinding(blocker: FoundBlocker, namespace: string): Finding {
       mend: sentence(mendForBlocker(blocker)),
     },
   );
+}
+
+function defaultedPodFindings({ name, defaultedPods }: NamespaceStatus): Finding[] {
+  if (defaultedPods === undefined) return [];
+  const { cause, fix } = describeDefaultedPods(defaultedPods);
+  return [finding('default-left-in-pods', asSubject(name), { message: cause, mend: fix })];
 }
 
 function stateFindings({ name, status, message = '', mend: command, blockers }: NamespaceStatus): Finding[] {

@@ -3,7 +3,7 @@ import { formatQuantity, Mi } from '../../kube/quantity.js';
 import { isEnabled, type Settings } from '../../settings.js';
 import { hugePagesOf, type Node } from '../../kube/node.js';
 import type { AuditedNode } from '../report.js';
-import { measuresClasses, oomHandlerOf, talosVersionOf, UPGRADE } from '../talos.js';
+import { measuresClasses, oomHandlerOf, talosVersionOf, UPGRADE } from '../../kube/talos.js';
 import { isFirstKnown, type PodOnNode } from '../victims.js';
 import { type Advice, type Finding, finding } from './rules.js';
 import { limitStaticPods, narrowTrigger } from './talos-patches.js';

@@ -15,10 +15,16 @@ export const RULES = {
   'denied-by-policy': rule('error', 'An admission policy denies a pod that has the default'),
   'autoscaler-reads-request': rule('error', 'The default request would drive an autoscaler to its maximum'),
   'usage-above-default': rule('error', 'A limit-free container uses more than the default limit'),
+  'heap-above-default': rule('error', 'A heap does not fit the default limit, or would shrink under it'),
+  'downward-api-memory': rule('error', 'A container would read the default through the Downward API'),
+  'memory-volume-above-default': rule('error', 'The default limit would cut a memory-backed emptyDir'),
+  'vm-sized-from-limit': rule('error', 'A runtime would size its virtual machine from the default limit'),
+  'vpa-scales-default': rule('error', 'A VerticalPodAutoscaler would tighten the default limit, or be capped by it'),
   'not-rendered': rule('warning', 'The workloads of a release or an overlay are not in the input'),
   'custom-request-above-default': rule('warning', 'A custom resource may describe a pod that the default would refuse'),
   'no-pods': rule('warning', 'A workload should have pods and has none'),
   'foreign-policy': rule('warning', 'Another LimitRange or a quota keeps the default out'),
+  'default-left-in-pods': rule('warning', 'A quota or a policy trips over pods that still have the default'),
   'namespace-held': rule('warning', 'A hold waits for its acknowledgement'),
   'invalid-state': rule('warning', "A namespace's state cannot be read"),
   'default-withdrawn': rule('warning', 'A reconcile would remove a default that stands today'),
@@ -26,13 +32,7 @@ export const RULES = {
   'talos-kills-zero-score': rule('warning', 'This Talos version can kill pods that have limits'),
   'static-pod-first-victim': rule('warning', 'A static pod becomes the first victim'),
   'usage-near-default': rule('warning', 'Measured use is near or above the default limit'),
-  'heap-above-default': rule('warning', 'A heap does not fit the default limit, or would shrink under it'),
-  'downward-api-memory': rule('warning', 'A container would read the default through the Downward API'),
-  'unsized-memory-volume': rule('warning', 'A memory-backed emptyDir has no size'),
-  'memory-volume-above-default': rule('warning', 'The default limit would cut a memory-backed emptyDir'),
-  'vm-sized-from-limit': rule('warning', 'A runtime would size its virtual machine from the default limit'),
   'default-below-sibling': rule('warning', 'The default limit is below what another container of the pod requests'),
-  'vpa-scales-default': rule('warning', 'A VerticalPodAutoscaler would scale the default limit, or be capped by it'),
   'request-does-not-fit': rule('warning', 'The default requests do not fit a node where the pod must run'),
   'evicted-first': rule('warning', 'A pod uses well over its request, so the kubelet evicts it early'),
   'zero-limit': rule('warning', 'A memory limit of zero keeps the default away'),
@@ -40,6 +40,7 @@ export const RULES = {
   'resize-pending': rule('warning', 'A pod shows a memory limit that its kubelet has not applied'),
   'no-kubelet-reservation': rule('warning', 'A node reserves no memory for the system'),
   'predates-default': rule('info', 'Running pods need a restart to get a limit'),
+  'unsized-memory-volume': rule('info', 'A memory-backed emptyDir without a size would shrink to the default limit'),
   'talos-fires-on-pod-pressure': rule('info', 'Pressure inside pods sets off the OOM handler of this Talos version'),
 } as const;
 export type Rule = keyof typeof RULES;
@@ -64,13 +65,16 @@ export interface Finding extends Subject, Advice, Partial<Origin> {
   readonly container?: string | undefined;
   /** The field of a custom resource to edit. */
   readonly path?: string | undefined;
-  /** Where the subject is an autoscaler, the workload that it acts on. */
-  readonly workload?: Pick<Subject, 'kind' | 'name'>;
 }
 
 export function finding(name: Rule, subject: Subject, details: Advice & Pick<Finding, 'container' | 'path'>): Finding {
   const { severity } = RULES[name];
   return { rule: name, severity, namespace: subject.namespace, kind: subject.kind, name: subject.name, ...details };
+}
+
+/** For a harm that only the audit can see, which therefore withholds no default. */
+export function asWarning(found: Finding): Finding {
+  return { ...found, severity: 'warning' };
 }
 
 export function reaches({ severity }: Finding, threshold: Severity): boolean {

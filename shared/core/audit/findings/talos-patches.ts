@@ -3,7 +3,7 @@ import { isLimitFree } from '../../kube/pod.js';
 import { ceilDiv, formatQuantity, Gi, max, ONE, type Quantity } from '../../kube/quantity.js';
 import { shellCommand } from '../../protect/explain.js';
 import type { Defaults } from '../../settings.js';
-import { hasComponentDocuments, talosVersionOf } from '../talos.js';
+import { hasComponentDocuments, talosVersionOf } from '../../kube/talos.js';
 import { type PodOnNode, requestOf, type Victim } from '../victims.js';
 import type { Advice } from './rules.js';
 

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { listOf, optional, quantitySchema } from '../kube/objects.js';
-import { isLimitFree, type PodSpec } from '../kube/pod.js';
-import type { Quantity } from '../kube/quantity.js';
+import { listOf, optional, quantitySchema } from './objects.js';
+import { isLimitFree, type PodSpec } from './pod.js';
+import type { Quantity } from './quantity.js';
 import { type HeapSetting, heapSettingsIn, largest } from './heap.js';
 
 /** What in a pod's spec depends on its memory limits, beyond the resources themselves. */
@@ -109,6 +109,18 @@ export const memoryConfigSchema: z.ZodType<MemoryConfig> = z
       runtimeClass: runtimeClassName || undefined,
     };
   });
+
+/** Every harmful effect of a default leaves one of these in a pod's spec. Looking for them is far cheaper than parsing it. */
+const SIGNS = /"resourceFieldRef"|"Memory"|"runtimeClassName"|"GOMEMLIMIT"|-Xm[sx]|HeapSize=|--max[-_]old/;
+
+export function mayDependOnLimits(spec: unknown): boolean {
+  return SIGNS.test(JSON.stringify(spec) ?? '');
+}
+
+/** Undefined for a pod spec that no default could harm in these ways. */
+export function configAtRisk(spec: unknown): MemoryConfig | undefined {
+  return mayDependOnLimits(spec) ? memoryConfigSchema.safeParse(spec).data : undefined;
+}
 
 /** Drops the ConfigMaps of containers that have a limit, so that they are neither kept nor fetched. */
 export function forLimitFree(config: MemoryConfig, { containers }: PodSpec): MemoryConfig {

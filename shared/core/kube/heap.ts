@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { mapOf } from '../kube/objects.js';
-import { Mi, ONE, parseQuantity, type Quantity } from '../kube/quantity.js';
+import { mapOf } from './objects.js';
+import { Mi, ONE, parseQuantity, type Quantity } from './quantity.js';
 
 /** A flag or variable that sizes a runtime's heap. */
 export interface HeapSetting {

@@ -60,3 +60,9 @@ export function oomHandlerOf(osImage: string | undefined): OomHandler {
     ? { ...older, note: 'A limit protects here only while strictCgroupClassOrdering stays on.' }
     : older;
 }
+
+/** The versions among these nodes' that kill any cgroup once every pod has a limit. Undefined where there is none. */
+export function unsafeTalosIn(osImages: Iterable<string | undefined>): string | undefined {
+  const unsafe = [...new Set(osImages)].filter((osImage) => oomHandlerOf(osImage).killsZeroScore);
+  return unsafe.sort().slice(0, 3).join(' or ') || undefined;
+}

@@ -1,0 +1,60 @@
+// The workloads that admit must leave alone. Most causes are out of a pod's sight, so scan lists them on the Namespace.
+import { controllerOf, type Metadata } from '../kube/objects.js';
+import type { Named } from '../kube/owners.js';
+import { compareText } from '../text.js';
+import { type Blocker, blockerKey, harmsPerPod } from './blockers.js';
+
+export type Blocked = Pick<Blocker, 'kind' | 'name' | 'reason'>;
+
+/** Past this many entries the list names the Namespace instead, which stands for all its workloads. */
+export const MAX_BLOCKED = 100;
+
+/** These go out of sight without being fixed: a pod without the default is not denied, and a new pod starts small. */
+export function outlastsItsSign({ reason }: Blocked): boolean {
+  return reason === 'DeniedByPolicy' || reason === 'UsageAboveDefault';
+}
+
+export function blockedAmong(
+  blockers: readonly (Blocked & { readonly makers?: readonly Named[] })[],
+  namespace: string,
+): Blocked[] {
+  const entries = blockers
+    .filter(harmsPerPod)
+    .flatMap((each) => [each, ...(each.makers ?? [])].map(({ kind, name }) => ({ kind, name, reason: each.reason })));
+  const unique = [...new Map(entries.map((each) => [blockerKey(each), each]))]
+    .sort(([a], [b]) => compareText(a, b))
+    .map(([, each]) => each);
+  const [first] = unique;
+  return first && unique.length > MAX_BLOCKED ? [{ kind: 'Namespace', name: namespace, reason: first.reason }] : unique;
+}
+
+export function blocksAll(blocked: readonly Named[]): boolean {
+  return blocked.some(({ kind }) => kind === 'Namespace');
+}
+
+export function isBlockedWorkload(blocked: readonly Named[], ...names: readonly Named[]): boolean {
+  return (
+    blocksAll(blocked) ||
+    blocked.some((each) => names.some(({ kind, name }) => kind === each.kind && name === each.name))
+  );
+}
+
+/** A pod names only its own controller, whose name is that of its maker, a dash and a hash or a time. */
+const MAKERS: ReadonlyMap<string, readonly string[]> = new Map([
+  ['ReplicaSet', ['Deployment', 'Rollout']],
+  ['Job', ['CronJob']],
+]);
+
+export interface NewPod extends Pick<Metadata, 'ownerReferences'> {
+  readonly name?: string | undefined;
+  readonly generateName?: string | undefined;
+}
+
+export function isBlockedPod(blocked: readonly Named[], pod: NewPod): boolean {
+  const controller = controllerOf(pod);
+  const name = controller?.name.replace(/-[^-]*$/, '') ?? '';
+  const makers = (MAKERS.get(controller?.kind ?? '') ?? []).map((kind) => ({ kind, name }));
+  if (isBlockedWorkload(blocked, controller ?? { kind: 'Pod', name: pod.name ?? '' }, ...makers)) return true;
+  const prefix = controller === undefined && pod.generateName;
+  return blocked.some((each) => each.kind === 'Pod' && prefix && each.name.startsWith(prefix));
+}

@@ -1,0 +1,43 @@
+import { LIMIT_LABEL, statusOf } from '../identity.js';
+import { parseQuantity } from '../kube/quantity.js';
+import type { WorkloadKind } from '../kube/workload.js';
+import type { Defaults } from '../settings.js';
+import { entryFor } from './ack-entry.js';
+import type { Assessment, Scope } from './assess.js';
+import { readScan } from './scan.js';
+import { readAck } from './state.js';
+
+export interface ProbeRequest {
+  readonly namespace: string;
+  readonly defaults: Defaults;
+  /** One sample pod, or that and a pod of each limit-free workload. */
+  readonly extent: 'sample' | 'all';
+  /** The kinds that those workloads are of. */
+  readonly kinds: readonly WorkloadKind[];
+  /** Our LimitRange fills in every pod, so that none can be sent without the default. */
+  readonly hasLimitRange: boolean;
+}
+
+/** What to ask the server before this scan is recorded, if anything. */
+export function probeNeed(assessment: Assessment): ProbeRequest | undefined {
+  const { namespace, settings, ours, findings, isScanned, probedKinds: kinds } = assessment;
+  if (!isScanned || !settings.probe || findings.gaps.length > 0) return undefined;
+  // A withdrawal must not wait for anyone's webhook. The scan that follows it asks.
+  if (ours !== undefined && findings.blockers.length > 0) return undefined;
+  const where = { namespace: namespace.name, kinds, hasLimitRange: ours !== undefined };
+  const { limit, request } = settings;
+  if (mayGetAnotherDefault(assessment)) return { ...where, defaults: { limit, request }, extent: 'all' };
+  const given = parseQuantity(namespace.labels[LIMIT_LABEL] ?? '');
+  if (!given) return undefined;
+  return { ...where, defaults: { limit: given, request }, extent: findings.hasUnexplainedDenial ? 'all' : 'sample' };
+}
+
+/** Whether apply may create or change the default, or end a hold, on this scan. */
+function mayGetAnotherDefault({ namespace, settings, ours, standing }: Scope): boolean {
+  if (ours !== undefined && standing === undefined) return false;
+  const status = statusOf(namespace);
+  if (status === 'held')
+    return (readAck(namespace, settings.identity) ?? entryFor(namespace, settings, ours)) !== undefined;
+  // Only the probe can tell that a foreign mutation has gone.
+  return status === 'foreign' ? readScan(namespace)?.mutation !== undefined : status !== 'invalid';
+}
