@@ -69,6 +69,7 @@ const CASES = [
   ['ResyncMissing', 'accepts a scrape without the component', resyncing('pod="any"'), { 200: [] }],
   ['ResyncMissing', 'expects only what the mode runs', {}, { 100: ['component="functions"', 'component="reserve"'] }, { mode: 'deployment', reserve: { enabled: true } }],
   ['WatchDown', 'names the pod whose watch stays down', { [watch(0)]: '0x20 1x9', [watch(1)]: '0x9 1 0x9 1x9' }, { 14: [], 16: ['namespace="headroom",pod="functions-0",resource="pods"'], 21: [] }],
+  ['UnsafeTalos', 'fires once for two replicas, until the nodes are upgraded', { 'headroom_unsafe_talos{pod="a"}': '0x4 1x20 0x9', 'headroom_unsafe_talos{pod="b"}': '0x4 1x20 0x9' }, { 3: [], 7: [''], 28: [] }],
   ['PodsUncovered', 'fires once for two replicas, until the pods are covered', { [uncovered('namespace="cni",pod="a"')]: '2x99 0x9', [uncovered('namespace="cni",pod="b"')]: '2x99 0x9', [uncovered('namespace="dns",pod="a"')]: '1x60 0x49' }, { 89: [], 91: ['namespace="cni"'], 101: [] }],
   ['PodsUncovered', 'keeps counting across a restart', { [uncovered('namespace="cni",pod="a"')]: '2x40 stale', [uncovered('namespace="cni",pod="b"')]: '_x47 2x60' }, { 91: ['namespace="cni"'] }],
   ['PodsUncovered', 'names the namespace without honorLabels', { [uncovered('namespace="headroom",exported_namespace="cni"')]: '1x99' }, { 91: ['namespace="cni"'] }],

@@ -9,7 +9,7 @@ it.each([
     '{ resourceVersion, ...patch }',
     '{ ...patch }',
     /hold|lastLimit|state|foreign/,
-    9,
+    5,
   ],
   [
     'a delete without preconditions',
@@ -17,7 +17,7 @@ it.each([
     '{ uid, resourceVersion });',
     '{});',
     /something foreign was changed/,
-    3820,
+    96,
   ],
   [
     'the name alone making a LimitRange ours',
@@ -33,7 +33,7 @@ it.each([
     '!acknowledges(ack, hold)',
     'false',
     /without its token/,
-    468,
+    638,
   ],
   [
     'an acknowledgement judged before its scan',
@@ -41,7 +41,7 @@ it.each([
     'scan?.ack === ack',
     'true',
     /older than its acknowledgement/,
-    188,
+    256,
   ],
   [
     'a lowering that ends a hold with another cause',
@@ -49,7 +49,7 @@ it.each([
     'soleLowering(state) !== undefined',
     'true',
     /without its token/,
-    64,
+    3,
   ],
   [
     'a lowering from any limit',
@@ -57,7 +57,7 @@ it.each([
     'lowering.from === lastLimit',
     'lastLimit > limit',
     /without its token|lastLimit fell/,
-    1,
+    12,
   ],
   [
     'lastLimit following the limit',
@@ -65,7 +65,7 @@ it.each([
     'max(scan.limit, state.lastLimit)',
     'scan.limit',
     /lastLimit fell/,
-    1,
+    3,
   ],
   [
     'a hold that withdraws nothing',
@@ -73,7 +73,7 @@ it.each([
     "status: 'held', default: 'withdraw'",
     "status: 'held', default: 'leave'",
     /beside a (hold|blocker)|would be refused/,
-    3,
+    12,
   ],
   [
     "a pod judged with LimitRanger's limit",
@@ -81,7 +81,7 @@ it.each([
     'asWritten(applied, annotations)',
     'applied',
     /would be refused|older than its acknowledgement/,
-    540,
+    1426,
   ],
   [
     'a default that waits for a refused Namespace write',
@@ -89,7 +89,7 @@ it.each([
     '!isKeptOut(error)',
     'true',
     /would be refused|beside a blocker/,
-    1187,
+    2355,
   ],
   [
     'a refused LimitRange under the label protected',
@@ -97,7 +97,7 @@ it.each([
     'patch === undefined ||',
     'true ||',
     /called protected|would be refused|beside a blocker|settled cluster was written to/,
-    13,
+    2,
   ],
   [
     'admit hearing only of the first five blockers',
@@ -105,7 +105,7 @@ it.each([
     'blockedAmong([...findings.blockers,',
     'blockedAmong([...blockers,',
     /blocked workload keeps getting/,
-    1,
+    25,
   ],
   [
     'a blocker that costs its whole namespace',
@@ -113,7 +113,7 @@ it.each([
     "blocksAll(blockedIn(scan, ''))",
     "blockedIn(scan, '').length > 0",
     /costs a harmless workload/,
-    1,
+    5,
   ],
   [
     'a scan that always writes',
@@ -121,7 +121,7 @@ it.each([
     'text(previous) === text(record)',
     'false',
     /settled cluster was written to|did not die out/,
-    118,
+    28,
   ],
   [
     'a timestamp in the scan',
