@@ -24,7 +24,7 @@ export function contextFor(snapshot: Snapshot, settings: Settings): Context {
     readInstalls: () => installs,
     readEvidence: snapshot.readEvidence,
     probe: snapshot.probe,
-    isSampleDenied: async (request) => (await snapshot.probe(request)).sightings.length > 0,
+    probeHasNews: async (request) => (await snapshot.probe(request)).sightings.length > 0,
     readNodes: () => Promise.resolve({ items: nodes, gaps: [] }),
   };
 }

@@ -1,3 +1,5 @@
+import { isSame, type Named } from '../../shared/core/kube/owners.js';
+import { OPERATORS_PODS } from '../../shared/core/protect/blocked.js';
 import { describeSubject, type Subject } from '../../shared/core/audit/subject.js';
 import { UPGRADE } from '../../shared/core/kube/talos.js';
 import { groupBy } from '../../shared/core/group-by.js';
@@ -62,11 +64,15 @@ export function statusDetails(namespace: NamespaceStatus): string[] {
   ];
 }
 
+function subjectOf(entry: Named): string {
+  return isSame(entry, OPERATORS_PODS) ? 'Any pod that no built-in workload makes' : `${entry.kind} ${entry.name}`;
+}
+
 function perPodLines({ status, limit, uncovered = [] }: NamespaceStatus): string[] {
   if (status !== 'held') return [];
   if (limit === undefined) return ['No new pod here gets a default, not from admit either.'];
   return [
-    ...firstFew(uncovered.map(({ kind, name, reason, fix }) => `${kind} ${name} stays uncovered (${reason}): ${fix}.`)),
+    ...firstFew(uncovered.map((each) => `${subjectOf(each)} stays uncovered (${each.reason}): ${each.fix}.`)),
     `Where admit runs, it gives the ${uncovered.length > 0 ? 'other ' : ''}new pods a limit of ${limit}, or of their request.`,
   ];
 }

@@ -145,5 +145,5 @@ async function needsVisit(assessment: Assessment & ScanInput, context: Context):
   // Where there is no default no pod is denied, so only a whole probe can keep the record true.
   if (request?.extent === 'all' || assessment.findings.gaps.length > 0 || decideScan(assessment) !== undefined)
     return true;
-  return request !== undefined && context.isSampleDenied(request);
+  return request !== undefined && context.probeHasNews(request);
 }

@@ -18,6 +18,7 @@ import { type Policies, resourceQuotaSchema } from '../core/protect/foreign.js';
 import { type Targeting, targetingByRule, targetingOf } from '../core/protect/targets.js';
 import type { Unchecked } from '../core/protect/extra-evidence.js';
 import { probeNeed, type ProbeRequest } from '../core/protect/probe-need.js';
+import { blockedIn, readScan } from '../core/protect/scan.js';
 import type { Untargeted } from '../core/protect/untargeted.js';
 import type { EvidenceReading } from './read-evidence.js';
 import { describeUnknownKey, isEnabled, type Settings } from '../core/settings.js';
@@ -143,6 +144,7 @@ export class Gatherer {
     const byName = new Map(read.map(({ scope, evidence }) => [scope.namespace.name, evidence]));
     for (const { scope, evidence } of read) {
       evidence.addEarlierBlockers([...standingDenials(scope), ...lastMeasured(scope)]);
+      evidence.blocked = blockedIn(readScan(scope.namespace), scope.namespace.name);
       evidence.namesDefaulted = namesDefaulted?.(scope) ?? false;
     }
     const reading: EvidenceReading =
@@ -165,6 +167,7 @@ export class Gatherer {
       const result = request && (await this.sources.probe(request).catch(fail));
       probed.set(scope, result);
       for (const sighting of result?.sightings ?? []) evidence.addSighting(sighting);
+      evidence.needingDefault = result?.needingDefault ?? [];
     };
     if (probes) await pMap(read, ask, { concurrency: PARALLEL_PROBES });
     addGaps();

@@ -1,8 +1,10 @@
 import pMap from 'p-map';
+import type { Named } from '../core/kube/owners.js';
+import { OPERATORS_PODS } from '../core/protect/blocked.js';
 import { quoteDenial } from '../core/protect/denial.js';
 import { type Unchecked, unchecked } from '../core/protect/extra-evidence.js';
 import type { ProbeRequest } from '../core/protect/probe-need.js';
-import { mutationIn, type ProbePods, probePodsOf, samplePods } from '../core/protect/probe.js';
+import { imageOf, mutationIn, type ProbePods, probePodsOf, samplePods } from '../core/protect/probe.js';
 import { denialFigures, type Sighting } from '../core/protect/sightings.js';
 import { ApiError, isDenial } from './api-error.js';
 import type { Cluster } from './cluster.js';
@@ -10,8 +12,10 @@ import type { Cluster } from './cluster.js';
 export interface ProbeResult {
   /** The workloads whose pods are denied with the default, and admitted with other memory settings. */
   readonly sightings: readonly Sighting[];
+  /** Those whose pods are denied without the default, and admitted with it. */
+  readonly needingDefault?: readonly Named[];
   /** Null where none was found, and absent where that cannot be told. */
-  readonly mutation?: string | null;
+  readonly mutation?: string | null | undefined;
   /** Set where this account may not create pods. */
   readonly unchecked?: Unchecked;
 }
@@ -25,79 +29,126 @@ interface Answer {
 interface Verdict extends Answer {
   readonly pods: ProbePods;
   readonly isDefaultAtFault: boolean;
-  readonly mutation: string | undefined;
+  /** The answer to the pod without the default. Empty where that cannot be sent. */
+  readonly plain: Answer;
+}
+
+/** What a whole probe has taught about a namespace, so that one dry run is enough from then on. */
+interface Learnt {
+  readonly key: string;
+  /** The pod to send, and its denial where that has another cause than the default. */
+  readonly pod: object;
+  readonly denial: string | undefined;
+  readonly needingDefault: readonly Named[];
 }
 
 const NOTHING: ProbeResult = { sightings: [] };
 const PARALLEL = 4;
+/** A webhook that fails open is silent while it restarts, so one probe without its mutation proves little. */
+const CLEAN_PROBES = 3;
 
 const isForbidden = (error: unknown): boolean =>
   error instanceof ApiError && error.code === 403 && error.detail.includes('cannot create resource');
 
 /** Asks the API server, by dry runs, what its admission makes of pods with the default. */
 export class Prober {
-  /** By namespace, where the usual sample is denied for another cause: a pod that is admitted, or else that denial. */
-  private readonly samples = new Map<
-    string,
-    { readonly key: string; readonly pod: object; readonly denial?: string | undefined }
-  >();
+  private readonly learnt = new Map<string, Learnt>();
+  /** By namespace: how many more probes must find no mutation. */
+  private readonly doubted = new Map<string, number>();
 
   constructor(private readonly cluster: Cluster) {}
 
-  /** One dry run. A server that cannot say now is asked again at the next resync. */
-  async isSampleDenied(request: ProbeRequest): Promise<boolean> {
-    const { namespace, defaults } = request;
-    const known = this.samples.get(namespace);
-    const { pod, denial } =
-      known?.key === keyOf(request) ? known : { pod: samplePods(namespace, defaults)?.withDefault, denial: undefined };
-    const answer = pod && (await this.ask(namespace, pod).catch(rethrowBugs));
-    return answer?.denial !== undefined && answer.denial !== denial;
+  /** Whether a whole probe is called for, at the cost of one dry run at most. A server that cannot say is asked again later. */
+  async hasNews(request: ProbeRequest): Promise<boolean> {
+    const { namespace, defaults, denials } = request;
+    const learnt = this.learnt.get(namespace);
+    const known = learnt?.key === keyOf(request) ? learnt : undefined;
+    if (known === undefined && denials !== undefined) return true;
+    const send = async (): Promise<Answer> => {
+      if (known !== undefined && known.denial === undefined) return this.ask(namespace, known.pod);
+      const sample = samplePods(namespace, defaults, known && (await this.imageIn(namespace)));
+      return sample === undefined ? {} : this.ask(namespace, sample.withDefault);
+    };
+    const answer = await send().catch(rethrowBugs);
+    return answer?.denial !== undefined && answer.denial !== known?.denial;
   }
 
   /** Throws where the server cannot say. */
   async probe(request: ProbeRequest): Promise<ProbeResult> {
-    const { namespace, defaults, extent, hasLimitRange } = request;
-    const sample = samplePods(namespace, defaults);
-    if (this.cluster.dryRunPod === undefined || sample === undefined) return NOTHING;
-    if (extent === 'sample' && !(await this.isSampleDenied(request))) return NOTHING;
-    let first: Verdict;
+    const { namespace, extent } = request;
+    if (this.cluster.dryRunPod === undefined) return NOTHING;
     try {
-      first = await this.judge(sample, request);
+      if (extent === 'all' || (await this.hasNews(request))) return await this.probeAll(request);
     } catch (error) {
       if (!isForbidden(error)) throw error;
-      return {
-        ...NOTHING,
-        unchecked: unchecked('Pod', 'this account may not create pods, which the probe does as a dry run'),
-      };
+      const cause = 'this account may not create pods, which the probe does as a dry run';
+      return { ...NOTHING, unchecked: unchecked('Pod', cause) };
     }
-    const others = await pMap(await this.workloadsIn(request), (pods) => this.judge(pods, request), {
-      concurrency: PARALLEL,
-    });
-    const verdicts = [first, ...others];
-
-    const standIn = others.find(({ pod }) => pod !== undefined) ?? first;
-    if (first.denial === undefined || first.isDefaultAtFault) this.samples.delete(namespace);
-    else this.samples.set(namespace, { key: keyOf(request), pod: standIn.pods.withDefault, denial: standIn.denial });
-    return {
-      sightings: verdicts
-        .filter(({ isDefaultAtFault }) => isDefaultAtFault)
-        .map(({ pods, denial = '' }) => ({
-          in: pods.subject,
-          reason: 'DeniedByPolicy',
-          figures: denialFigures(quoteDenial(denial)?.quote ?? 'a policy denies it', defaults),
-        })),
-      ...(!hasLimitRange && { mutation: verdicts.find(({ mutation }) => mutation)?.mutation ?? null }),
-    };
+    const learnt = this.learnt.get(namespace);
+    return learnt?.key === keyOf(request) ? { ...NOTHING, needingDefault: learnt.needingDefault } : NOTHING;
   }
 
-  private async judge(pods: ProbePods, { namespace, defaults, hasLimitRange }: ProbeRequest): Promise<Verdict> {
+  private async probeAll(request: ProbeRequest): Promise<ProbeResult> {
+    const { namespace, defaults } = request;
+    const trySample = async (image?: string): Promise<Verdict[]> => {
+      const pods = samplePods(namespace, defaults, image);
+      return pods === undefined ? [] : [await this.judge(pods, request)];
+    };
+    const isBlind = ({ denial, isDefaultAtFault }: Verdict): boolean => denial !== undefined && !isDefaultAtFault;
+    let samples = await trySample();
+    const workloads = await this.workloadsIn(request);
+    // Many clusters allow images from their own registries only.
+    const image = samples.some(isBlind) && ((await this.imageIn(namespace)) ?? imageOf(workloads[0]?.withDefault));
+    if (image) samples = await trySample(image);
+    const verdicts = [
+      ...samples,
+      ...(await pMap(workloads, (pods) => this.judge(pods, request), { concurrency: PARALLEL })),
+    ];
+
+    const sightings = verdicts
+      .filter(({ isDefaultAtFault }) => isDefaultAtFault)
+      .map(({ pods, denial = '' }): Sighting => ({
+        in: pods.subject,
+        maker: samples.some(isBlind) ? OPERATORS_PODS : undefined,
+        reason: 'DeniedByPolicy',
+        figures: denialFigures(quoteDenial(denial)?.quote ?? 'a policy denies it', defaults),
+      }));
+    const needingDefault = verdicts
+      .filter(({ pod, plain }) => pod !== undefined && plain.denial !== undefined)
+      .map(({ pods: { subject } }) => ({ kind: subject.kind, name: subject.name }));
+    const standIn = verdicts.find(({ pod }) => pod !== undefined) ?? verdicts[0];
+    // What was found may yet fail to be recorded, so it is asked again.
+    if (standIn === undefined || sightings.length > 0) this.learnt.delete(namespace);
+    else {
+      const denial = isBlind(standIn) ? standIn.denial : undefined;
+      this.learnt.set(namespace, { key: keyOf(request), pod: standIn.pods.withDefault, denial, needingDefault });
+    }
+    return { sightings, needingDefault, mutation: this.mutationAmong(verdicts, request) };
+  }
+
+  private mutationAmong(verdicts: readonly Verdict[], { namespace, defaults }: ProbeRequest): ProbeResult['mutation'] {
+    const admitted = verdicts.filter(({ plain }) => plain.pod !== undefined);
+    if (admitted.length === 0) return undefined;
+    const found = admitted.map(({ plain, pods }) => mutationIn(plain.pod, pods, defaults)).find(Boolean);
+    const doubts = found === undefined ? (this.doubted.get(namespace) ?? 0) - 1 : CLEAN_PROBES;
+    if (doubts > 0) this.doubted.set(namespace, doubts);
+    else this.doubted.delete(namespace);
+    return doubts > 0 ? found : null;
+  }
+
+  private async judge(pods: ProbePods, { namespace, hasLimitRange }: ProbeRequest): Promise<Verdict> {
     const isAdmitted = async (pod: object): Promise<boolean> => (await this.ask(namespace, pod)).pod !== undefined;
     const answer = await this.ask(namespace, pods.withDefault);
-    const plain = hasLimitRange ? undefined : (await this.ask(namespace, pods.without)).pod;
+    const plain = hasLimitRange ? {} : await this.ask(namespace, pods.without);
     const isDefaultAtFault =
       answer.denial !== undefined &&
-      (plain !== undefined || (await isAdmitted(pods.withZero)) || (await isAdmitted(pods.withSmall)));
-    return { ...answer, pods, isDefaultAtFault, mutation: mutationIn(plain, pods, defaults) };
+      (plain.pod !== undefined || (await isAdmitted(pods.withZero)) || (await isAdmitted(pods.withSmall)));
+    return { ...answer, pods, plain, isDefaultAtFault };
+  }
+
+  private async imageIn(namespace: string): Promise<string | undefined> {
+    for await (const { items } of this.cluster.list('Pod', { namespace })) return imageOf(items[0]);
+    return undefined;
   }
 
   private async ask(namespace: string, pod: object): Promise<Answer> {
@@ -127,8 +178,8 @@ export class Prober {
   }
 }
 
-function keyOf({ defaults }: ProbeRequest): string {
-  return `${defaults.limit}/${defaults.request}`;
+function keyOf({ defaults, denials }: ProbeRequest): string {
+  return `${defaults.limit}/${defaults.request}/${denials}`;
 }
 
 function rethrowBugs(error: unknown): undefined {

@@ -32,7 +32,7 @@ export interface Context extends Sources {
   /** Told of the namespaces in scope at each resync, for the metrics. */
   readonly onResync?: (assessments: readonly Assessment[], hasUnsafeTalos?: boolean) => void;
   readNodes(): Promise<Listing<Node>>;
-  isSampleDenied(request: ProbeRequest): Promise<boolean>;
+  probeHasNews(request: ProbeRequest): Promise<boolean>;
   newId(): string;
   now(): Date;
   /** Waits between half of this time and all of it. The jitter keeps replicas from moving in step. */
@@ -61,7 +61,7 @@ export function createContext(cluster: Cluster, settings: SettingsSource, log: L
     lastSeen: {},
     readNodes: () => nodes('', undefined),
     probe: (request) => prober.probe(request),
-    isSampleDenied: (request) => prober.isSampleDenied(request),
+    probeHasNews: (request) => prober.hasNews(request),
     newId: randomUUID,
     now: () => new Date(),
     pause: (milliseconds) => sleep((milliseconds * (1 + Math.random())) / 2),

@@ -1,5 +1,7 @@
 import { expect, it } from 'vitest';
 import { surroundingsIn } from '../../shared/core/admit/namespace.js';
+import { NO_RATIOS } from '../../shared/core/admit/ratio-settings.js';
+import { patchForPod } from '../../shared/core/admit/review.js';
 import {
   decideApply,
   decideScan,
@@ -9,7 +11,8 @@ import {
 } from '../../shared/core/index.js';
 import { isBlockedPod, MAX_BLOCKED } from '../../shared/core/protect/blocked.js';
 import { formatScan } from '../../shared/core/protect/scan.js';
-import { namespace, quota } from '../support/objects.js';
+import { describeNamespace } from '../../shared/core/protect/status.js';
+import { namespace, pod, quota, requesting } from '../support/objects.js';
 
 const settings = parseSettings({});
 const SYSTEM = { 'headroom.dev/system': 'true' };
@@ -39,6 +42,30 @@ it('keeps a denied or an outgrown workload on the list for as long as the hold, 
   expect(scan(home({ 'headroom.dev/status': 'protected' }, scanned({ blocked })), []).blocked).toEqual([]);
 });
 
+it('keeps the list through a foreign policy that comes and goes', () => {
+  const blocked = [blocker('db', 'UsageAboveDefault')];
+  const foreign = home({ ...SYSTEM, 'headroom.dev/status': 'foreign' }, { ...HOLD, ...scanned({ blocked }) });
+  const { patch } = decideApply({ namespace: foreign, settings, limitRanges: [], quotas: [], newHoldId: 'new' });
+  const pending = home({ ...SYSTEM, 'headroom.dev/status': 'pending' }, { ...HOLD, ...patch.annotations });
+  expect(scan(pending, [])).toMatchObject({ limit: settings.limit, blocked });
+});
+
+it.each([
+  ['80Gi', { vpaUpdates: 'Pod resources updated by db: container 0: memory request' }],
+  ['40Gi', {}],
+])('gives a request of 40Gi the limit %s under the annotations %j', (memory, annotations) => {
+  const object = pod('sys', 'db', requesting('40Gi'), { annotations });
+  const facts = { namespace: home(HELD, scanned({})), settings, limitRanges: [], quotas: [] };
+  const patch = patchForPod(object, { ...surroundingsIn(facts), ratios: NO_RATIOS });
+  expect(patch[0].value.limits).toEqual({ memory });
+});
+
+it('lists a workload whose pod-level request has no room as uncovered', () => {
+  const cramped = { ...blocker('web', 'PodRequestBelowDefault'), request: 0n, pods: [] };
+  const facts = { namespace: home(HELD, HOLD), settings, limitRanges: [], quotas: [], targeting: 'targeted' };
+  expect(describeNamespace({ ...facts, liveBlockers: [cramped] }).uncovered).toMatchObject([{ name: 'web' }]);
+});
+
 it.each([
   [0, [blocker('a')]],
   [3, [{ ...blocker('sys'), kind: 'Namespace' }]],
@@ -58,6 +85,9 @@ it.each([
   [true, 'Pod', 'one', { name: 'one', ownerReferences: [] }],
   [true, 'Pod', 'task-x7k2p', { generateName: 'task-', ownerReferences: [] }],
   [false, 'Pod', 'one', { name: 'two', ownerReferences: [] }],
+  [true, 'Pod', '*', under('PodSet', 'db-a')],
+  [true, 'Pod', '*', { name: 'one', ownerReferences: [] }],
+  [false, 'Pod', '*', under('DaemonSet', 'cni')],
   [true, 'Namespace', 'sys', under('DaemonSet', 'cni')],
 ])('%s: the entry %s %s is for the pod %j', (isBlocked, kind, name, pod) => {
   expect(isBlockedPod([{ kind, name }], pod)).toBe(isBlocked);

@@ -9,7 +9,17 @@ import { CHART, helm, helmPath, runAdmit, runPod, tokenOf } from '../support/cha
 import { scratchFolder } from '../support/cli.js';
 import { autoscaler, serveCustomKinds, verticalAutoscaler } from '../support/custom-resources.js';
 import { dataPath } from '../support/data.js';
-import { BARE, container, namespace, OVERSIZED, pod, quota, requesting, workload } from '../support/objects.js';
+import {
+  BARE,
+  container,
+  namespace,
+  OVERSIZED,
+  pod,
+  quota,
+  requesting,
+  warning,
+  workload,
+} from '../support/objects.js';
 import { enforce, NO_LARGE_LIMIT } from '../support/policies.js';
 import { startMutator } from '../support/webhook.js';
 import { describeOnServer } from '../support/world.js';
@@ -53,8 +63,8 @@ describeOnServer("the chart's default values", OPTIONS, (world) => {
     (await world.get(`/api/v1/namespaces/${name}/pods?labelSelector=app=${app}`)).items.filter(isReady);
   const runs = (name, app, ...memory) =>
     expect.poll(async () => (await podsOf(name, app)).map(memoryOf)).toEqual(memory);
-  const tried = async (name, spec = BARE) => {
-    const { body } = await world.tryPod(name, spec);
+  const tried = async (name, spec = BARE, metadata) => {
+    const { body } = await world.tryPod(name, spec, metadata);
     return body.spec ? memoryOf(body) : body.message;
   };
   const restart = (name, app) => world.admin.must('DELETE', `/api/v1/namespaces/${name}/pods?labelSelector=app=${app}`);
@@ -148,6 +158,33 @@ describeOnServer("the chart's default values", OPTIONS, (world) => {
     );
   });
 
+  it("lets an operator's pods through, although it reports their denial on a resource that they do not name", async () => {
+    const name = await protectedNamespace();
+    const labels = { app: 'db' };
+    const expression = `object.metadata.?labels.?app.orValue('') != 'db' || ${NO_LARGE_LIMIT.expression}`;
+    await deny(name, { ...NO_LARGE_LIMIT, expression }, { labels });
+    const ownerReferences = [{ apiVersion: 'x.io/v1', kind: 'PodSet', name: 'database-a', uid: '1', controller: true }];
+    await world.apply(warning(name, 'denied', await tried(name, BARE, { labels, ownerReferences })));
+    await expectOthersCovered(name);
+    for (const metadata of [{ labels }, { labels, ownerReferences }])
+      await expect.poll(() => tried(name, BARE, metadata)).toBe(NOTHING);
+    expect((await world.headroom(['status'])).stdout).toContain('no built-in workload makes stays uncovered');
+  });
+
+  it('gives the default back to a workload that a policy denies without it', async () => {
+    const name = await protectedNamespace();
+    await deny(name, {
+      expression:
+        'object.spec.containers.all(c, c.?resources.?requests.?cpu.hasValue() && c.?resources.?limits.?memory.hasValue())',
+      message: 'CPU and memory requests and limits are required',
+    });
+    await world.apply(workload('Deployment', name, 'web'));
+    await becomes(name, { status: 'held', default: undefined, scan: { blocked: [{ name: 'web' }] } });
+    const containers = [{ ...container('app'), resources: { requests: { cpu: '10m' } } }];
+    await world.patch(workload('Deployment', name, 'web'), { spec: { template: { spec: { containers } } } });
+    await runs(name, 'web', COVERED);
+  });
+
   it('finds a policy whose denial nobody reports, and names the pods that still break it', async () => {
     const name = await protectedNamespace();
     await deny(name, AT_MOST_12GI);
@@ -233,14 +270,19 @@ describeOnServer("the chart's default values", OPTIONS, (world) => {
     await world.label(name, { 'headroom.dev/system': 'true' });
     await becomes(name, { status: 'held', limit: '32Gi' });
     const report = (await world.headroom(['rollout', name, '--yes', '--pause', '0', '-o', 'json'])).json();
-    expect(results(report).slice(-3)).toEqual(['evict done', 'SingleReplica not-run', 'WouldBeRefused not-run']);
+    expect(results(report)).toEqual([
+      'resize done',
+      'resize done',
+      'evict done',
+      'evict done',
+      'WouldBeRefused not-run',
+    ]);
     await Promise.all([
       runs(name, 'agent', COVERED, COVERED),
       runs(name, 'store', '1Gi/32Gi'),
+      runs(name, 'big', '40Gi/40Gi'),
       runs(name, 'jvm', NOTHING),
     ]);
-    await world.headroom(['rollout', `${name}/big`, '--yes', '--include', 'SingleReplica']);
-    await runs(name, 'big', '40Gi/40Gi');
   });
 
   it('names the pod whose default uses up a later quota', async () => {

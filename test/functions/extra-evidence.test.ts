@@ -177,6 +177,7 @@ describeOnServer('extra evidence', {}, (world) => {
       'HorizontalPodAutoscaler',
       'PodMetrics',
       'Rollout.argoproj.io',
+      'VerticalPodAutoscaler',
       'VirtualMachine.kubevirt.io',
       // Its group is served, and the server checks the right before it looks for the kind.
       'VirtualMachineInstance.kubevirt.io',

@@ -6,9 +6,9 @@ import { helmPath, isHook, render, tokenOf } from '../support/chart.js';
 import { BIN, cleanEnvironment } from '../support/cli.js';
 import { dataPath } from '../support/data.js';
 import { forgetEverything } from '../support/forget.js';
-import { BARE, container, namespace, pod, workload } from '../support/objects.js';
+import { BARE, container, namespace, pod, warning, workload } from '../support/objects.js';
 import { enforce, NO_LARGE_LIMIT } from '../support/policies.js';
-import { register, startAdmit } from '../support/webhook.js';
+import { register, startAdmit, startMutator } from '../support/webhook.js';
 import { describeOnServer } from '../support/world.js';
 
 const LARGE = { containers: [container('app', { limit: '9Gi' })] };
@@ -144,14 +144,82 @@ describeOnServer('admission policies on pods', { controllers: true }, (world) =>
     expect(await pipeline.resync()).toMatchObject({ changes: [], failures: [] });
     expect([world.tap.writes(), world.tap.dryRuns().length]).toEqual([[], 2]);
 
-    // A workload's own pod stands in for the sample there, so a later policy on memory is seen.
+    // The sample takes an image from the namespace there, so a later policy on memory is seen.
     await world.patch(
       { ...POLICY, metadata: { name: `pods-${strict}` } },
       { spec: { validations: [{ expression, message: 'a foreign image' }, NO_LARGE_LIMIT] } },
     );
     await expect.poll(async () => (await world.tryPod(strict, BARE)).status).toBe(422);
     await pipeline.resync();
-    expect(await world.stored(strict)).toMatchObject({ status: 'held', scan: { blocked: [{ name: 'nightly' }] } });
+    const blocked = [{ name: 'nightly' }, { kind: 'Namespace' }];
+    expect(await world.stored(strict)).toMatchObject({ status: 'held', scan: { blocked } });
+  });
+
+  it('sees past a list of allowed images where no limit-free workload is in sight', async () => {
+    const name = await world.newNamespace();
+    const images = { expression: "object.spec.containers.all(c, c.image.startsWith('example.invalid/'))" };
+    await deny(name, { ...images, message: 'a foreign image' }, { containers: [{ name: 'app', image: 'other' }] });
+    const pipeline = world.pipeline();
+    await pipeline.resync();
+    await world.apply(pod(name, 'sized', { containers: [container('app', { limit: '1Gi' })] }));
+    await world.patch(
+      { ...POLICY, metadata: { name: `pods-${name}` } },
+      { spec: { validations: [{ ...images, message: 'a foreign image' }, NO_LARGE_LIMIT] } },
+    );
+    await expect.poll(async () => (await world.tryPod(name, BARE)).status).toBe(422);
+    await pipeline.resync();
+    expect(await world.stored(name)).toMatchObject({ status: 'held', scan: { blocked: [{ kind: 'Namespace' }] } });
+  });
+
+  it('probes a denial that has another cause once, and not at every resync', async () => {
+    const name = await world.newNamespace();
+    await world.apply(workload('CronJob', name, 'nightly'));
+    const pipeline = world.pipeline();
+    await pipeline.resync();
+    const message = 'Error creating: admission webhook "owners.example.com" denied the request: needs an owner label';
+    await world.apply(workload('DaemonSet', name, 'agent'));
+    await world.apply({
+      ...warning(name, 'denied', message),
+      involvedObject: { kind: 'DaemonSet', name: 'agent', namespace: name },
+    });
+    const dryRuns = async () => (world.tap.reset(), await pipeline.resync(), world.tap.dryRuns().length);
+    expect([await dryRuns(), await dryRuns()]).toEqual([3, 1]);
+  });
+
+  it('takes a workload off the list for admit once it is deleted', async () => {
+    const name = await world.newNamespace();
+    await deny(name, {
+      ...NO_LARGE_LIMIT,
+      expression: `has(object.metadata.ownerReferences) && ${NO_LARGE_LIMIT.expression}`,
+    });
+    await world.apply(workload('CronJob', name, 'a'), workload('CronJob', name, 'b'));
+    const listed = async () => (await world.settle(name)).scan.blocked.map((each) => each.name);
+    // The sample has no owner, and so tells nothing of operators' pods here.
+    expect(await listed()).toEqual(['a', 'b', '*']);
+    await world.remove(workload('CronJob', name, 'a'));
+    expect(await listed()).toEqual(['b', '*']);
+  });
+
+  it("keeps another webhook's memory through probes that cannot tell, and through its restart", async () => {
+    let isUp = true;
+    const value = { limits: { memory: '2Gi' } };
+    const fill = ({ spec }) =>
+      isUp && !spec.containers[0].resources.limits ? [{ op: 'add', path: '/spec/containers/0/resources', value }] : [];
+    await startMutator(world, 'sizer', fill, { namespaceSelector: { matchLabels: { sized: 'yes' } } });
+    const name = await world.newNamespace({ labels: { 'headroom.dev/system': 'true', sized: 'yes' } });
+    await expect
+      .poll(async () => (await world.tryPod(name, BARE)).body.spec.containers[0].resources)
+      .toMatchObject(value);
+    const pipeline = world.pipeline();
+    const status = async () => (await pipeline.resync(), (await world.stored(name)).status);
+    expect(await status()).toBe('foreign');
+
+    const message = 'exceeded quota: count';
+    world.tap.intercept(/^POST .*\/pods\?/, (_, response) => response.writeHead(403).end(JSON.stringify({ message })));
+    expect((await world.settle(name)).status).toBe('foreign');
+    world.tap.reset();
+    isUp = false;
+    expect([await status(), await status(), await status()]).toEqual(['foreign', 'foreign', 'protected']);
   });
 
   it('goes on without the probe under an account that may not create pods, and says so', async () => {

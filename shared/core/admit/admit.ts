@@ -3,7 +3,7 @@ import { DEFAULTED_ANNOTATION, IDENTITIES, LIMIT_LABEL } from '../identity.js';
 import { parseJson } from '../json.js';
 import { defaultsOf, isOurs, type LimitRange } from '../kube/limit-range.js';
 import { quantitySchema } from '../kube/objects.js';
-import { defaultedContainers } from '../kube/as-written.js';
+import { defaultedContainers, VPA_ANNOTATION } from '../kube/as-written.js';
 import type { MemoryConfig } from '../kube/memory-config.js';
 import { type Container, namesAnAmount, type PodSpec } from '../kube/pod.js';
 import { MIRROR_ANNOTATION } from '../kube/workload.js';
@@ -56,9 +56,12 @@ export function decideAdmission(input: AdmitInput): Admission | undefined {
   const written = withoutOurDefaults(input.pod, input.annotations, ours);
   const isWithheld = input.isBlocked === true || ours.some((each) => isHarmedBy(each, written, input.memoryConfig));
   if (isWithheld) draft.replace(written);
+  const isAutoscaled = input.annotations[VPA_ANNOTATION]?.includes('memory request') === true;
   const treated =
     defaults && !isWithheld
-      ? draft.attempt('memory', (container) => withPerPodDefault(container, input.pod, defaults, ourLimits))
+      ? draft.attempt('memory', (container) =>
+          withPerPodDefault(container, input.pod, defaults, ourLimits, isAutoscaled),
+        )
       : [];
   const defaulted = isWithheld ? [] : [...new Set([...earlier, ...treated])];
   if (treated.length > 0 || defaulted.length < earlier.length)

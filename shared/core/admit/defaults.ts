@@ -3,12 +3,16 @@ import { max, min, type Quantity } from '../kube/quantity.js';
 import type { Defaults } from '../settings.js';
 import { withAmounts } from './bounds.js';
 
-/** The larger of the limit and the container's request. `injected` are the limits that our LimitRange may have given. */
+/**
+ * The larger of the limit and the container's request. `injected` are the limits that our LimitRange may have given.
+ * A request that a VPA has set `isEstimate` of real use, and gets as much again for a spike.
+ */
 export function withPerPodDefault(
   container: Container,
   pod: PodSpec,
   defaults: Defaults,
   injected: readonly Quantity[],
+  isEstimate = false,
 ): Container {
   const request = container.requests.memory;
   const limit = container.limits.memory;
@@ -24,6 +28,6 @@ export function withPerPodDefault(
     container,
     'memory',
     request ?? min(defaults.request, defaults.limit),
-    max(defaults.limit, request),
+    max(defaults.limit, isEstimate && request ? 2n * request : request),
   );
 }

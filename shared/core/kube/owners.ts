@@ -69,3 +69,7 @@ export class Owners {
     return this.implied.get(keyOf(object)) ?? (isInSight ? guess : undefined);
   }
 }
+
+export function isSame(a: Named, b: Named): boolean {
+  return a.kind === b.kind && a.name === b.name;
+}

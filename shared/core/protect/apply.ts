@@ -19,7 +19,7 @@ import { changesOnly, type Namespace, type NamespacePatch } from '../kube/object
 import { formatQuantity, type Quantity } from '../kube/quantity.js';
 import { effectiveSettings } from './assess.js';
 import type { Explanation, Notice } from './reasons.js';
-import { formatScan, isScanFor, readScan, type ScanRecord } from './scan.js';
+import { formatScan, isScanFor, outdatedScan, readScan, type ScanRecord } from './scan.js';
 import { isEnabled, isEnforced, type Settings } from '../settings.js';
 import {
   effectiveState,
@@ -288,7 +288,7 @@ function annotationsFor(row: Row, { namespace, settings: { identity }, scan }: F
   return {
     ...(row.state && stateAnnotation(namespace, identity, row.state)),
     ...(row.judged && scan && { [identity.ackKey]: null, [SCAN_ANNOTATION]: formatScan({ ...scan, ack: undefined }) }),
-    ...(row.dropsScan && { [SCAN_ANNOTATION]: null }),
+    ...(row.dropsScan && { [SCAN_ANNOTATION]: outdatedScan(scan, namespace.name) }),
   };
 }
 

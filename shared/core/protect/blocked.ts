@@ -1,6 +1,7 @@
 // The workloads that admit must leave alone. Most causes are out of a pod's sight, so scan lists them on the Namespace.
 import { controllerOf, type Metadata } from '../kube/objects.js';
-import type { Named } from '../kube/owners.js';
+import { isSame, type Named } from '../kube/owners.js';
+import { isWorkloadKind } from '../kube/workload.js';
 import { compareText } from '../text.js';
 import { type Blocker, blockerKey, harmsPerPod } from './blockers.js';
 
@@ -8,6 +9,9 @@ export type Blocked = Pick<Blocker, 'kind' | 'name' | 'reason'>;
 
 /** Past this many entries the list names the Namespace instead, which stands for all its workloads. */
 export const MAX_BLOCKED = 100;
+
+/** The entry for every pod that no built-in workload makes, where it cannot be told which of those a policy denies. */
+export const OPERATORS_PODS: Named = { kind: 'Pod', name: '*' };
 
 /** These go out of sight without being fixed: a pod without the default is not denied, and a new pod starts small. */
 export function outlastsItsSign({ reason }: Blocked): boolean {
@@ -33,10 +37,9 @@ export function blocksAll(blocked: readonly Named[]): boolean {
 }
 
 export function isBlockedWorkload(blocked: readonly Named[], ...names: readonly Named[]): boolean {
-  return (
-    blocksAll(blocked) ||
-    blocked.some((each) => names.some(({ kind, name }) => kind === each.kind && name === each.name))
-  );
+  const isBuiltIn = names.some(({ kind }) => kind !== 'Pod' && isWorkloadKind(kind));
+  const entries = isBuiltIn ? names : [...names, OPERATORS_PODS];
+  return blocksAll(blocked) || blocked.some((each) => entries.some((entry) => isSame(each, entry)));
 }
 
 /** A pod names only its own controller, whose name is that of its maker, a dash and a hash or a time. */

@@ -4,7 +4,7 @@ import { countsForCoverage, type Coverage, isCovered, isWithoutPods } from '../k
 import { describedPods } from '../kube/custom-resource.js';
 import { CUSTOM, isCustom, nameOf } from '../kube/kinds.js';
 import type { LimitRange } from '../kube/limit-range.js';
-import { type Named, Owners } from '../kube/owners.js';
+import { isSame, type Named, Owners } from '../kube/owners.js';
 import { type PodUsage, podUsageSchema } from '../kube/pod-metrics.js';
 import { DERIVES_LATE_FROM, isLimitFree, type PodSpec } from '../kube/pod.js';
 import { max } from '../kube/quantity.js';
@@ -18,8 +18,9 @@ import {
 } from '../kube/workload.js';
 import type { Defaults } from '../settings.js';
 import { type MemoryTarget, memoryTargetsSchema, unsizedContainers } from './autoscaler.js';
+import type { Blocked } from './blocked.js';
 import { type Blocker, podBlockers } from './blockers.js';
-import { memoryDenialIn, podDenialIn } from './denial.js';
+import { podDenialIn } from './denial.js';
 import { harmfulEffects } from './effects.js';
 import { type ExtraKind, isExtraKind } from './extra-evidence.js';
 import { glanceAt } from './glance.js';
@@ -57,8 +58,10 @@ export interface Findings {
   readonly blockers: readonly FoundBlocker[];
   /** What could not be read or understood. A scan with any is partial. */
   readonly gaps: readonly string[];
-  /** Set where a pod that would get the default was denied, in words that do not say whether for that. */
-  readonly hasUnexplainedDenial?: boolean;
+  /** Stands for the reported denials of pods that would get the default, whatever their words, and changes with them. */
+  readonly denials?: string;
+  /** The workloads whose denial on record counts no longer. */
+  readonly cleared?: readonly Named[];
 }
 
 /** Takes one namespace's objects in any order and keeps only what bears on its blockers, so pages can be let go. */
@@ -81,6 +84,10 @@ export class Evidence {
   missesPods = false;
   /** Set when the metrics are served, but did not answer. */
   isUnmeasured = false;
+  /** What admit has been told to leave alone. */
+  blocked: readonly Blocked[] = [];
+  /** The workloads whose pods the probe saw denied without the default, and admitted with it. */
+  needingDefault: readonly Named[] = [];
 
   /** Every template, and the pods that matter. */
   private readonly workloads: Kept[] = [];
@@ -218,16 +225,24 @@ export class Evidence {
     ]);
     const unseen = this.earlier.filter(({ reason }) => reason !== 'UsageAboveDefault' || this.isUnmeasured);
     sightings.push(...this.probed, ...earlierBlockers(unseen, workloads, owners));
-    const keyOf = (subject: Named): string => JSON.stringify(owners.workloadOf(subject));
-    const explained = new Set(
-      sightings.filter(({ reason }) => reason === 'DeniedByPolicy').map((each) => keyOf(each.in)),
+    const isHelped = ({ reason, in: subject }: Sighting): boolean =>
+      reason === 'DeniedByPolicy' && this.needingDefault.some((each) => isSame(each, owners.workloadOf(subject)));
+    const blockers = toBlockers(
+      sightings.filter((each) => !isHelped(each)),
+      owners,
     );
-    const hasUnexplainedDenial = denials.some(
-      (each) =>
-        !memoryDenialIn(each) && !explained.has(keyOf(each.about)) && mayGetDefault(each.about, workloads, owners),
-    );
-    const gaps = [...this.gaps].sort();
-    return { blockers: toBlockers(sightings, owners), gaps, ...(hasUnexplainedDenial && { hasUnexplainedDenial }) };
+    // A bare pod may be about to be created again. Should a template return, its controller reports the denial anew.
+    const mended = this.blocked.filter((each) => each.kind !== 'Pod' && !mayGetDefault(each, workloads, owners));
+    const cleared = [...this.needingDefault, ...mended];
+    const reported = denials
+      .filter(({ about }) => mayGetDefault(about, workloads, owners))
+      .map(({ about, lastSeen }) => `${about.kind}/${about.name}@${lastSeen}`);
+    return {
+      blockers,
+      gaps: [...this.gaps].sort(),
+      ...(reported.length > 0 && { denials: reported.sort().join() }),
+      ...(cleared.length > 0 && { cleared }),
+    };
   }
 
   private askAboutPods(): void {

@@ -12,6 +12,8 @@ export interface ProbeRequest {
   readonly defaults: Defaults;
   /** One sample pod, or that and a pod of each limit-free workload. */
   readonly extent: 'sample' | 'all';
+  /** As in `Findings`. The sample is not enough where these are new. */
+  readonly denials?: string | undefined;
   /** The kinds that those workloads are of. */
   readonly kinds: readonly WorkloadKind[];
   /** Our LimitRange fills in every pod, so that none can be sent without the default. */
@@ -24,12 +26,12 @@ export function probeNeed(assessment: Assessment): ProbeRequest | undefined {
   if (!isScanned || !settings.probe || findings.gaps.length > 0) return undefined;
   // A withdrawal must not wait for anyone's webhook. The scan that follows it asks.
   if (ours !== undefined && findings.blockers.length > 0) return undefined;
-  const where = { namespace: namespace.name, kinds, hasLimitRange: ours !== undefined };
+  const where = { namespace: namespace.name, kinds, hasLimitRange: ours !== undefined, denials: findings.denials };
   const { limit, request } = settings;
   if (mayGetAnotherDefault(assessment)) return { ...where, defaults: { limit, request }, extent: 'all' };
   const given = parseQuantity(namespace.labels[LIMIT_LABEL] ?? '');
   if (!given) return undefined;
-  return { ...where, defaults: { limit: given, request }, extent: findings.hasUnexplainedDenial ? 'all' : 'sample' };
+  return { ...where, defaults: { limit: given, request }, extent: 'sample' };
 }
 
 /** Whether apply may create or change the default, or end a hold, on this scan. */

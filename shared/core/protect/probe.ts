@@ -84,16 +84,22 @@ export function probePodsOf(
 }
 
 /** Stands for the pods that nothing in sight predicts. It meets the restricted Pod Security Standard. */
-export function samplePods(namespace: string, defaults: Defaults): ProbePods | undefined {
+export function samplePods(namespace: string, defaults: Defaults, image = 'headroom-probe:1'): ProbePods | undefined {
   const securityContext = {
     allowPrivilegeEscalation: false,
     capabilities: { drop: ['ALL'] },
     runAsNonRoot: true,
     seccompProfile: { type: 'RuntimeDefault' },
   };
-  const spec = { containers: [{ name: 'sample', image: 'headroom-probe:1', securityContext }] };
+  const spec = { containers: [{ name: 'sample', image, securityContext }] };
   const pods = probePodsOf('Pod', { metadata: { name: 'sample' }, spec }, defaults);
   return pods && { ...pods, subject: { kind: 'Namespace', name: namespace } };
+}
+
+const imageSchema = z.object({ spec: z.object({ containers: z.array(z.object({ image: z.string() })) }) });
+
+export function imageOf(pod: unknown): string | undefined {
+  return imageSchema.safeParse(pod).data?.spec.containers[0]?.image;
 }
 
 const annotatedSchema = z.object({ metadata: z.object({ annotations: stringMapSchema }) });

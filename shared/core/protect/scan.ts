@@ -7,6 +7,7 @@ import type { Findings } from './evidence.js';
 import { SCAN_ANNOTATION, statusOf } from '../identity.js';
 import { parseJson } from '../json.js';
 import { type Namespace, quantitySchema } from '../kube/objects.js';
+import { isSame } from '../kube/owners.js';
 import { formatQuantity } from '../kube/quantity.js';
 import type { Defaults, Settings } from '../settings.js';
 import { readAck, readState } from './state.js';
@@ -85,6 +86,12 @@ export function formatScan(record: ScanRecord): string {
   });
 }
 
+/** What is left of a record that must be made anew: admit's list, under a limit that no settings ask for. */
+export function outdatedScan(record: ScanRecord | undefined, namespace: string): string | null {
+  const blocked = blockedIn(record, namespace);
+  return blocked.length === 0 ? null : formatScan({ limit: 0n, request: 0n, blockers: [], more: 0, blocked });
+}
+
 export interface ScanInput {
   readonly namespace: Namespace;
   readonly settings: Settings;
@@ -134,7 +141,9 @@ function stillBlocked(previous: ScanRecord | undefined, input: ScanInput, isUnhe
   const state = readState(namespace, settings.identity);
   const isHeld = state.ok && state.value.hold !== undefined;
   const unheeded = isUnheeded && previous?.blockers.length ? blocked : [];
-  return [...unheeded, ...(isHeld ? blocked.filter(outlastsItsSign) : [])];
+  const isCleared = (entry: Blocked): boolean =>
+    entry.reason === 'DeniedByPolicy' && (findings.cleared ?? []).some((each) => isSame(each, entry));
+  return [...unheeded, ...(isHeld ? blocked.filter((each) => outlastsItsSign(each) && !isCleared(each)) : [])];
 }
 
 /** An entry that has done its work stays on record while it is in the settings, which saves a write. */

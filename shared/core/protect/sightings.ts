@@ -1,6 +1,6 @@
 // Turns what the evidence has kept into blockers.
 import { CUSTOM, groupOf, isCustom } from '../kube/kinds.js';
-import type { Named, Owners } from '../kube/owners.js';
+import { isSame, type Named, type Owners } from '../kube/owners.js';
 import { formatMemory, type PodUsage } from '../kube/pod-metrics.js';
 import { isLimitFree } from '../kube/pod.js';
 import { formatQuantity, type Quantity } from '../kube/quantity.js';
@@ -8,6 +8,7 @@ import { isWorkloadKind, type Workload } from '../kube/workload.js';
 import type { Defaults } from '../settings.js';
 import { compareText } from '../text.js';
 import { type MemoryTarget, unsizedContainers } from './autoscaler.js';
+import { OPERATORS_PODS } from './blocked.js';
 import { type Blocker, blockerKey, figuresOf, harmsPerPod, podBlockers } from './blockers.js';
 import { memoryDenialIn } from './denial.js';
 import { harmfulEffects } from './effects.js';
@@ -31,10 +32,11 @@ export type Kept = Pick<
 export interface Sighting extends Pick<Blocker, 'reason' | 'container' | 'figures'> {
   readonly in: Named & Partial<Kept>;
   readonly request?: Quantity;
+  /** What else admit must leave alone for it. */
+  readonly maker?: Named | undefined;
 }
 
 const limitOf = ({ limit }: Defaults): string => `the default limit is ${formatQuantity(limit)}`;
-const isSame = (a: Named, b: Named): boolean => a.kind === b.kind && a.name === b.name;
 
 export function refusedPods(workloads: readonly Kept[], defaults: Defaults, minor: number | undefined): Sighting[] {
   return workloads.flatMap((workload) =>
@@ -101,8 +103,13 @@ export function reportedDenials(
   return warnings.flatMap((warning) => {
     const quote = memoryDenialIn(warning);
     if (quote === undefined) return [];
-    if (!mayGetDefault(warning.about, workloads, owners)) return [];
-    return { in: warning.about, reason: 'DeniedByPolicy', figures: denialFigures(quote, defaults) } as const;
+    const { about } = warning;
+    if (!mayGetDefault(about, workloads, owners)) return [];
+    // An operator may report on its top resource, while its pods name a child of that, or nothing.
+    const isNamedByPods =
+      isWorkloadKind(about.kind) || workloads.some(({ controller }) => controller && isSame(controller, about));
+    const maker = isNamedByPods ? undefined : OPERATORS_PODS;
+    return { in: about, maker, reason: 'DeniedByPolicy', figures: denialFigures(quote, defaults) } as const;
   });
 }
 
@@ -194,7 +201,7 @@ export function toBlockers(all: readonly Sighting[], owners: Owners): FoundBlock
         figures,
         request,
       };
-      const maker = isSame(own.workload, workload) ? undefined : own.workload;
+      const maker = own.maker ?? (isSame(own.workload, workload) ? undefined : own.workload);
       return { ...blocker, ...whereToEdit(source.in, workload, top), pod, maker };
     })
     .sort(

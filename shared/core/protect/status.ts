@@ -106,7 +106,10 @@ export function describeNamespace(given: StatusInput): NamespaceStatus {
 
 function uncoveredIn(namespace: Namespace, live: readonly FoundBlocker[] = []): NamespaceStatus['uncovered'] {
   if (statusOf(namespace) !== 'held') return undefined;
-  const blocked = blockedAmong([...live, ...blockedIn(readScan(namespace), namespace.name)], namespace.name);
+  const listed = blockedAmong([...live, ...blockedIn(readScan(namespace), namespace.name)], namespace.name);
+  // admit sees this one in the pod, so it is on no list.
+  const cramped = live.filter(({ reason }) => reason === 'PodRequestBelowDefault');
+  const blocked = [...listed, ...cramped.map(({ kind, name, reason }) => ({ kind, name, reason }))];
   return blocked.length === 0 ? undefined : blocked.map((each) => ({ ...each, fix: mendForBlocker(each) }));
 }
 
