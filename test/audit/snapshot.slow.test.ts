@@ -12,6 +12,14 @@ const readersOfTheLimit = ({ namespaces }) =>
       .map(({ kind, name }) => ({ rule: 'downward-api-memory', namespace, kind, name })),
   );
 
+/** It has no request, so at 512Mi its autoscaler would keep its limit at only 16 times the recommendation. */
+const SCALED_DOWN = {
+  rule: 'vpa-scales-default',
+  namespace: 'cozy-vertical-pod-autoscaler',
+  kind: 'Deployment',
+  name: 'vertical-pod-autoscaler-recommender',
+};
+
 function agreesWithTheFacts(audit) {
   it.each(['32Gi', '4Gi', '512Mi', '128Mi'])('finds the totals and the blockers at %s', async (limit) => {
     const facts = snapshotFacts();
@@ -23,6 +31,7 @@ function agreesWithTheFacts(audit) {
       ...expected('blockers', 'request-above-default'),
       ...expected('podLimitBelowDefault', 'pod-limit-below-default'),
       ...readersOfTheLimit(facts),
+      ...(limit.endsWith('Mi') ? [SCALED_DOWN] : []),
     ];
 
     const result = await audit(['--limit', limit, '-o', 'json']);
@@ -32,7 +41,9 @@ function agreesWithTheFacts(audit) {
     expect(namespaces.map(({ name }) => name)).toEqual(facts.systemNamespaces);
     expect(findings.filter(({ severity }) => severity === 'error')).toMatchObject(blockers);
     expect(namespaces.filter(({ status }) => status !== 'protected')).toMatchObject(
-      blockers.map(({ namespace, kind, name }) => ({ name: namespace, status: 'held', blockers: [{ kind, name }] })),
+      blockers
+        .map(({ namespace, kind, name }) => ({ name: namespace, status: 'held', blockers: [{ kind, name }] }))
+        .sort((a, b) => a.name.localeCompare(b.name)),
     );
   });
 }

@@ -1,7 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { parseDocuments } from '../../shared/files/read-files.js';
 import { HELM_3, HELM_4 } from '../../tools/control-plane/binaries.js';
-import { CHART, ofKind } from '../support/chart.js';
+import { CHART, objectsIn, ofKind } from '../support/chart.js';
 import { cleanEnvironment, execute } from '../support/cli.js';
 import { need } from '../support/tools.js';
 
@@ -29,6 +28,8 @@ const SHAPES = [
   { ...ADD_ONS, mode: 'deployment' },
 ];
 
+const withoutAdmit = (objects) => objects.filter(({ metadata }) => metadata.name !== 'headroom-admit');
+
 /** What each Helm makes of the chart, which must be the same. */
 async function render(values, flags) {
   const args = ['template', 'headroom', CHART, '-n', 'headroom', '-f', '-', ...flags];
@@ -37,7 +38,8 @@ async function render(values, flags) {
   );
   const [third, fourth] = results.map(({ code, stdout, stderr }) => {
     if (code !== 0) throw new Error(stderr);
-    return parseDocuments(stdout, 'chart').documents.map(({ value }) => value);
+    // Helm 4 knows more kinds than Helm 3, and so puts them in another order.
+    return objectsIn(stdout).toSorted((a, b) => a.kind.localeCompare(b.kind));
   });
   expect(third).toEqual(fourth);
   return fourth;
@@ -60,7 +62,7 @@ describe.skipIf(helms.includes(undefined))('the chart under Helm 3, Helm 4 and A
       expect(served, cluster.join()).toEqual(expect.arrayContaining(optional));
 
       const isKnative = cluster.includes('serving') && cluster.includes('eventing') && values.mode !== 'deployment';
-      const runs = ['Service', 'Deployment'].map((kind) => ofKind(objects, kind).length > 0);
+      const runs = ['Service', 'Deployment'].map((kind) => ofKind(withoutAdmit(objects), kind).length > 0);
       expect(runs, cluster.join()).toEqual([isKnative, !isKnative]);
       if (watched.length > 0)
         expect(used).toEqual(expect.arrayContaining(served.filter((kind) => !kind.includes('knative'))));
@@ -69,7 +71,7 @@ describe.skipIf(helms.includes(undefined))('the chart under Helm 3, Helm 4 and A
 
   it.each(SHAPES)('assumes Knative, Cozystack and Flux in a bare "helm template", with %j', async (values) => {
     const objects = await render(values, ['--kube-version', '1.34.3']);
-    expect(ofKind(objects, 'Service').length > 0).toBe(values.mode !== 'deployment');
+    expect(ofKind(withoutAdmit(objects), 'Service').length > 0).toBe(values.mode !== 'deployment');
     expect(JSON.stringify(objects)).toContain('packagesources');
   });
 

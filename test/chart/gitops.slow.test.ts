@@ -28,7 +28,11 @@ describeOnServer('the steps of docs/gitops.md', { skip: !helmPath }, (world) => 
     await world.apply(workload('Deployment', 'rook-ceph', 'osd', OVERSIZED));
     const cache = await world.create(workload('Deployment', 'monitoring', 'cache', requesting('20Gi')));
 
-    const running = await runPod(world, ofKind(await commit(STEPS[0]), 'Deployment')[0]);
+    const deployments = ofKind(await commit(STEPS[0]), 'Deployment');
+    const running = await runPod(
+      world,
+      deployments.find(({ metadata }) => metadata.name === 'headroom-functions'),
+    );
     await becomes('observed -', 'observed -', 'observed -');
     expect((await world.get('/api/v1/limitranges')).items).toEqual([]);
     expect(await world.stored('rook-ceph')).toMatchObject({ state: undefined, limit: undefined });
