@@ -26,7 +26,7 @@ import { SCAN } from './declaration.js';
 import { keysFor } from './filter.js';
 import { checkTalos, needsTalosCheck, type TalosCheck } from './nodes.js';
 
-const PARALLEL_SAMPLES = 8;
+const PARALLEL_SAMPLES = 16;
 
 /** Records on each targeted Namespace what the default would get refused there. */
 export const scan: Reconciler = {

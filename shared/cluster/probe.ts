@@ -55,6 +55,7 @@ export class Prober {
   private readonly learnt = new Map<string, Learnt>();
   /** By namespace: how many more probes must find no mutation. */
   private readonly doubted = new Map<string, number>();
+  private usual: { readonly key: string; readonly pod: object | undefined } | undefined;
 
   constructor(private readonly cluster: Cluster) {}
 
@@ -65,9 +66,11 @@ export class Prober {
     const known = learnt?.key === keyOf(request) ? learnt : undefined;
     if (known === undefined && denials !== undefined) return true;
     const send = async (): Promise<Answer> => {
-      if (known !== undefined && known.denial === undefined) return this.ask(namespace, known.pod);
-      const sample = samplePods(namespace, defaults, known && (await this.imageIn(namespace)));
-      return sample === undefined ? {} : this.ask(namespace, sample.withDefault);
+      const pod =
+        known?.denial === undefined
+          ? (known?.pod ?? this.usualSample(request))
+          : samplePods(namespace, defaults, await this.imageIn(namespace))?.withDefault;
+      return pod === undefined ? {} : this.ask(namespace, pod);
     };
     const answer = await send().catch(rethrowBugs);
     return answer?.denial !== undefined && answer.denial !== known?.denial;
@@ -86,6 +89,13 @@ export class Prober {
     }
     const learnt = this.learnt.get(namespace);
     return learnt?.key === keyOf(request) ? { ...NOTHING, needingDefault: learnt.needingDefault } : NOTHING;
+  }
+
+  /** Most namespaces share one default, so a resync builds few of these. */
+  private usualSample(request: ProbeRequest): object | undefined {
+    const key = keyOf(request);
+    if (this.usual?.key !== key) this.usual = { key, pod: samplePods('', request.defaults)?.withDefault };
+    return this.usual.pod;
   }
 
   private async probeAll(request: ProbeRequest): Promise<ProbeResult> {
