@@ -1,6 +1,6 @@
 import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from 'commander';
-import { runProgram } from '../shared/telemetry/process.js';
+import { runProgram } from '../shared/server/process.js';
 import { tell } from './output/terminal.js';
 import { run } from './program.js';
 

@@ -10,14 +10,14 @@ interface CommandModule {
 const COMMANDS = new Map<string, () => Promise<CommandModule>>([
   ['audit', () => import('./audit/command.js')],
   ['kills', () => import('./kills/command.js')],
-  ['reconcile', () => import('./reconcile.js')],
-  ['status', () => import('./status.js')],
+  ['reconcile', () => import('./reconcile/command.js')],
+  ['status', () => import('./status/command.js')],
   ['ack', () => import('./ack/command.js')],
   ['rollout', () => import('./rollout/command.js')],
-  ['cleanup', () => import('./cleanup.js')],
-  ['serve', () => import('./serve.js')],
-  ['watch', () => import('./watch.js')],
-  ['replay', () => import('./replay.js')],
+  ['cleanup', () => import('./cleanup/command.js')],
+  ['serve', () => import('./serve/command.js')],
+  ['watch', () => import('./watch/command.js')],
+  ['replay', () => import('./replay/command.js')],
   ['reserve', () => import('./reserve/command.js')],
 ]);
 

@@ -1,5 +1,5 @@
-import { InputError, quote } from '../shared/core/errors.js';
-import type { EventHandler } from '../shared/events/event.js';
+import { InputError, quote } from '../shared/core/base/errors.js';
+import type { EventHandler } from '../shared/reconcile/event.js';
 import type { Context } from '../shared/reconcile/context.js';
 import { type Declaration, FUNCTION_NAMES, type FunctionName } from '../shared/reconcile/declaration.js';
 import { Pipeline } from '../shared/reconcile/pipeline.js';

@@ -1,14 +1,14 @@
 import { createServer, type Server } from 'node:http';
 import { ApiCluster } from '../shared/cluster/api-cluster.js';
 import { type ClusterFlags, locateKubeconfig } from '../shared/cluster/credentials/kubeconfig.js';
-import type { Settings } from '../shared/core/settings.js';
+import type { Settings } from '../shared/core/settings/settings.js';
 import { createContext } from '../shared/reconcile/context.js';
-import { createEventApp } from '../shared/http/app.js';
+import { createEventApp } from '../shared/server/app.js';
 import { createJsonLog } from '../shared/telemetry/json-log.js';
-import { aborted, listen, parsePort, terminationSignal } from '../shared/http/lifecycle.js';
+import { aborted, listen, parsePort, terminationSignal } from '../shared/server/lifecycle.js';
 import { Metrics } from '../shared/telemetry/metrics.js';
 import { clusterSettings } from '../shared/reconcile/settings-source.js';
-import { observeRequests } from '../shared/telemetry/requests.js';
+import { observeRequests } from '../shared/server/requests.js';
 import { readAdmitOptions } from './admit/options.js';
 import { createHandler, parseFunctionName } from './registry.js';
 

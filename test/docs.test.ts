@@ -3,7 +3,7 @@ import { expect, it } from 'vitest';
 import { DECLARATIONS } from '../functions/registry.js';
 import { isCustom } from '../shared/core/kube/kinds.js';
 import { REASONS } from '../shared/core/protect/reasons.js';
-import { SETTINGS } from '../shared/core/settings.js';
+import { SETTINGS } from '../shared/core/settings/settings.js';
 import { inCheckout } from '../tools/manifests.js';
 
 const read = (path) => readFileSync(inCheckout(path), 'utf8');

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import pMap from 'p-map';
 import { describeFailure } from '../../shared/cluster/failure.js';
-import { InputError, quote } from '../../shared/core/errors.js';
-import { isEnabled, type Settings } from '../../shared/core/settings.js';
+import { InputError, quote } from '../../shared/core/base/errors.js';
+import { isEnabled, type Settings } from '../../shared/core/settings/settings.js';
 import type { NamespaceStatus } from '../../shared/core/protect/status.js';
 import { createContext } from '../../shared/reconcile/context.js';
 import { type Acknowledgement, awaitResult, writeToken } from './token.js';
@@ -10,7 +10,8 @@ import { addCommonOptions, type CommonFlags, examples, parseSeconds } from '../c
 import { reportFailures } from '../output/outcome.js';
 import { withProgress } from '../output/progress.js';
 import { table } from '../output/table.js';
-import { confirm, count, print, printJson, tell } from '../output/terminal.js';
+import { confirm, print, printJson, tell } from '../output/terminal.js';
+import { count } from '../../shared/core/base/text.js';
 import { readOverview } from '../common/overview.js';
 import { settingsForWriting, withCluster } from '../common/session.js';
 

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { type Baseline, baselineSchema } from '../../shared/core/audit/baseline.js';
-import { InputError, messageOf } from '../../shared/core/errors.js';
-import { parseWith } from '../../shared/core/json.js';
+import { InputError, messageOf } from '../../shared/core/base/errors.js';
+import { parseWith } from '../../shared/core/base/json.js';
 import { describeProblem } from '../../shared/files/document.js';
 import { problemIn } from '../../shared/files/manifests.js';
 import { readAllDocuments } from '../../shared/files/read-files.js';

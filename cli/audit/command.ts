@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { baselineOf, withBaseline, withoutRules } from '../../shared/core/audit/baseline.js';
 import { describeStep, firstSteps } from '../../shared/core/audit/first-steps.js';
-import { InputError } from '../../shared/core/errors.js';
-import { nearest } from '../../shared/core/text.js';
+import { InputError } from '../../shared/core/base/errors.js';
+import { count, nearest } from '../../shared/core/base/text.js';
 import { reaches, type Rule, RULES } from '../../shared/core/audit/findings/rules.js';
 import { audit } from '../../shared/core/audit/audit.js';
 import { type AuditReport, SEVERITIES, type Severity } from '../../shared/core/audit/index.js';
@@ -13,10 +13,10 @@ import { POLICY_REPORT_APIS, type PolicyReportApi, toPolicyReports } from './out
 import { toSarif } from './output/sarif.js';
 import { toSummary } from './output/summary.js';
 import { toWide } from './output/wide.js';
-import { describeGap } from './output/words.js';
-import { addSourceOptions, defaultSince, readInput, type SourceFlags } from './source.js';
+import { describeGap } from '../output/gaps.js';
+import { addSourceOptions, defaultSince, readInput, type SourceFlags } from '../common/source.js';
 import { addCommonOptions, examples } from '../common/options.js';
-import { count, print, printJson, tell } from '../output/terminal.js';
+import { print, printJson, tell } from '../output/terminal.js';
 
 interface Flags extends SourceFlags {
   readonly wide?: boolean;
@@ -38,7 +38,7 @@ const PRINTERS: Readonly<Record<string, (report: AuditReport, flags: Flags) => v
   sarif: (report) => printJson(toSarif(report)),
   html: (report) => print(toHtml(report)),
   async policyreport(report, { reportApi }) {
-    const { toYaml } = await import('../../functions/reserve/yaml.js');
+    const { toYaml } = await import('../../shared/files/write-yaml.js');
     print(toPolicyReports(report, reportApi).map(toYaml).join('---\n').trimEnd());
   },
 };

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { ClusterFlags } from '../../shared/cluster/credentials/kubeconfig.js';
-import { type SettingName, SETTINGS, type SettingValues } from '../../shared/core/settings.js';
+import { type SettingName, SETTINGS, type SettingValues } from '../../shared/core/settings/settings.js';
 
 export interface SettingFlags {
   readonly limit?: string;

@@ -1,17 +1,17 @@
 import type { Cluster } from '../../shared/cluster/cluster.js';
 import type { Failure } from '../../shared/cluster/failure.js';
 import { Gatherer } from '../../shared/cluster/gatherer.js';
-import { STATUS_LABEL } from '../../shared/core/identity.js';
+import { STATUS_LABEL } from '../../shared/core/kube/identity.js';
 import { type Coverage, describeCoverage, sumCoverage } from '../../shared/core/kube/coverage.js';
 import type { Scope } from '../../shared/core/protect/assess.js';
 import { readScan } from '../../shared/core/protect/scan.js';
 import { describeNamespace, type NamespaceStatus } from '../../shared/core/protect/status.js';
 import { type UnknownNamespace, unknownNamespaces } from '../../shared/core/protect/unknown-namespaces.js';
-import { isEnabled, type Settings } from '../../shared/core/settings.js';
+import { isEnabled, type Settings } from '../../shared/core/settings/settings.js';
 import { createContext } from '../../shared/reconcile/context.js';
 import { fixedSettings } from '../../shared/reconcile/settings-source.js';
 import { SILENT } from '../../shared/telemetry/log.js';
-import { count } from '../output/terminal.js';
+import { count } from '../../shared/core/base/text.js';
 
 export interface Overview {
   readonly namespaces: readonly NamespaceStatus[];

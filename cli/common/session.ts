@@ -3,7 +3,7 @@ import type { Cluster } from '../../shared/cluster/cluster.js';
 import { type ClusterFlags, locateKubeconfig } from '../../shared/cluster/credentials/kubeconfig.js';
 import type { TransportOptions } from '../../shared/cluster/transport.js';
 import { hasCode } from '../../shared/cluster/api-error.js';
-import { InputError, messageOf } from '../../shared/core/errors.js';
+import { InputError, messageOf } from '../../shared/core/base/errors.js';
 import {
   conflictingFlags,
   parseEach,
@@ -12,7 +12,7 @@ import {
   SETTINGS_CONFIG_MAP_TITLE,
   type SettingValues,
   valuesFromVariables,
-} from '../../shared/core/settings.js';
+} from '../../shared/core/settings/settings.js';
 import {
   clusterSettings,
   readStoredSettings,
@@ -21,7 +21,7 @@ import {
 } from '../../shared/reconcile/settings-source.js';
 import { min } from '../../shared/core/kube/quantity.js';
 import { type Log, SILENT } from '../../shared/telemetry/log.js';
-import { observeRequests } from '../../shared/telemetry/requests.js';
+import { observeRequests } from '../../shared/server/requests.js';
 import { type LogFlags, settingFlags, type SettingFlags } from './options.js';
 import { tell } from '../output/terminal.js';
 

@@ -4,18 +4,18 @@ import * as z from 'zod';
 import { ApiError } from '../../shared/cluster/api-error.js';
 import { gapIn } from '../../shared/core/audit/gaps.js';
 import type { Gap } from '../../shared/core/audit/report.js';
-import { InputError, messageOf } from '../../shared/core/errors.js';
+import { InputError, messageOf } from '../../shared/core/base/errors.js';
 import { findKills, type KillGap, type KillsReport } from '../../shared/core/kills/index.js';
-import { gather, type Gathered } from '../audit/gather.js';
-import { placeOf } from '../audit/output/words.js';
-import { addSourceOptions, defaultSince, readInput, type SourceFlags } from '../audit/source.js';
-import { Snapshot } from '../audit/snapshot.js';
+import { inventoryOf, type Gathered } from '../../shared/snapshot/gather.js';
+import { placeOf } from '../output/gaps.js';
+import { addSourceOptions, defaultSince, readInput, type SourceFlags } from '../common/source.js';
+import { Snapshot } from '../../shared/snapshot/snapshot.js';
 import { addCommonOptions, examples } from '../common/options.js';
 import { ownSettings } from '../common/session.js';
 import { print, printJson, tell } from '../output/terminal.js';
 import { toMarkdown, toTimeline } from './output.js';
 import { readTalosLog } from './read-log.js';
-import { describeKillGap } from './words.js';
+import { describeKillGap } from '../output/kills.js';
 
 interface Flags extends SourceFlags {
   readonly since?: number;
@@ -79,7 +79,7 @@ function withoutCluster(error: unknown, flags: Flags): Promise<Gathered> {
   const isExpected = error instanceof ApiError || error instanceof InputError;
   if (!isExpected || flags.talosLog === undefined || flags.filename !== undefined) throw error;
   const gaps = [gapIn('Pod', `only the logs were read: ${messageOf(error)}`)];
-  return gather({ snapshot: new Snapshot(), settings: ownSettings(flags), gaps, stats: [], optional: {} });
+  return inventoryOf({ snapshot: new Snapshot(), settings: ownSettings(flags), gaps, stats: [], optional: {} });
 }
 
 function toKillGap(gap: Gap): KillGap {

@@ -1,5 +1,5 @@
 import type { KillsReport } from '../../shared/core/kills/kill.js';
-import { wrapped } from '../audit/output/screen.js';
+import { wrapped } from '../output/wrap.js';
 import * as markdown from '../output/markdown.js';
 import { table } from '../output/table.js';
 import { printable, styled } from '../output/terminal.js';
@@ -12,7 +12,7 @@ import {
   summaryOf,
   suspectRows,
   victimOf,
-} from './words.js';
+} from '../output/kills.js';
 
 const PROSE_COLUMNS = 100;
 const SUSPECTS = 'Suspects, by the figures of now and not of then';

@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
-import { InputError, messageOf } from '../../shared/core/errors.js';
+import { InputError, messageOf } from '../../shared/core/base/errors.js';
 import { type TalosLog, TalosLogReader } from '../../shared/core/kills/talos-log.js';
-import { decoderFor } from '../../shared/core/text.js';
+import { decoderFor } from '../../shared/core/base/text.js';
 
 /** As a stream, since a log can be far larger than what is kept of it. `-` is stdin. */
 export async function readTalosLog(path: string): Promise<TalosLog> {

@@ -1,8 +1,8 @@
 import type { Failure } from '../../shared/cluster/failure.js';
 import type { Action, Change, Outcome } from '../../shared/reconcile/outcome.js';
-import { compareText } from '../../shared/core/text.js';
+import { compareText, count } from '../../shared/core/base/text.js';
 import { table } from './table.js';
-import { count, print, printable, type Style, tell } from './terminal.js';
+import { print, printable, type Style, tell } from './terminal.js';
 
 export const STATUS_STYLES: Readonly<Partial<Record<Action | 'disabled', Style>>> = {
   protected: 'green',

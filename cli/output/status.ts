@@ -1,8 +1,8 @@
 import { isSame, type Named } from '../../shared/core/kube/owners.js';
 import { OPERATORS_PODS } from '../../shared/core/protect/blocked.js';
-import { describeSubject, type Subject } from '../../shared/core/audit/subject.js';
+import { describeSubject, type Subject } from '../../shared/core/kube/object-ref.js';
 import { UPGRADE } from '../../shared/core/kube/talos.js';
-import { groupBy } from '../../shared/core/group-by.js';
+import { groupBy } from '../../shared/core/base/group-by.js';
 import { NO_PODS } from '../../shared/core/kube/coverage.js';
 import type { Node } from '../../shared/core/kube/node.js';
 import { describeBlocker, describeDefaultedPods } from '../../shared/core/protect/explain.js';

@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline';
 import { styleText } from 'node:util';
-import { InputError } from '../../shared/core/errors.js';
+import { InputError } from '../../shared/core/base/errors.js';
 
 export type Style = Parameters<typeof styleText>[0];
 
@@ -38,10 +38,6 @@ export function printJson(value: unknown): void {
 /** Progress, warnings and errors, on stderr. */
 export function tell(message: string): void {
   process.stderr.write(`${message.split('\n').map(printable).join('\n')}\n`);
-}
-
-export function count(amount: number, noun: string, plural = `${noun}s`): string {
-  return `${amount} ${amount === 1 ? noun : plural}`;
 }
 
 /** Returns only on a yes. */

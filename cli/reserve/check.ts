@@ -1,11 +1,12 @@
 import { readList } from '../../shared/cluster/read.js';
-import { InputError, messageOf, quote } from '../../shared/core/errors.js';
+import { InputError, messageOf, quote } from '../../shared/core/base/errors.js';
 import { checkNode, liveNodeSchema, type NodeCheck, type ResourceCheck } from '../../shared/core/reserve/check.js';
 import { overrideProblems } from '../../shared/core/reserve/overrides.js';
 import { formatSelector, parseSelector } from '../../shared/core/kube/selector.js';
 import { reportFailures } from '../output/outcome.js';
 import { type Cell, table } from '../output/table.js';
-import { count, print, printable, printJson, tell } from '../output/terminal.js';
+import { print, printable, printJson, tell } from '../output/terminal.js';
+import { count } from '../../shared/core/base/text.js';
 import { withCluster } from '../common/session.js';
 import { overrideFlags, type ReserveFlags } from './flags.js';
 import { refusal } from './results.js';

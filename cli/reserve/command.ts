@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { TalosVersion } from '../../shared/core/kube/talos.js';
-import { InputError } from '../../shared/core/errors.js';
+import { InputError } from '../../shared/core/base/errors.js';
 import { DEFAULT_MAX_PODS } from '../../shared/core/reserve/compare.js';
 import { type Override, OVERRIDES } from '../../shared/core/reserve/input.js';
 import { MANIFEST_FORMATS } from '../../shared/core/reserve/outputs.js';

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { readInstanceTypes } from '../../functions/reserve/instance-types.js';
-import { InputError, messageOf } from '../../shared/core/errors.js';
-import { parseWith } from '../../shared/core/json.js';
+import { readInstanceTypes } from '../../shared/cluster/instance-types.js';
+import { InputError, messageOf } from '../../shared/core/base/errors.js';
+import { parseWith } from '../../shared/core/base/json.js';
 import { scalarSchema } from '../../shared/core/reserve/input.js';
 import { type InstanceSize, type InstanceTypes, instanceTypeSchema } from '../../shared/core/reserve/instance-types.js';
 import { describeProblem, type Document } from '../../shared/files/document.js';

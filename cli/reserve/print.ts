@@ -1,5 +1,5 @@
-import { toYaml } from '../../functions/reserve/yaml.js';
-import { InputError, quote } from '../../shared/core/errors.js';
+import { toYaml } from '../../shared/files/write-yaml.js';
+import { InputError, quote } from '../../shared/core/base/errors.js';
 import { compareReservation, type Comparison, DEFAULT_MAX_PODS } from '../../shared/core/reserve/compare.js';
 import { type ManifestFormat, reservationManifest, summarizeReservation } from '../../shared/core/reserve/outputs.js';
 import { print, printable, printJson, tell } from '../output/terminal.js';

@@ -1,5 +1,5 @@
 import { parseObject } from '../../shared/cluster/read.js';
-import { InputError, quote } from '../../shared/core/errors.js';
+import { InputError, quote } from '../../shared/core/base/errors.js';
 import { calculateReservation, type Reservation } from '../../shared/core/reserve/calculate.js';
 import { liveNodeSchema } from '../../shared/core/reserve/check.js';
 import { describeReserveProblem, isUnset, type Problem, rejectionOf } from '../../shared/core/reserve/input.js';

@@ -1,5 +1,5 @@
-import { InputError, quote } from '../../shared/core/errors.js';
-import { isRecord, parseWith } from '../../shared/core/json.js';
+import { InputError, quote } from '../../shared/core/base/errors.js';
+import { isRecord, parseWith } from '../../shared/core/base/json.js';
 import { describeReserveProblem } from '../../shared/core/reserve/input.js';
 import { type NodeGroup, readNodeGroups } from '../../shared/core/reserve/node-groups.js';
 import { groupIn, isPoolValues } from '../../shared/core/reserve/pool.js';

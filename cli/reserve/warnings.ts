@@ -1,5 +1,5 @@
 import { hasComponentDocuments } from '../../shared/core/kube/talos.js';
-import { quote } from '../../shared/core/errors.js';
+import { quote } from '../../shared/core/base/errors.js';
 import { formatMemory } from '../../shared/core/kube/pod-metrics.js';
 import { lacksUnit } from '../../shared/core/reserve/amounts.js';
 import { largeThresholds } from '../../shared/core/reserve/calculate.js';

@@ -1,5 +1,5 @@
 // Carries out one step that has just been judged, from its write to its end.
-import { messageOf } from '../../shared/core/errors.js';
+import { messageOf } from '../../shared/core/base/errors.js';
 import { isLimitFree } from '../../shared/core/kube/pod.js';
 import { parseRolloutPod, type RolloutPod } from '../../shared/core/rollout/pod.js';
 import { type Progress, progressOf, undoProgressOf } from '../../shared/core/rollout/progress.js';

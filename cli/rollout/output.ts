@@ -1,9 +1,10 @@
-import type { Subject } from '../../shared/core/audit/subject.js';
-import { groupBy } from '../../shared/core/group-by.js';
+import type { Subject } from '../../shared/core/kube/object-ref.js';
+import { groupBy } from '../../shared/core/base/group-by.js';
 import type { Coverage } from '../../shared/core/kube/coverage.js';
 import { isAction, type Step } from '../../shared/core/rollout/step.js';
 import { table } from '../output/table.js';
-import { count, printable } from '../output/terminal.js';
+import { printable } from '../output/terminal.js';
+import { count } from '../../shared/core/base/text.js';
 import type { Outcome } from './action.js';
 
 export interface Report {

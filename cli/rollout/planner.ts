@@ -1,11 +1,12 @@
 import pMap from 'p-map';
-import { indexUsage, type PodUsage } from '../../shared/core/audit/usage.js';
-import { InputError, quote } from '../../shared/core/errors.js';
-import { groupBy } from '../../shared/core/group-by.js';
+import { indexUsage } from '../../shared/core/analysis/usage.js';
+import { type PodUsage } from '../../shared/core/kube/pod-metrics.js';
+import { InputError, quote } from '../../shared/core/base/errors.js';
+import { groupBy } from '../../shared/core/base/group-by.js';
 import { type RolloutInput, type Trial, trialKey } from '../../shared/core/rollout/input.js';
 import { planRollout, type RolloutPlan } from '../../shared/core/rollout/plan.js';
 import { type ActionStep, type IncludableReason, isAction, podKey, type Step } from '../../shared/core/rollout/step.js';
-import type { Settings } from '../../shared/core/settings.js';
+import type { Settings } from '../../shared/core/settings/settings.js';
 import { type Extent, readRollout } from './read.js';
 import { missingRights } from './rights.js';
 import { type Clients, tryStep } from './trial.js';

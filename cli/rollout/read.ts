@@ -1,14 +1,13 @@
-// A rollout reads what the audit reads, through the audit's own reader, and notes its own details on the way past.
 import pMap from 'p-map';
 import * as z from 'zod';
 import type { ApiCluster } from '../../shared/cluster/api-cluster.js';
-import type { Cluster, KubeObject, Page, Query } from '../../shared/cluster/cluster.js';
+import type { Cluster, KubeObject, Query } from '../../shared/cluster/cluster.js';
 import { describeFailure } from '../../shared/cluster/failure.js';
 import { Gatherer } from '../../shared/cluster/gatherer.js';
 import { parseObject, readList } from '../../shared/cluster/read.js';
-import type { PodSource } from '../../shared/core/audit/pod-source.js';
-import { subjectKey } from '../../shared/core/audit/subject.js';
-import { InputError, quote } from '../../shared/core/errors.js';
+import type { PodSource } from '../../shared/core/analysis/pod-source.js';
+import { subjectKey } from '../../shared/core/kube/object-ref.js';
+import { InputError, quote } from '../../shared/core/base/errors.js';
 import { isCovered } from '../../shared/core/kube/coverage.js';
 import { infoOf, type Kind } from '../../shared/core/kube/kinds.js';
 import type { PodUsage } from '../../shared/core/kube/pod-metrics.js';
@@ -19,12 +18,12 @@ import type { RolloutInput, RolloutNamespace } from '../../shared/core/rollout/i
 import { type PodDetails, podDetailsSchema, type RolloutPod } from '../../shared/core/rollout/pod.js';
 import { asIfEnforced, underAdmit } from '../../shared/core/rollout/standing-default.js';
 import { auditAsItStands } from '../../shared/core/rollout/standing-audit.js';
-import type { Settings } from '../../shared/core/settings.js';
-import { readCluster } from '../audit/from-cluster.js';
-import { gather } from '../audit/gather.js';
-import { withKubeletStats } from '../audit/kubelet-stats.js';
-import { describeGap } from '../audit/output/words.js';
-import { contextFor } from '../audit/rehearse.js';
+import type { Settings } from '../../shared/core/settings/settings.js';
+import { inventoryOf } from '../../shared/snapshot/gather.js';
+import { withKubeletStats } from '../../shared/snapshot/kubelet-stats.js';
+import { describeGap } from '../output/gaps.js';
+import { contextFor } from '../../shared/snapshot/simulate.js';
+import { readWithProgress } from '../common/source.js';
 
 export interface Reading {
   readonly input: RolloutInput;
@@ -58,9 +57,10 @@ export async function readRollout(
 ): Promise<Reading> {
   const details = new Details();
   const [source, budgets] = await Promise.all([
-    readCluster(noting(cluster, details, around), settings).then((read) =>
-      kubelets ? withKubeletStats(read, kubelets) : read,
-    ),
+    readWithProgress(cluster, settings, {
+      onObject: (kind, object) => details.add(kind, object),
+      narrow: around && ((kind) => narrowings(kind, around)),
+    }).then((read) => (kubelets ? withKubeletStats(read, kubelets) : read)),
     readList(cluster, 'PodDisruptionBudget', budgetSchema, { namespace: around?.namespace }),
   ]);
   const gatherer = new Gatherer(contextFor(source.snapshot, settings), settings);
@@ -82,9 +82,9 @@ export async function readRollout(
   if (unknown !== undefined && around === undefined)
     throw new InputError(`${quote(unknown)} is not a targeted namespace; see "headroom status", or pass --namespaces`);
 
-  // A rollout goes by what stands now, so the audit's rehearsal of a reconcile is switched off and set aside.
-  const rehearsed = await gather({ ...source, settings: { ...settings, limit: 0n } });
-  const audited = { ...rehearsed, settings, forecasts: namespaces, retired: [] };
+  // A rollout goes by what stands now, and not by what a reconcile would leave.
+  const { items: limitRanges } = await gatherer.limitRanges();
+  const audited = { ...inventoryOf(source), limitRanges, forecasts: namespaces };
   const unchecked = source.snapshot.unchecked.filter(({ kind }) => kind !== 'PodMetrics');
   const pods = withDetails(audited.sources, details.pods);
   const claiming = new Set(pods.filter((pod) => pod.claims.length > 0 && !isCovered(pod)).map((pod) => pod.namespace));
@@ -139,23 +139,6 @@ function withDetails<T>(sources: readonly PodSource[], details: ReadonlyMap<stri
     // On Node 20 two spreads would give each pod a hidden class of its own, which slows every later look at it.
     return own === undefined ? [] : [Object.assign({}, source, own)];
   });
-}
-
-function noting(cluster: Cluster, details: Details, around: RolloutPod | undefined): Cluster {
-  const readOnly = (): never => {
-    throw new TypeError('a reading only gets and lists');
-  };
-  async function* list(kind: Kind, query?: Query): AsyncGenerator<Page> {
-    for (const narrowing of around ? narrowings(kind, around) : [{}]) {
-      for await (const page of cluster.list(kind, { ...query, ...narrowing })) {
-        for (const object of page.items) details.add(kind, object);
-        yield page;
-      }
-    }
-  }
-  const get: Cluster['get'] = (kind, ref) => cluster.get(kind, ref);
-  const [served, minorVersion] = [cluster.served?.bind(cluster), cluster.minorVersion?.bind(cluster)];
-  return { get, list, served, minorVersion, watch: readOnly, create: readOnly, patch: readOnly, delete: readOnly };
 }
 
 /** Other namespaces bear on a pod through these: they rank its node's victims, or make its namespace a target. */

@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import type { PodActions, Right } from '../../shared/cluster/pod-actions.js';
-import { groupBy } from '../../shared/core/group-by.js';
+import { groupBy } from '../../shared/core/base/group-by.js';
 import { resourceOf } from '../../shared/core/kube/kinds.js';
 import type { ActionStep } from '../../shared/core/rollout/step.js';
 import { LEASE } from './lease.js';

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError, isStaleWrite } from '../../shared/cluster/api-error.js';
-import { messageOf } from '../../shared/core/errors.js';
+import { messageOf } from '../../shared/core/base/errors.js';
 import { trialKey } from '../../shared/core/rollout/input.js';
 import { defaultPause, overlapFor } from '../../shared/core/rollout/progress.js';
 import { type ActionStep, isAction, podKey, skip, type Step } from '../../shared/core/rollout/step.js';
-import { stackOfBug } from '../../shared/telemetry/stack.js';
+import { stackOfBug } from '../../shared/cluster/stack.js';
 import { tell } from '../output/terminal.js';
 import { begin, finish, type Outcome } from './action.js';
 import { Lease } from './lease.js';

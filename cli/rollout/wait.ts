@@ -1,7 +1,7 @@
 import type { Cluster, KubeObject } from '../../shared/cluster/cluster.js';
 import { listAndWatch } from '../../shared/cluster/list-and-watch.js';
 import { readList } from '../../shared/cluster/read.js';
-import { messageOf } from '../../shared/core/errors.js';
+import { messageOf } from '../../shared/core/base/errors.js';
 import { warningSchema } from '../../shared/core/protect/refusal.js';
 import { parseRolloutPod, type RolloutPod } from '../../shared/core/rollout/pod.js';
 import { type Progress, relapseOf } from '../../shared/core/rollout/progress.js';

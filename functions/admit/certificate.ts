@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { createSecureContext, type Server } from 'node:tls';
-import { InputError, messageOf } from '../../shared/core/errors.js';
+import { InputError, messageOf } from '../../shared/core/base/errors.js';
 import type { Log } from '../../shared/telemetry/log.js';
 import type { CertificateFiles } from './options.js';
 

@@ -1,6 +1,6 @@
 import { createServer, type Server } from 'node:https';
 import type { Context } from '../../shared/reconcile/context.js';
-import { createApp } from '../../shared/http/app.js';
+import { createApp } from '../../shared/server/app.js';
 import type { Metrics } from '../../shared/telemetry/metrics.js';
 import { type Certificate, certificateFrom } from './certificate.js';
 import type { AdmitOptions } from './options.js';

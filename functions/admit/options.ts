@@ -5,7 +5,7 @@ import {
   RATIOS,
   type Ratios,
 } from '../../shared/core/admit/ratio-settings.js';
-import { InputError, messageOf } from '../../shared/core/errors.js';
+import { InputError, messageOf } from '../../shared/core/base/errors.js';
 
 /** Gives a flag's value, or else that of its variable. Takes the flag without its dashes. */
 export type Lookup = (flag: string) => string | undefined;

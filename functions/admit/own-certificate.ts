@@ -8,7 +8,7 @@ import type { KubeObject } from '../../shared/cluster/cluster.js';
 import { listAndWatch } from '../../shared/cluster/list-and-watch.js';
 import { parseObject } from '../../shared/cluster/read.js';
 import { hostsOf, trusting, webhooksSchema } from '../../shared/core/admit/ca-bundle.js';
-import { messageOf } from '../../shared/core/errors.js';
+import { messageOf } from '../../shared/core/base/errors.js';
 import type { Context } from '../../shared/reconcile/context.js';
 import type { Pair } from './certificate.js';
 

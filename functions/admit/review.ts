@@ -2,13 +2,13 @@ import * as z from 'zod';
 import { surroundingsIn } from '../../shared/core/admit/namespace.js';
 import type { Ratios } from '../../shared/core/admit/ratio-settings.js';
 import { patchForPod, type PatchOperation } from '../../shared/core/admit/review.js';
-import { messageOf } from '../../shared/core/errors.js';
-import { parseJson } from '../../shared/core/json.js';
+import { messageOf } from '../../shared/core/base/errors.js';
+import { parseJson } from '../../shared/core/base/json.js';
 import { optional } from '../../shared/core/kube/objects.js';
-import { type Answer, textAnswer } from '../../shared/http/message.js';
+import { type Answer, textAnswer } from '../../shared/server/message.js';
 import type { Log } from '../../shared/telemetry/log.js';
 import type { Metrics } from '../../shared/telemetry/metrics.js';
-import { stackOfBug } from '../../shared/telemetry/stack.js';
+import { stackOfBug } from '../../shared/cluster/stack.js';
 import type { ClusterView } from './view.js';
 
 const text = optional(z.string());

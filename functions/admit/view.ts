@@ -4,14 +4,14 @@ import { type Cluster, type KubeObject, listAll, type Query } from '../../shared
 import { listAndWatch } from '../../shared/cluster/list-and-watch.js';
 import { parseObject, readNamespace } from '../../shared/cluster/read.js';
 import type { NamespaceFacts } from '../../shared/core/admit/namespace.js';
-import { messageOf } from '../../shared/core/errors.js';
+import { messageOf } from '../../shared/core/base/errors.js';
 import type { Kind } from '../../shared/core/kube/kinds.js';
 import { limitRangeSchema } from '../../shared/core/kube/limit-range.js';
 import { namespaceSchema } from '../../shared/core/kube/objects.js';
 import { isNamespaceName } from '../../shared/core/kube/selector.js';
 import { unsafeTalosIn } from '../../shared/core/kube/talos.js';
 import { resourceQuotaSchema } from '../../shared/core/protect/foreign.js';
-import type { Settings } from '../../shared/core/settings.js';
+import type { Settings } from '../../shared/core/settings/settings.js';
 import { SETTINGS_QUERY, storedSettingsIn } from '../../shared/reconcile/settings-source.js';
 import type { Log } from '../../shared/telemetry/log.js';
 import type { Metrics } from '../../shared/telemetry/metrics.js';

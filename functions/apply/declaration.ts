@@ -1,4 +1,4 @@
-import { RESYNC } from '../../shared/events/event.js';
+import { RESYNC } from '../../shared/reconcile/event.js';
 import { type Declaration, NAMESPACE_RIGHTS } from '../../shared/reconcile/declaration.js';
 
 export const APPLY: Declaration = {

@@ -1,12 +1,12 @@
-import { STATUS_LABEL } from '../../shared/core/identity.js';
+import { STATUS_LABEL } from '../../shared/core/kube/identity.js';
 import { findOurs } from '../../shared/core/kube/limit-range.js';
 import { namespaceSchema } from '../../shared/core/kube/objects.js';
 import { decideApply } from '../../shared/core/protect/apply.js';
 import { scopeOf } from '../../shared/core/protect/assess.js';
 import { readScan } from '../../shared/core/protect/scan.js';
 import { isExcluded, targetingByRule } from '../../shared/core/protect/targets.js';
-import { isDisabled } from '../../shared/core/settings.js';
-import type { Hint } from '../../shared/events/event.js';
+import { isDisabled } from '../../shared/core/settings/settings.js';
+import type { Hint } from '../../shared/reconcile/event.js';
 import type { Reconciler, Survey } from '../../shared/reconcile/reconciler.js';
 import { type Visit, visitNamespace } from '../../shared/reconcile/visit.js';
 import { APPLY } from './declaration.js';

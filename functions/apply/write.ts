@@ -1,7 +1,7 @@
 import { isKeptOut, isRefusal, isStaleWrite } from '../../shared/cluster/api-error.js';
 import { readNamespace } from '../../shared/cluster/read.js';
 import { createLimitRange, repairLimitRange } from '../../shared/cluster/write.js';
-import { STATUS_LABEL } from '../../shared/core/identity.js';
+import { STATUS_LABEL } from '../../shared/core/kube/identity.js';
 import { decideStall, stalledIn, stepsOf } from '../../shared/core/protect/apply-steps.js';
 import type { ApplyPlan } from '../../shared/core/protect/apply.js';
 import type { Scope } from '../../shared/core/protect/assess.js';

@@ -1,4 +1,4 @@
-import { CLEANUP_REQUESTED, RESYNC } from '../../shared/events/event.js';
+import { CLEANUP_REQUESTED, RESYNC } from '../../shared/reconcile/event.js';
 import { type Declaration, INSTALL_KINDS, NAMESPACE_RIGHTS } from '../../shared/reconcile/declaration.js';
 
 export const CLEANUP: Declaration = {

@@ -1,9 +1,9 @@
 import { carriesOurKeys } from '../../shared/core/protect/cleanup.js';
 import { namespaceSchema } from '../../shared/core/kube/objects.js';
-import type { Settings } from '../../shared/core/settings.js';
+import type { Settings } from '../../shared/core/settings/settings.js';
 import { helmReleaseSchema, isExcluded, releaseNamespace } from '../../shared/core/protect/targets.js';
 import type { FilterContext } from '../../shared/reconcile/context.js';
-import type { Hint } from '../../shared/events/event.js';
+import type { Hint } from '../../shared/reconcile/event.js';
 import type { Extent } from '../../shared/reconcile/reconciler.js';
 
 export function keysFor(hint: Hint, context: FilterContext): string[] | Extent {

@@ -1,10 +1,10 @@
 import { isKeptOut, isStaleWrite } from '../../shared/cluster/api-error.js';
 import { readOurLimitRange } from '../../shared/cluster/read.js';
-import { STATUS_LABEL } from '../../shared/core/identity.js';
+import { STATUS_LABEL } from '../../shared/core/kube/identity.js';
 import type { Namespace } from '../../shared/core/kube/objects.js';
 import { decideCleanup } from '../../shared/core/protect/cleanup.js';
 import type { Explanation } from '../../shared/core/protect/reasons.js';
-import { isDisabled } from '../../shared/core/settings.js';
+import { isDisabled } from '../../shared/core/settings/settings.js';
 import type { Gatherer } from '../../shared/cluster/gatherer.js';
 import type { Reconciler, Survey } from '../../shared/reconcile/reconciler.js';
 import { type Visit, visitNamespace } from '../../shared/reconcile/visit.js';

@@ -1,5 +1,5 @@
 import { isExcluded } from '../../shared/core/protect/targets.js';
-import { type EventHandler, hintOf } from '../../shared/events/event.js';
+import { type EventHandler, hintOf } from '../../shared/reconcile/event.js';
 import type { Context } from '../../shared/reconcile/context.js';
 import { emptyOutcome } from '../../shared/reconcile/outcome.js';
 import type { Declaration } from '../../shared/reconcile/declaration.js';

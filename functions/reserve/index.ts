@@ -1,11 +1,11 @@
 import { readRequest } from '../../shared/core/reserve/request.js';
-import { type EventHandler, RESERVE_REQUESTED } from '../../shared/events/event.js';
+import { type EventHandler, RESERVE_REQUESTED } from '../../shared/reconcile/event.js';
 import type { Context } from '../../shared/reconcile/context.js';
 import { emptyOutcome, type Outcome } from '../../shared/reconcile/outcome.js';
 import { Pipeline } from '../../shared/reconcile/pipeline.js';
 import { sharedRead } from '../../shared/reconcile/work-queue.js';
 import type { InstanceTypes } from '../../shared/core/reserve/instance-types.js';
-import { readInstanceTypes } from './instance-types.js';
+import { readInstanceTypes } from '../../shared/cluster/instance-types.js';
 import { createKeeper } from './keeper.js';
 
 const CALCULATED = 'dev.headroom.reserve.calculated';

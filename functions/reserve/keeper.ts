@@ -27,7 +27,7 @@ import { RESERVE } from './declaration.js';
 import { backOff, type Context } from '../../shared/reconcile/context.js';
 import { type Change, emptyOutcome, failedOutcome, type Outcome } from '../../shared/reconcile/outcome.js';
 import { deleteResults, involvedObjectOf, writeResults } from './write.js';
-import { toYaml } from './yaml.js';
+import { toYaml } from '../../shared/files/write-yaml.js';
 
 type ReadTypes = () => Promise<InstanceTypes>;
 

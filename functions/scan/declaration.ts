@@ -1,6 +1,6 @@
 import { EVIDENCE_KINDS } from '../../shared/core/protect/evidence.js';
 import { EXTRA_KINDS, SCANNED_CUSTOM_KINDS } from '../../shared/core/protect/extra-evidence.js';
-import { RESYNC } from '../../shared/events/event.js';
+import { RESYNC } from '../../shared/reconcile/event.js';
 import { type Declaration, INSTALL_KINDS, NAMESPACE_RIGHTS } from '../../shared/reconcile/declaration.js';
 
 export const SCAN: Declaration = {

@@ -2,8 +2,8 @@ import { isNamespaceName } from '../../shared/core/kube/selector.js';
 import { mayMatter } from '../../shared/core/protect/event-filter.js';
 import { isEvidenceKind } from '../../shared/core/protect/evidence.js';
 import { helmReleaseSchema, isExcluded, releaseNamespace } from '../../shared/core/protect/targets.js';
-import { settingsIn } from '../../shared/core/settings.js';
-import type { Hint } from '../../shared/events/event.js';
+import { settingsIn } from '../../shared/core/settings/settings.js';
+import type { Hint } from '../../shared/reconcile/event.js';
 import type { FilterContext } from '../../shared/reconcile/context.js';
 import type { Extent } from '../../shared/reconcile/reconciler.js';
 

@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import { isKeptOut } from '../../shared/cluster/api-error.js';
-import { SCAN_ANNOTATION } from '../../shared/core/identity.js';
+import { SCAN_ANNOTATION } from '../../shared/core/kube/identity.js';
 import type { Assessment } from '../../shared/core/protect/assess.js';
 import { summarize } from '../../shared/core/protect/event-filter.js';
 import { isEvidenceKind } from '../../shared/core/protect/evidence.js';
@@ -17,7 +17,7 @@ import {
   type ScanInput,
   type ScanRecord,
 } from '../../shared/core/protect/scan.js';
-import { isDisabled } from '../../shared/core/settings.js';
+import { isDisabled } from '../../shared/core/settings/settings.js';
 import type { Reconciler, Survey } from '../../shared/reconcile/reconciler.js';
 import { type Visit, visitNamespace } from '../../shared/reconcile/visit.js';
 import type { Unchecked } from '../../shared/core/protect/extra-evidence.js';

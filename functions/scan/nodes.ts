@@ -1,10 +1,10 @@
 import type { Failure } from '../../shared/cluster/failure.js';
-import { LIMIT_LABEL } from '../../shared/core/identity.js';
+import { LIMIT_LABEL } from '../../shared/core/kube/identity.js';
 import { unsafeTalosIn } from '../../shared/core/kube/talos.js';
 import type { Assessment } from '../../shared/core/protect/assess.js';
 import { type Unchecked, unchecked } from '../../shared/core/protect/extra-evidence.js';
 import { readScan } from '../../shared/core/protect/scan.js';
-import { acceptsUnsafeTalos, type Settings } from '../../shared/core/settings.js';
+import { acceptsUnsafeTalos, type Settings } from '../../shared/core/settings/settings.js';
 import type { Context } from '../../shared/reconcile/context.js';
 
 export interface TalosCheck {

@@ -1,6 +1,6 @@
 import { StringDecoder } from 'node:string_decoder';
 import * as z from 'zod';
-import { parseJson } from '../core/json.js';
+import { parseJson } from '../core/base/json.js';
 import { listOf, optional } from '../core/kube/objects.js';
 import { ApiError, type Call, hasCode, isPath } from './api-error.js';
 import {

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { isRecord } from '../core/json.js';
+import { isRecord } from '../core/base/json.js';
 import type { Kind } from '../core/kube/kinds.js';
 
 /** An object as the API sends it. The core's schemas give it meaning. */

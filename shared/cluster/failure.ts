@@ -1,5 +1,5 @@
-import { messageOf } from '../core/errors.js';
-import { stackOfBug } from '../telemetry/stack.js';
+import { messageOf } from '../core/base/errors.js';
+import { stackOfBug } from './stack.js';
 import { isRefusal } from './api-error.js';
 
 /** Something that could not be read or written. */

@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import { groupBy } from '../core/group-by.js';
+import { groupBy } from '../core/base/group-by.js';
 import { findOurs, type LimitRange, limitRangeSchema } from '../core/kube/limit-range.js';
 import { type Namespace, namespaceSchema } from '../core/kube/objects.js';
 import {
@@ -21,7 +21,7 @@ import { probeNeed, type ProbeRequest } from '../core/protect/probe-need.js';
 import { blockedIn, readScan } from '../core/protect/scan.js';
 import type { Untargeted } from '../core/protect/untargeted.js';
 import type { EvidenceReading } from './read-evidence.js';
-import { describeUnknownKey, isEnabled, type Settings } from '../core/settings.js';
+import { describeUnknownKey, isEnabled, type Settings } from '../core/settings/settings.js';
 import type { Cluster } from './cluster.js';
 import { type Failure, failureOf } from './failure.js';
 import type { ProbeResult } from './probe.js';

@@ -1,4 +1,4 @@
-import { DEFAULTED_ANNOTATION } from '../core/identity.js';
+import { DEFAULTED_ANNOTATION } from '../core/kube/identity.js';
 
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;

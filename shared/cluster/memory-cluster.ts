@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isRecord } from '../core/json.js';
+import { isRecord } from '../core/base/json.js';
 import { stringMapSchema } from '../core/kube/objects.js';
 import { matchesSelector, parseSelector } from '../core/kube/selector.js';
 import { ApiError, type Call } from './api-error.js';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { DEFAULTED_ANNOTATION, FIELD_MANAGER, RESIZED_ANNOTATION } from '../core/identity.js';
+import { DEFAULTED_ANNOTATION, FIELD_MANAGER, RESIZED_ANNOTATION } from '../core/kube/identity.js';
 import { groupOf, infoOf, type Kind } from '../core/kube/kinds.js';
 import { RESTART_UNDONE_ANNOTATION, RESTARTED_ANNOTATION } from '../core/rollout/pod.js';
 import { parseAnswer, pathOf } from './api-cluster.js';

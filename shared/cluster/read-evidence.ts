@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { type Evidence, EVIDENCE_KINDS, type EvidenceKind } from '../core/protect/evidence.js';
 import type { Cluster, KubeObject, Query } from './cluster.js';
 import { type Failure, failureOf } from './failure.js';
-import { messageOf } from '../core/errors.js';
+import { messageOf } from '../core/base/errors.js';
 import type { Kind } from '../core/kube/kinds.js';
 import {
   EXTRA_KINDS,
@@ -12,7 +12,7 @@ import {
   type Unchecked,
   unchecked,
 } from '../core/protect/extra-evidence.js';
-import { compareText } from '../core/text.js';
+import { compareText } from '../core/base/text.js';
 import { ApiError, hasCode } from './api-error.js';
 
 type AnyKind = EvidenceKind | ExtraKind;

@@ -1,6 +1,6 @@
 import type * as z from 'zod';
-import { type Identity } from '../core/identity.js';
-import { parseWith } from '../core/json.js';
+import { type Identity } from '../core/kube/identity.js';
+import { parseWith } from '../core/base/json.js';
 import { isOurs, type LimitRange, limitRangeSchema } from '../core/kube/limit-range.js';
 import { type Namespace, namespaceSchema } from '../core/kube/objects.js';
 import { formatSelector, type Selector } from '../core/kube/selector.js';

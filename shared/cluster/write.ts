@@ -1,7 +1,7 @@
-import { type Identity, MANAGED_BY_LABEL } from '../core/identity.js';
+import { type Identity, MANAGED_BY_LABEL } from '../core/kube/identity.js';
 import { type LimitRange, limitRangeSpec } from '../core/kube/limit-range.js';
 import { type Namespace, type NamespacePatch, namespaceSchema } from '../core/kube/objects.js';
-import type { Defaults } from '../core/settings.js';
+import type { Defaults } from '../core/kube/defaults.js';
 import type { Cluster } from './cluster.js';
 import { parseObject } from './read.js';
 

@@ -1,4 +1,4 @@
-import { messageOf, quote } from '../core/errors.js';
+import { messageOf, quote } from '../core/base/errors.js';
 import { type Document, lineFinder, MAX_DEPTH, type Path, type Reading, TOO_DEEP } from './document.js';
 
 /**

@@ -1,4 +1,4 @@
-import { isRecord } from '../core/json.js';
+import { isRecord } from '../core/base/json.js';
 import type { Document, Path } from './document.js';
 
 /** A document, with each List and each array (as `jq .items` prints one) replaced by its items, to any depth. */

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
-import { quote } from '../core/errors.js';
-import { isRecord } from '../core/json.js';
+import { quote } from '../core/base/errors.js';
+import { isRecord } from '../core/base/json.js';
 import type { Document, FileProblem } from './document.js';
 import { isList, unpackLists } from './lists.js';
 import type { FilesReading } from './read-files.js';

@@ -1,8 +1,8 @@
 import { createReadStream } from 'node:fs';
 import { readdir, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { InputError, messageOf } from '../core/errors.js';
-import { decodeText } from '../core/text.js';
+import { InputError, messageOf } from '../core/base/errors.js';
+import { decodeText } from '../core/base/text.js';
 import { describeProblem, type Document, type Reading } from './document.js';
 import { readJsonDocuments } from './json-documents.js';
 import { readYamlDocuments } from './yaml-documents.js';

@@ -9,8 +9,8 @@ import {
   type ScalarEvent,
   type SequenceEvent,
 } from 'js-yaml';
-import { quote } from '../core/errors.js';
-import { isRecord } from '../core/json.js';
+import { quote } from '../core/base/errors.js';
+import { isRecord } from '../core/base/json.js';
 import { MAX_DEPTH, TOO_DEEP } from './document.js';
 import { invalid, lineAt, offsetOf, type Parsed, YamlError } from './yaml-events.js';
 import { plainScalar, type Scalar, taggedScalar } from './yaml-scalars.js';

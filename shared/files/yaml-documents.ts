@@ -1,4 +1,4 @@
-import { isRecord } from '../core/json.js';
+import { isRecord } from '../core/base/json.js';
 import type { Document, Reading } from './document.js';
 import { Composer } from './yaml-composer.js';
 import { invalid, lineAt, parse, type Source, YamlError } from './yaml-events.js';

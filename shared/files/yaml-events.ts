@@ -1,5 +1,5 @@
 import { type Event, parseEvents, YAMLException } from 'js-yaml';
-import { quote } from '../core/errors.js';
+import { quote } from '../core/base/errors.js';
 import { MAX_DEPTH, TOO_DEEP } from './document.js';
 
 /** Each repair parses the text again, so this many characters are parsed at most. */

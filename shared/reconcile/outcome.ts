@@ -1,5 +1,5 @@
 import { type Failure, failureOf } from '../cluster/failure.js';
-import type { Status } from '../core/identity.js';
+import type { Status } from '../core/kube/identity.js';
 import type { Explanation, Reason } from '../core/protect/reasons.js';
 import type { Log } from '../telemetry/log.js';
 

@@ -1,7 +1,7 @@
 import { type Failure, failureOf } from '../cluster/failure.js';
 import { Gatherer } from '../cluster/gatherer.js';
-import { groupBy } from '../core/group-by.js';
-import { hintOf, type IncomingEvent } from '../events/event.js';
+import { groupBy } from '../core/base/group-by.js';
+import { hintOf, type IncomingEvent } from './event.js';
 import type { Context } from './context.js';
 import { emptyOutcome, failedOutcome, logFailures, mayPass, mergeOutcomes, type Outcome } from './outcome.js';
 import type { Extent, Reconciler, Survey, VisitOutcome } from './reconciler.js';

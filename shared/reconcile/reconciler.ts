@@ -1,6 +1,6 @@
 import type { Failure } from '../cluster/failure.js';
 import type { Gatherer } from '../cluster/gatherer.js';
-import type { Hint } from '../events/event.js';
+import type { Hint } from './event.js';
 import type { Context, FilterContext } from './context.js';
 import type { Declaration } from './declaration.js';
 import type { Outcome } from './outcome.js';

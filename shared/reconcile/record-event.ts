@@ -1,4 +1,4 @@
-import { messageOf } from '../core/errors.js';
+import { messageOf } from '../core/base/errors.js';
 import type { Notice, Reason } from '../core/protect/reasons.js';
 import type { Context } from './context.js';
 import type { ReserveReason } from './outcome.js';

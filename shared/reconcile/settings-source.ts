@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { Cluster, KubeObject } from '../cluster/cluster.js';
 import { parseObject } from '../cluster/read.js';
-import { InputError, messageOf } from '../core/errors.js';
+import { InputError, messageOf } from '../core/base/errors.js';
 import { stringMapSchema } from '../core/kube/objects.js';
 import {
   parseSettings,
@@ -11,7 +11,7 @@ import {
   type SettingValues,
   unknownKeysIn,
   valuesFromVariables,
-} from '../core/settings.js';
+} from '../core/settings/settings.js';
 
 export interface SettingsSource {
   /** Good enough to drop a harmless event, never to write. */

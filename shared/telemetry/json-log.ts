@@ -1,5 +1,5 @@
 import { pino, stdTimeFunctions } from 'pino';
-import { InputError, quote } from '../core/errors.js';
+import { InputError, quote } from '../core/base/errors.js';
 import type { Log } from './log.js';
 
 export const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;

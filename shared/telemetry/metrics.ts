@@ -1,9 +1,7 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
-import { type Call, targetOf } from '../cluster/api-error.js';
 import { type Kind, resourceOf } from '../core/kube/kinds.js';
-import { STATUSES, statusOf } from '../core/identity.js';
+import { STATUSES, statusOf } from '../core/kube/identity.js';
 import type { Assessment } from '../core/protect/assess.js';
-import type { OutcomeLabel } from '../reconcile/outcome.js';
 
 const BUCKETS = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60];
 
@@ -78,7 +76,7 @@ export class Metrics {
     this.watchUp.set({ resource: resourceOf(kind) }, Number(isUp));
   }
 
-  countEvent(outcome: OutcomeLabel | 'malformed', seconds: number): void {
+  countEvent(outcome: string, seconds: number): void {
     this.events.inc({ outcome });
     this.eventSeconds.observe({ outcome }, seconds);
   }
@@ -92,8 +90,8 @@ export class Metrics {
     this.admissions.inc({ outcome });
   }
 
-  countRequest({ verb, kind }: Call, code: number, seconds: number): void {
-    this.requests.inc({ verb, resource: targetOf(kind), code });
+  countRequest(verb: string, resource: string, code: number, seconds: number): void {
+    this.requests.inc({ verb, resource, code });
     if (verb !== 'watch') this.requestSeconds.observe({ verb }, seconds);
   }
 

@@ -1,14 +1,15 @@
 import { expect, it, onTestFinished } from 'vitest';
-import { readCluster } from '../../cli/audit/from-cluster.js';
-import { gather } from '../../cli/audit/gather.js';
+import { readCluster } from '../../shared/snapshot/from-cluster.js';
+import { gather } from '../../shared/snapshot/gather.js';
 import { audit } from '../../shared/core/audit/audit.js';
-import { parseSettings } from '../../shared/core/settings.js';
+import { parseSettings } from '../../shared/core/settings/settings.js';
 import { readManifests } from '../../tools/manifests.js';
 import { helmPath, render, runAdmit } from '../support/chart.js';
 import { dataPath } from '../support/data.js';
 import { BARE, container, limitRange, namespace, OVERSIZED, pod, requesting, workload } from '../support/objects.js';
 import { startInjector } from '../support/webhook.js';
 import { describeOnServer } from '../support/world.js';
+import { MAIN_FUNCTIONS } from '../../functions/registry.js';
 
 const apiServerFlags = [
   '--feature-gates=MutatingAdmissionPolicy=true',
@@ -163,7 +164,10 @@ describeOnServer('admit, as the chart installs it', { apiServerFlags, skip: !hel
 
   const auditOnly = async (name) =>
     audit(
-      await gather(await readCluster(world.cluster, parseSettings({ namespaces: name, namespaceSelector: 'none' }))),
+      await gather(
+        await readCluster(world.cluster, parseSettings({ namespaces: name, namespaceSelector: 'none' })),
+        MAIN_FUNCTIONS,
+      ),
     );
 
   it.each(['webhook', 'policy'])('the audit sees the %s', async (kind) => {

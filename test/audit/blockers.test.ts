@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { podBlockers } from '../../shared/core/protect/blockers.js';
 import { memoryDenialIn } from '../../shared/core/protect/denial.js';
 import { parseWorkload } from '../../shared/core/kube/workload.js';
-import { parseSettings } from '../../shared/core/settings.js';
+import { parseSettings } from '../../shared/core/settings/settings.js';
 import { readManifests } from '../../tools/manifests.js';
 import { custom, machine } from '../support/custom-resources.js';
 import { dataPath } from '../support/data.js';

@@ -1,14 +1,13 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { readFiles } from '../../cli/audit/from-files.js';
-import { gather } from '../../cli/audit/gather.js';
 import { audit } from '../../shared/core/audit/audit.js';
 import { execute, headroom, scratchFolder } from '../support/cli.js';
 import { dataPath } from '../support/data.js';
 import { BARE, namespace, OVERSIZED, pod, workload } from '../support/objects.js';
 import { binaries } from '../support/world.js';
 import { asStream, HOSTILE, limited } from './support.js';
+import { readInput } from '../../cli/common/source.js';
 
 function repository(files) {
   const root = scratchFolder();
@@ -20,7 +19,7 @@ function repository(files) {
 }
 async function auditFiles(files, { only = [''], ...flags } = {}) {
   const root = repository(files);
-  return audit(await gather(await readFiles({ ...flags, filename: only.map((path) => join(root, path)) })));
+  return audit(await readInput({ ...flags, filename: only.map((path) => join(root, path)) }));
 }
 const rulesOf = ({ findings }) => findings.map(({ rule, kind }) => `${rule} ${kind}`);
 const custom =

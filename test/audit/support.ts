@@ -1,11 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { readFiles } from '../../cli/audit/from-files.js';
-import { gather } from '../../cli/audit/gather.js';
 import { audit } from '../../shared/core/audit/audit.js';
 import { inCheckout } from '../../tools/manifests.js';
 import { scratchFolder } from '../support/cli.js';
 import { BARE, container, ownedBy, pod, workload } from '../support/objects.js';
+import { readInput } from '../../cli/common/source.js';
 
 export const EXAMPLE = ['-f', inCheckout('examples/cluster'), '-f', inCheckout('examples/audit')];
 
@@ -15,7 +14,7 @@ export const asStream = (objects) => objects.map((object) => JSON.stringify(obje
 export async function auditOf(objects, flags = {}) {
   const file = join(scratchFolder(), 'objects.json');
   writeFileSync(file, asStream(objects));
-  return audit(await gather(await readFiles({ ...flags, filename: [file] })));
+  return audit(await readInput({ ...flags, filename: [file] }));
 }
 
 export const limited = (limit = '1Gi') => ({ containers: [container('app', { limit })] });

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
-import { IDENTITIES } from '../../shared/core/identity.js';
+import { IDENTITIES } from '../../shared/core/kube/identity.js';
 import { CUSTOM, knownKind, resourceOf } from '../../shared/core/kube/kinds.js';
-import { formatSettings, parseSettings, valuesFromVariables } from '../../shared/core/settings.js';
+import { formatSettings, parseSettings, valuesFromVariables } from '../../shared/core/settings/settings.js';
 import { KUBERNETES } from '../../tools/control-plane/binaries.js';
 import { CHART_DATA, chartData } from '../../tools/chart-data.js';
 import { inCheckout } from '../../tools/manifests.js';

@@ -1,7 +1,7 @@
 import { statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { changeEvent } from '../../shared/events/wire.js';
+import { changeEvent } from '../../shared/server/wire.js';
 import { inCheckout, readManifests } from '../../tools/manifests.js';
 import { freePorts } from '../../tools/processes.js';
 import { scratchFolder, startServer, startWatch } from '../support/cli.js';

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { matchesGlob } from '../../shared/core/glob.js';
+import { matchesGlob } from '../../shared/core/base/glob.js';
 import { formatSelector, matchesSelector, parseSelector } from '../../shared/core/kube/selector.js';
 
 const labels = { tier: 'system', 'example.com/rank': '7', empty: '' };

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { conflictingFlags, formatSettings, parseSettings } from '../../shared/core/settings.js';
+import { conflictingFlags, formatSettings, parseSettings } from '../../shared/core/settings/settings.js';
 
 it('ships 32Gi and 32Mi, also for empty values', () => {
   const shipped = {

@@ -2,7 +2,7 @@ import { mkdirSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { InputError } from '../../shared/core/errors.js';
+import { InputError } from '../../shared/core/base/errors.js';
 import { readAllDocuments, readDocuments, readText } from '../../shared/files/read-files.js';
 import { scratchFolder } from '../support/cli.js';
 

@@ -3,7 +3,7 @@ import { expect, it } from 'vitest';
 import { coverageOf } from '../../shared/core/kube/coverage.js';
 import { parseWorkload } from '../../shared/core/kube/workload.js';
 import { Evidence } from '../../shared/core/protect/evidence.js';
-import { parseSettings } from '../../shared/core/settings.js';
+import { parseSettings } from '../../shared/core/settings/settings.js';
 import { limited, mirror } from '../audit/support.js';
 import { PING, post } from '../release/support.js';
 import { startServer } from '../support/cli.js';

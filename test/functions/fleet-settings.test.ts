@@ -1,5 +1,5 @@
 import { beforeEach, describe, expect, it } from 'vitest';
-import { parseSettings, settingsIn } from '../../shared/core/settings.js';
+import { parseSettings, settingsIn } from '../../shared/core/settings/settings.js';
 import { formatQuantity } from '../../shared/core/kube/quantity.js';
 import { readManifests } from '../../tools/manifests.js';
 import { auditOf } from '../audit/support.js';

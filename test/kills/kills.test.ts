@@ -1,21 +1,20 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { readFiles } from '../../cli/audit/from-files.js';
-import { gather } from '../../cli/audit/gather.js';
 import { findKills, TalosLogReader } from '../../shared/core/index.js';
 import { asStream, auditOf, limited, mirror, node, podOn, usage } from '../audit/support.js';
 import { scratchFolder } from '../support/cli.js';
 import { dataPath, readJson } from '../support/data.js';
 import { BARE, container, OVERSIZED, ownedBy, pod, requesting, warning, workload } from '../support/objects.js';
 import { at, cgroupOf, killLines, T0 } from './support.js';
+import { readInput } from '../../cli/common/source.js';
 
 async function killsOf(objects, { lines, since } = {}) {
   const file = join(scratchFolder(), 'objects.json');
   writeFileSync(file, asStream(objects));
   const reader = new TalosLogReader('log');
   reader.push(lines?.join('\n') ?? '');
-  const input = await gather(await readFiles({ filename: [file] }));
+  const input = await readInput({ filename: [file] });
   expect(input.gaps).toEqual([]);
   return findKills({ ...input, since, logs: lines && [reader.end()] });
 }

@@ -3,7 +3,7 @@ import pMap from 'p-map';
 import { expect, it } from 'vitest';
 import { podBlockers } from '../../shared/core/protect/blockers.js';
 import { podSpecSchema } from '../../shared/core/kube/pod.js';
-import { parseSettings } from '../../shared/core/settings.js';
+import { parseSettings } from '../../shared/core/settings/settings.js';
 import { BARE } from '../support/objects.js';
 import { podsAround } from '../support/pods.js';
 import { SEED } from '../support/seed.js';

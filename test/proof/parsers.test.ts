@@ -1,22 +1,22 @@
 import { runInNewContext } from 'node:vm';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { parseRecording } from '../../cli/source/recording.js';
+import { parseRecording } from '../../cli/common/recording.js';
 import { parseOverrides } from '../../shared/core/admit/ratio-settings.js';
-import { InputError } from '../../shared/core/errors.js';
+import { InputError } from '../../shared/core/base/errors.js';
 import { mayMatter } from '../../shared/core/protect/event-filter.js';
 import { Evidence, EVIDENCE_KINDS } from '../../shared/core/protect/evidence.js';
 import { explainHold } from '../../shared/core/protect/explain.js';
-import { IDENTITIES } from '../../shared/core/identity.js';
+import { IDENTITIES } from '../../shared/core/kube/identity.js';
 import { parseQuantity, suggestQuantity } from '../../shared/core/kube/quantity.js';
 import { quotesRefusal } from '../../shared/core/protect/refusal.js';
 import { readScan } from '../../shared/core/protect/scan.js';
 import { parseSelector } from '../../shared/core/kube/selector.js';
-import { parseSettings, SETTINGS } from '../../shared/core/settings.js';
+import { parseSettings, SETTINGS } from '../../shared/core/settings/settings.js';
 import { readState } from '../../shared/core/protect/state.js';
 import { parseDocuments } from '../../shared/files/read-files.js';
-import { decodeEvents } from '../../shared/events/decode.js';
-import { hintOf } from '../../shared/events/event.js';
+import { decodeEvents } from '../../shared/server/decode.js';
+import { hintOf } from '../../shared/reconcile/event.js';
 
 const settings = parseSettings();
 const annotated = (text) => ({ labels: {}, annotations: { 'headroom.dev/state': text, 'headroom.dev/scan': text } });

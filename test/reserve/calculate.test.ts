@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { toYaml } from '../../functions/reserve/yaml.js';
+import { toYaml } from '../../shared/files/write-yaml.js';
 import { Mi, MILLI, ONE, parseQuantity } from '../../shared/core/kube/quantity.js';
 import {
   calculateGroup,

@@ -1,6 +1,6 @@
 import { Pipeline } from '../../shared/reconcile/pipeline.js';
 import { MAIN_FUNCTIONS } from '../../functions/registry.js';
-import { parseSettings } from '../../shared/core/settings.js';
+import { parseSettings } from '../../shared/core/settings/settings.js';
 import { createContext } from '../../shared/reconcile/context.js';
 import { SILENT } from '../../shared/telemetry/log.js';
 import { clusterSettings } from '../../shared/reconcile/settings-source.js';

@@ -3,8 +3,8 @@ import { expect } from 'vitest';
 import { ApiCluster } from '../../shared/cluster/api-cluster.js';
 import { listAndWatch } from '../../shared/cluster/list-and-watch.js';
 import { knownKind } from '../../shared/core/kube/kinds.js';
-import { deliver, sinkReceiver } from '../../shared/events/deliver.js';
-import { changeEvent, resyncEvent } from '../../shared/events/wire.js';
+import { deliver, sinkReceiver } from '../../shared/server/deliver.js';
+import { changeEvent, resyncEvent } from '../../shared/server/wire.js';
 import { ofKind, runPod, tokenOf } from './chart.js';
 import { startSink } from './sink.js';
 

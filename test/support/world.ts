@@ -3,7 +3,7 @@ import { afterAll, beforeAll, beforeEach, describe, inject } from 'vitest';
 import { Pipeline } from '../../shared/reconcile/pipeline.js';
 import { MAIN_FUNCTIONS } from '../../functions/registry.js';
 import { ApiCluster } from '../../shared/cluster/api-cluster.js';
-import { parseSettings } from '../../shared/core/settings.js';
+import { parseSettings } from '../../shared/core/settings/settings.js';
 import { createContext } from '../../shared/reconcile/context.js';
 import { clusterSettings } from '../../shared/reconcile/settings-source.js';
 import { ControlPlane } from '../../tools/control-plane/control-plane.js';

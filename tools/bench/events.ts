@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import autocannon from 'autocannon';
 import { kubeObjectSchema } from '../../shared/cluster/cluster.js';
-import { changeEvent, resyncEvent, toMessage, type WireEvent } from '../../shared/events/wire.js';
+import { changeEvent, resyncEvent, toMessage, type WireEvent } from '../../shared/server/wire.js';
 import { inCheckout } from '../manifests.js';
 import { type Background, freePorts } from '../processes.js';
 import { namespace, pod, post, requestsMadeBy, type Rig, SYSTEM } from './fixtures.js';

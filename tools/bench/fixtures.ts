@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { Agent, request } from 'node:http';
 import type { KubeObject } from '../../shared/cluster/cluster.js';
-import { toMessage, type WireEvent } from '../../shared/events/wire.js';
+import { toMessage, type WireEvent } from '../../shared/server/wire.js';
 import type { Binaries } from '../control-plane/binaries.js';
 import { ControlPlane } from '../control-plane/control-plane.js';
 import { inCheckout, readManifests } from '../manifests.js';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import autocannon from 'autocannon';
-import { changeEvent, toMessage } from '../../shared/events/wire.js';
+import { changeEvent, toMessage } from '../../shared/server/wire.js';
 import { createRealPod } from '../control-plane/real-pods.js';
 import { IN_POD, namespace, requestsMadeBy, type Rig, SYSTEM } from './fixtures.js';
 import { amountRow, median, ratioRow, residentMemory, type Row } from './measure.js';

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { IncomingMessage } from 'node:http';
 import * as z from 'zod';
 import type { KubeObject } from '../../shared/cluster/cluster.js';
-import { parseJson } from '../../shared/core/json.js';
+import { parseJson } from '../../shared/core/base/json.js';
 
 export interface Access {
   readonly server: string;

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { messageOf } from '../../shared/core/errors.js';
+import { messageOf } from '../../shared/core/base/errors.js';
 import { cacheFolder, findProgram } from './binaries.js';
 
 /** Unpacks Debian packages into a folder of the cache, once, and gives that folder. It installs nothing. */

@@ -3,7 +3,7 @@ import type { Cluster, KubeObject } from '../../shared/cluster/cluster.js';
 import { knownKind } from '../../shared/core/kube/kinds.js';
 import { MemoryCluster } from '../../shared/cluster/memory-cluster.js';
 import { readOurLimitRange } from '../../shared/cluster/read.js';
-import { IDENTITIES } from '../../shared/core/identity.js';
+import { IDENTITIES } from '../../shared/core/kube/identity.js';
 import { defaultsOf } from '../../shared/core/kube/limit-range.js';
 import { type PodSpec, podSpecSchema, withMemoryDefaults } from '../../shared/core/kube/pod.js';
 import { CONTROL_PLANE, howToGet, locate } from '../control-plane/binaries.js';

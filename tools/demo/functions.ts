@@ -1,12 +1,12 @@
 import { createServer } from 'node:http';
 import { createHandler } from '../../functions/registry.js';
 import type { Cluster } from '../../shared/cluster/cluster.js';
-import { parseSettings } from '../../shared/core/settings.js';
+import { parseSettings } from '../../shared/core/settings/settings.js';
 import { createContext } from '../../shared/reconcile/context.js';
-import { deliver, sinkReceiver } from '../../shared/events/deliver.js';
-import { mainKinds, runEventSource } from '../../cli/source/event-source.js';
-import { createEventApp } from '../../shared/http/app.js';
-import { listen } from '../../shared/http/lifecycle.js';
+import { deliver, sinkReceiver } from '../../shared/server/deliver.js';
+import { mainKinds, runEventSource } from '../../cli/watch/event-source.js';
+import { createEventApp } from '../../shared/server/app.js';
+import { listen } from '../../shared/server/lifecycle.js';
 import { SILENT } from '../../shared/telemetry/log.js';
 import { Metrics } from '../../shared/telemetry/metrics.js';
 import { clusterSettings } from '../../shared/reconcile/settings-source.js';

@@ -9,7 +9,7 @@ import { print, printable, styled } from '../../cli/output/terminal.js';
 import { readOverview } from '../../cli/common/overview.js';
 import { type KubeObject, listAll } from '../../shared/cluster/cluster.js';
 import { formatQuantity } from '../../shared/core/kube/quantity.js';
-import { parseSettings, SETTINGS_CONFIG_MAP } from '../../shared/core/settings.js';
+import { parseSettings, SETTINGS_CONFIG_MAP } from '../../shared/core/settings/settings.js';
 import type { NamespaceStatus } from '../../shared/core/protect/status.js';
 import { parseRolloutPod } from '../../shared/core/rollout/pod.js';
 import { createContext } from '../../shared/reconcile/context.js';

@@ -1,6 +1,6 @@
 // What every format begins with: one sentence, and the coverage now and after.
 import type { AuditReport } from '../../../shared/core/audit/index.js';
-import { count } from '../../output/terminal.js';
+import { count } from '../../../shared/core/base/text.js';
 
 export interface Lead {
   readonly sentence: string;

@@ -1,7 +1,7 @@
 import { describeStep, firstSteps } from '../../../shared/core/audit/first-steps.js';
 import type { AuditedNode, AuditReport } from '../../../shared/core/audit/index.js';
-import { describeSubject } from '../../../shared/core/audit/subject.js';
-import { KILL_COLUMNS, killRows } from '../../kills/words.js';
+import { describeSubject } from '../../../shared/core/kube/object-ref.js';
+import { KILL_COLUMNS, killRows } from '../../output/kills.js';
 import { commandBlock, list, section, table, text } from '../../output/markdown.js';
 import { leadOf } from './lead.js';
 import { type Repeats, repeatsIn, splitNodes } from './order.js';
@@ -25,9 +25,9 @@ import {
   NO_NODES,
   nodeHeadline,
   nodeNotes,
-  placeOf,
   victimRows,
 } from './words.js';
+import { placeOf } from '../../output/gaps.js';
 
 const NODES_IN_FULL = 10;
 

@@ -1,6 +1,6 @@
 // Keeps a large report short: repeats become one entry, and the worst nodes come first.
 import type { AuditedNode, AuditReport, Finding } from '../../../shared/core/audit/index.js';
-import { groupBy } from '../../../shared/core/group-by.js';
+import { groupBy } from '../../../shared/core/base/group-by.js';
 
 /** Findings of one rule with the same mend, but for their names and figures. */
 export interface Repeats {

@@ -1,8 +1,8 @@
 import type { AuditedWorkload, AuditReport, Finding, Severity, Subject } from '../../../shared/core/audit/index.js';
-import { groupBy } from '../../../shared/core/group-by.js';
-import { MANAGED_BY_LABEL } from '../../../shared/core/identity.js';
+import { groupBy } from '../../../shared/core/base/group-by.js';
+import { MANAGED_BY_LABEL } from '../../../shared/core/kube/identity.js';
 import { infoOf, knownKind } from '../../../shared/core/kube/kinds.js';
-import { describeGap } from './words.js';
+import { describeGap } from '../../output/gaps.js';
 
 /** The two have the same fields. */
 export const POLICY_REPORT_APIS = {

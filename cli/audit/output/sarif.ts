@@ -3,7 +3,7 @@ import { isAbsolute, relative, resolve, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import manifest from '../../../package.json' with { type: 'json' };
 import { type AuditReport, type Finding, type Gap, RULES, type Severity } from '../../../shared/core/audit/index.js';
-import { describeSubject } from '../../../shared/core/audit/subject.js';
+import { describeSubject } from '../../../shared/core/kube/object-ref.js';
 
 const SCHEMA = 'https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json';
 const LEVELS: Readonly<Record<Severity, string>> = { error: 'error', warning: 'warning', info: 'note' };

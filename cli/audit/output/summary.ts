@@ -1,12 +1,14 @@
 import { nameOf } from '../../../shared/core/kube/kinds.js';
-import { groupBy } from '../../../shared/core/group-by.js';
+import { groupBy } from '../../../shared/core/base/group-by.js';
 import type { AuditedNode, AuditReport, Finding, Gap, Victim } from '../../../shared/core/audit/index.js';
 import { describeStep, firstSteps } from '../../../shared/core/audit/first-steps.js';
-import { describeSubject } from '../../../shared/core/audit/subject.js';
-import { isFirstKnown } from '../../../shared/core/audit/victims.js';
+import { describeSubject } from '../../../shared/core/kube/object-ref.js';
+import { isFirstKnown } from '../../../shared/core/analysis/victims.js';
 import { type Cell, table } from '../../output/table.js';
-import { count, printable, type Style, styled } from '../../output/terminal.js';
-import { adviceLines, LEAD_STYLES, SEVERITY_STYLES, shortened, wrapped } from './screen.js';
+import { printable, type Style, styled } from '../../output/terminal.js';
+import { count } from '../../../shared/core/base/text.js';
+import { adviceLines, LEAD_STYLES, SEVERITY_STYLES } from './screen.js';
+import { shortened, wrapped } from '../../output/wrap.js';
 import { leadOf } from './lead.js';
 import { splitNodes } from './order.js';
 import {

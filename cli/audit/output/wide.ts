@@ -1,13 +1,14 @@
 import { describeStep, firstSteps } from '../../../shared/core/audit/first-steps.js';
 import type { AuditedNode, AuditReport } from '../../../shared/core/audit/index.js';
-import { describeSubject } from '../../../shared/core/audit/subject.js';
-import { KILL_COLUMNS, killRows } from '../../kills/words.js';
+import { describeSubject } from '../../../shared/core/kube/object-ref.js';
+import { KILL_COLUMNS, killRows } from '../../output/kills.js';
 import { STATUS_STYLES } from '../../output/outcome.js';
 import { table } from '../../output/table.js';
 import { printable, type Style, styled } from '../../output/terminal.js';
 import { leadOf } from './lead.js';
 import { type Repeats, repeatsIn, worstFirst } from './order.js';
-import { adviceLines, LEAD_STYLES, SEVERITY_STYLES, wrapped } from './screen.js';
+import { adviceLines, LEAD_STYLES, SEVERITY_STYLES } from './screen.js';
+import { wrapped } from '../../output/wrap.js';
 import {
   alerts,
   coveredShare,
@@ -16,7 +17,6 @@ import {
   describeUnseen,
   GONE,
   limitFreeHeadline,
-  placeOf,
   statusWord,
   titleOf,
   verdictWord,
@@ -29,6 +29,7 @@ import {
   nodeNotes,
   victimRows,
 } from './words.js';
+import { placeOf } from '../../output/gaps.js';
 
 const PROSE_COLUMNS = 110;
 const VERDICT_STYLES: Readonly<Record<string, Style>> = {

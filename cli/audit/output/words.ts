@@ -1,22 +1,22 @@
 // The sentences that every format shares. They hold outside text as it came: each format escapes for itself.
 import type { Coverage } from '../../../shared/core/kube/coverage.js';
 import { describeSuggestion } from '../../../shared/core/protect/suggest.js';
-import { groupBy } from '../../../shared/core/group-by.js';
+import { groupBy } from '../../../shared/core/base/group-by.js';
 import {
   type AuditedNode,
   type AuditedWorkload,
   type AuditReport,
-  type Gap,
   SEVERITIES,
   VERDICTS,
   type Victim,
 } from '../../../shared/core/audit/index.js';
-import { describeSubject } from '../../../shared/core/audit/subject.js';
-import { formatBytes } from '../../../shared/core/audit/usage.js';
-import { isFirstKnown } from '../../../shared/core/audit/victims.js';
-import { STATUSES } from '../../../shared/core/identity.js';
-import { killsHeadline } from '../../kills/words.js';
-import { count } from '../../output/terminal.js';
+import { describeSubject } from '../../../shared/core/kube/object-ref.js';
+import { formatBytes } from '../../../shared/core/kube/pod-metrics.js';
+import { isFirstKnown } from '../../../shared/core/analysis/victims.js';
+import { STATUSES } from '../../../shared/core/kube/identity.js';
+import { killsHeadline } from '../../output/kills.js';
+import { count } from '../../../shared/core/base/text.js';
+import { describeGap } from '../../output/gaps.js';
 
 export const ESTIMATE_NOTE = '~ is an estimate from requests, where there was no measurement.';
 export const UNKNOWN_ORDER = 'No pod here is measured, so the order is unknown; --kubelet-stats measures them.';
@@ -152,15 +152,6 @@ export function nodeHeadline({ victimsNow, victimsAfter }: AuditedNode): string 
 
 export function hasEstimates(nodes: readonly AuditedNode[]): boolean {
   return nodes.some(({ victimsNow }) => victimsNow.some(({ estimated }) => estimated));
-}
-
-/** Such as "chart.yaml:12"; empty for what came from a cluster. */
-export function placeOf({ file, line }: Pick<Gap, 'file' | 'line'>): string {
-  return [file, line].filter((part) => part !== undefined).join(':');
-}
-
-export function describeGap(gap: Gap): string {
-  return `${gap.file === undefined ? '' : `${placeOf(gap)}: `}${gap.message}. ${gap.effect}`;
 }
 
 /** All that the audit could not see, in sentences. */

@@ -1,6 +1,6 @@
 import { BlockList, isIP } from 'node:net';
 import { domainToASCII } from 'node:url';
-import { InputError } from '../../core/errors.js';
+import { InputError } from '../../core/base/errors.js';
 
 const LOOPBACK = ['127.0.0.0/8', '::1'];
 

@@ -1,4 +1,4 @@
-import { InputError } from '../../core/errors.js';
+import { InputError } from '../../core/base/errors.js';
 import type { Credentials } from './credentials.js';
 import type { KubeconfigSource } from './kubeconfig.js';
 

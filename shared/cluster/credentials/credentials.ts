@@ -3,7 +3,7 @@ import { validateHeaderValue } from 'node:http';
 import type { RequestOptions } from 'node:https';
 import { resolve } from 'node:path';
 import { createSecureContext } from 'node:tls';
-import { InputError, messageOf } from '../../core/errors.js';
+import { InputError, messageOf } from '../../core/base/errors.js';
 import { type CreateAgent, loadAgentFactory } from './agents.js';
 import type { PluginCredential } from './exec-plugin.js';
 import type { KubeContext } from './read-context.js';

@@ -4,8 +4,8 @@ import { basename, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
 import * as z from 'zod';
-import { messageOf } from '../../core/errors.js';
-import { isRecord, parseJson } from '../../core/json.js';
+import { messageOf } from '../../core/base/errors.js';
+import { isRecord, parseJson } from '../../core/base/json.js';
 import { optional } from '../../core/kube/objects.js';
 import type { ClusterEntry, ExecEntry } from './schema.js';
 

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
-import { InputError } from '../../core/errors.js';
+import { InputError } from '../../core/base/errors.js';
 
 export interface ClusterFlags {
   readonly kubeconfig?: string | undefined;

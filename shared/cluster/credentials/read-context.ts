@@ -2,9 +2,9 @@ import { readFileSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import { dirname, resolve } from 'node:path';
 import type * as z from 'zod';
-import { InputError, messageOf, quote } from '../../core/errors.js';
-import { parseWith } from '../../core/json.js';
-import { decodeText } from '../../core/text.js';
+import { InputError, messageOf, quote } from '../../core/base/errors.js';
+import { parseWith } from '../../core/base/json.js';
+import { decodeText } from '../../core/base/text.js';
 import type { KubeconfigSource } from './kubeconfig.js';
 import {
   type ClusterEntry,

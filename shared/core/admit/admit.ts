@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { DEFAULTED_ANNOTATION, IDENTITIES, LIMIT_LABEL } from '../identity.js';
-import { parseJson } from '../json.js';
+import { DEFAULTED_ANNOTATION, IDENTITIES, LIMIT_LABEL } from '../kube/identity.js';
+import { parseJson } from '../base/json.js';
 import { defaultsOf, isOurs, type LimitRange } from '../kube/limit-range.js';
 import { quantitySchema } from '../kube/objects.js';
 import { defaultedContainers, VPA_ANNOTATION } from '../kube/as-written.js';

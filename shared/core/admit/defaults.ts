@@ -1,6 +1,6 @@
 import type { Container, PodSpec } from '../kube/pod.js';
 import { max, min, type Quantity } from '../kube/quantity.js';
-import type { Defaults } from '../settings.js';
+import type { Defaults } from '../kube/defaults.js';
 import { withAmounts } from './bounds.js';
 
 /**

@@ -1,12 +1,12 @@
 // What a Namespace tells admit about its new pods.
-import { LIMIT_LABEL, statusOf } from '../identity.js';
+import { LIMIT_LABEL, statusOf } from '../kube/identity.js';
 import type { Namespace } from '../kube/objects.js';
 import { formatQuantity, max } from '../kube/quantity.js';
 import { foreignPolicies, type Policies } from '../protect/foreign.js';
 import { blockedIn, readScan } from '../protect/scan.js';
 import { effectiveState } from '../protect/state.js';
 import { targetingByRule } from '../protect/targets.js';
-import { acceptsUnsafeTalos, isEnabled, isEnforced, type Settings, settingsIn } from '../settings.js';
+import { acceptsUnsafeTalos, isEnabled, isEnforced, type Settings, settingsIn } from '../settings/settings.js';
 import type { Surroundings } from './review.js';
 
 export interface NamespaceFacts extends Policies {

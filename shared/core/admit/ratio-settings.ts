@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { InputError, quote } from '../errors.js';
-import { isRecord, parseWith } from '../json.js';
+import { InputError, quote } from '../base/errors.js';
+import { isRecord, parseWith } from '../base/json.js';
 
 /** OpenShift's ClusterResourceOverride percentages. Zero is off. */
 export interface Ratios {

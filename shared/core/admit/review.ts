@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { describeIssue } from '../errors.js';
-import { PROBE_ANNOTATION } from '../identity.js';
-import { isRecord } from '../json.js';
+import { describeIssue } from '../base/errors.js';
+import { PROBE_ANNOTATION } from '../kube/identity.js';
+import { isRecord } from '../base/json.js';
 import { configAtRisk } from '../kube/memory-config.js';
 import { listOf, mapOf, metadataSchema, optional } from '../kube/objects.js';
 import type { Named } from '../kube/owners.js';

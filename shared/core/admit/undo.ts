@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { parseJson } from '../json.js';
+import { parseJson } from '../base/json.js';
 import type { LimitRangeItem } from '../kube/limit-range.js';
 import { quantitySchema } from '../kube/objects.js';
 import type { Container, PodSpec } from '../kube/pod.js';

@@ -5,7 +5,7 @@ import { isLimitFree, type PodSpec } from '../kube/pod.js';
 import type { Labels } from '../kube/selector.js';
 import { podBlockers } from '../protect/blockers.js';
 import { harmfulEffects } from '../protect/effects.js';
-import type { Defaults } from '../settings.js';
+import type { Defaults } from '../kube/defaults.js';
 import { withAmounts } from './bounds.js';
 
 /** The pod without what these defaults gave it, by a LimitRange or by an earlier call. Another's defaults stay. */

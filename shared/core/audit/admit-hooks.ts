@@ -1,12 +1,12 @@
 import * as z from 'zod';
 import { decideAdmission } from '../admit/admit.js';
 import { NO_RATIOS } from '../admit/ratio-settings.js';
-import { LIMIT_LABEL } from '../identity.js';
+import { LIMIT_LABEL } from '../kube/identity.js';
 import { listOf, metadataSchema, optional } from '../kube/objects.js';
 import { namesAnAmount, type PodSpec, withApiDefaults } from '../kube/pod.js';
 import { labelSelectorSchema, matchesSelector, type Selector } from '../kube/selector.js';
-import type { Defaults } from '../settings.js';
-import type { Forecast } from './forecast.js';
+import type { Defaults } from '../kube/defaults.js';
+import type { Forecast } from '../analysis/forecast.js';
 
 /** One way in which the API server calls admit. */
 export interface AdmitHook {

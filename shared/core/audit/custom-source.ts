@@ -1,8 +1,8 @@
-import type { Parsed } from '../json.js';
+import type { Parsed } from '../base/json.js';
 import type { CustomKind } from '../kube/custom-kinds.js';
 import { describedPods } from '../kube/custom-resource.js';
 import type { Workload } from '../kube/workload.js';
-import { parsePodSource, type PodSource } from './pod-source.js';
+import { parsePodSource, type PodSource } from '../analysis/pod-source.js';
 
 /** What one custom resource says of pods. */
 export interface CustomSource {

@@ -1,7 +1,7 @@
-import { groupBy } from '../group-by.js';
+import { groupBy } from '../base/group-by.js';
 import type { Finding, Rule } from './findings/rules.js';
 import type { AuditReport } from './report.js';
-import { describeSubject } from './subject.js';
+import { describeSubject } from '../kube/object-ref.js';
 
 /** One thing to do, for all the findings of one rule. */
 export interface FirstStep {

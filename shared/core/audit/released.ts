@@ -1,9 +1,9 @@
 // Release 0.1.0 exported a pod source's `memoryConfig` as `habits`. The package keeps that name.
-import type { Parsed } from '../json.js';
+import type { Parsed } from '../base/json.js';
 import type { WorkloadKind } from '../kube/workload.js';
 import * as current from './audit.js';
 import type { MemoryConfig } from '../kube/memory-config.js';
-import * as sources from './pod-source.js';
+import * as sources from '../analysis/pod-source.js';
 import type { AuditReport } from './report.js';
 
 export interface PodSource extends Omit<sources.PodSource, 'memoryConfig'> {

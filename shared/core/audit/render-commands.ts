@@ -1,6 +1,6 @@
 // Each command writes a file whose name and first line say what it was made of, so the next audit knows that too.
-import { isRecord } from '../json.js';
-import { shellCommand, shellWord } from '../protect/explain.js';
+import { isRecord } from '../base/json.js';
+import { shellCommand, shellWord } from '../base/shell.js';
 import { referenceIn, type Sources } from './sources.js';
 import type { Declared } from './written.js';
 

@@ -3,10 +3,10 @@ import type { Coverage } from '../kube/coverage.js';
 import type { Unchecked } from '../protect/extra-evidence.js';
 import type { NamespaceStatus } from '../protect/status.js';
 import type { Finding, Origin } from './findings/rules.js';
-import type { Subject } from './subject.js';
+import type { Subject } from '../kube/object-ref.js';
 import type { OomHandler } from '../kube/talos.js';
 import type { Verdict } from './verdict.js';
-import type { Victim } from './victims.js';
+import type { Victim } from '../analysis/victims.js';
 
 /** What `headroom audit -o json` prints. */
 export interface AuditReport {

@@ -1,10 +1,10 @@
 // Objects that stand for workloads without showing them, and whether those workloads are among the files.
-import { groupBy } from '../group-by.js';
+import { groupBy } from '../base/group-by.js';
 import { describedPods } from '../kube/custom-resource.js';
 import { groupOf } from '../kube/kinds.js';
 import { isNamespaceName } from '../kube/selector.js';
 import { isWorkloadKind, type Workload } from '../kube/workload.js';
-import { shellCommand } from '../protect/explain.js';
+import { shellCommand } from '../base/shell.js';
 import type { Advice, Origin } from './findings/rules.js';
 import {
   argoRendering,
@@ -17,7 +17,7 @@ import {
   saved,
 } from './render-commands.js';
 import { referenceIn, Sources } from './sources.js';
-import type { Subject } from './subject.js';
+import type { Subject } from '../kube/object-ref.js';
 import {
   type Declared,
   declared,

@@ -1,8 +1,8 @@
 import { runningSpec } from '../kube/workload.js';
 import type { PodSpec } from '../kube/pod.js';
 import { hasMemoryMax } from '../kube/cgroup.js';
-import { type WorkloadGroup, successorOf } from './workload-group.js';
-import type { PodSource } from './pod-source.js';
+import { type WorkloadGroup, successorOf } from '../analysis/workload-group.js';
+import type { PodSource } from '../analysis/pod-source.js';
 
 export const VERDICTS = ['protected', 'on-restart', 'exposed', 'at-risk', 'static'] as const;
 export type Verdict = (typeof VERDICTS)[number];

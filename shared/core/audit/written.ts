@@ -1,7 +1,7 @@
 // An object as a GitOps repository has it, with the fields by which Flux and Argo CD say what to deploy.
 import * as z from 'zod';
-import { groupBy } from '../group-by.js';
-import { isRecord } from '../json.js';
+import { groupBy } from '../base/group-by.js';
+import { isRecord } from '../base/json.js';
 import { groupOf } from '../kube/kinds.js';
 import { listOf, optional, stringMapSchema } from '../kube/objects.js';
 import type { Origin } from './findings/rules.js';

@@ -1,7 +1,7 @@
-import type { Forecast } from '../audit/forecast.js';
+import type { Forecast } from '../analysis/forecast.js';
 import { type OomHandler, oomHandlerOf } from '../kube/talos.js';
-import { specOnNode } from '../audit/victims.js';
-import { groupBy } from '../group-by.js';
+import { specOnNode } from '../analysis/victims.js';
+import { groupBy } from '../base/group-by.js';
 import { hasMemoryMax } from '../kube/cgroup.js';
 import type { LimitRange } from '../kube/limit-range.js';
 import type { Node } from '../kube/node.js';
@@ -9,7 +9,7 @@ import { type Named, Owners } from '../kube/owners.js';
 import type { PodUsage } from '../kube/pod-metrics.js';
 import type { PodSpec } from '../kube/pod.js';
 import type { Workload } from '../kube/workload.js';
-import type { Settings } from '../settings.js';
+import type { Settings } from '../settings/settings.js';
 import type { TalosLog } from './talos-log.js';
 import type { EventTrace, PodTrace } from './traces.js';
 

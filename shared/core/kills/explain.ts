@@ -1,11 +1,11 @@
-import { howToCover } from '../audit/findings/unprotected.js';
-import { defaultsIn } from '../audit/forecast.js';
+import { howToCover } from '../analysis/how-to-cover.js';
+import { defaultsIn } from '../analysis/forecast.js';
 import { talosVersionOf, UPGRADE } from '../kube/talos.js';
-import { formatMemory } from '../audit/usage.js';
+import { formatMemory } from '../kube/pod-metrics.js';
 import { hasMemoryMax } from '../kube/cgroup.js';
 import { isLimitFree, withMemoryDefaults } from '../kube/pod.js';
 import { formatQuantity } from '../kube/quantity.js';
-import { shellCommand } from '../protect/explain.js';
+import { shellCommand } from '../base/shell.js';
 import type { Kill } from './kill.js';
 import type { ClusterIndex } from './cluster-index.js';
 import type { Sighting } from './sightings.js';

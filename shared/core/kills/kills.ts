@@ -1,4 +1,4 @@
-import { indexUsage } from '../audit/usage.js';
+import { indexUsage } from '../analysis/usage.js';
 import { explain } from './explain.js';
 import type { Kill, KillsReport, Suspect } from './kill.js';
 import { type KillsInput, ClusterIndex } from './cluster-index.js';

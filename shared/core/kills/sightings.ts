@@ -1,6 +1,6 @@
 // Turns traces into sightings, one for each kill, however many traces it left.
 import { talosVersionOf } from '../kube/talos.js';
-import { groupBy } from '../group-by.js';
+import { groupBy } from '../base/group-by.js';
 import { hasMemoryMax } from '../kube/cgroup.js';
 import type { KillGap } from './kill.js';
 import { keyOf, type Placed, type ClusterIndex } from './cluster-index.js';

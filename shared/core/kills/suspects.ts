@@ -1,5 +1,6 @@
-import { formatMemory, type PodUsage, workingSetOf } from '../audit/usage.js';
-import { requestOf } from '../audit/victims.js';
+import { workingSetOf } from '../analysis/usage.js';
+import { formatMemory, type PodUsage } from '../kube/pod-metrics.js';
+import { requestOf } from '../analysis/victims.js';
 import { hasMemoryMax } from '../kube/cgroup.js';
 import { aggregate, type PodSpec } from '../kube/pod.js';
 import { Mi } from '../kube/quantity.js';

@@ -1,6 +1,6 @@
 // What kills leave in the API. Times are milliseconds since the epoch, by the kubelet's clock.
 import * as z from 'zod';
-import { isRecord } from '../json.js';
+import { isRecord } from '../base/json.js';
 import { listOf, optional, stringMapSchema } from '../kube/objects.js';
 import { MIRROR_ANNOTATION } from '../kube/workload.js';
 

@@ -1,6 +1,6 @@
 // A running pod shows what admission gave it. Its successor starts again from what its author wrote.
-import { DEFAULTED_ANNOTATION } from '../identity.js';
-import type { Defaults } from '../settings.js';
+import { DEFAULTED_ANNOTATION } from './identity.js';
+import type { Defaults } from './defaults.js';
 import type { ResourceList } from './objects.js';
 import type { Container, PodSpec, Resources } from './pod.js';
 import type { Labels } from './selector.js';

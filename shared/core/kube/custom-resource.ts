@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { isRecord, type Parsed, parseWith } from '../json.js';
+import { isRecord, type Parsed, parseWith } from '../base/json.js';
 import type { CustomKind, Shape } from './custom-kinds.js';
 import { optional, quantitySchema } from './objects.js';
 import { resourcesSchema } from './pod.js';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { isRecord } from '../json.js';
+import { isRecord } from '../base/json.js';
 import { listOf, optional } from './objects.js';
 import type { PodUsage } from './pod-metrics.js';
 import { ONE } from './quantity.js';

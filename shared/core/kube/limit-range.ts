@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { type Identity, MANAGED_BY_LABEL } from '../identity.js';
+import { type Identity, MANAGED_BY_LABEL } from './identity.js';
 import { listOf, metadataSchema, optional, resourceListSchema } from './objects.js';
 import { formatQuantity } from './quantity.js';
-import type { Defaults } from '../settings.js';
+import type { Defaults } from './defaults.js';
 
 const itemSchema = z.object({
   type: z.string(),

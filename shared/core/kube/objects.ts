@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { quote } from '../errors.js';
+import { quote } from '../base/errors.js';
 import { parseQuantity, type Quantity, roundAsStored } from './quantity.js';
 
 /** Kubernetes reads null as absent, and templates often leave a key with no value. */

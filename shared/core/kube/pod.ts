@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { exactQuantitySchema, listOf, mapOf, optional, type ResourceList } from './objects.js';
 import { max, MILLI, type Quantity, roundAsStored } from './quantity.js';
-import type { Defaults } from '../settings.js';
+import type { Defaults } from './defaults.js';
 
 export interface Resources {
   readonly requests: ResourceList;

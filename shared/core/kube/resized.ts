@@ -1,7 +1,7 @@
 // A kubelet before 1.37 writes a resized pod's memory.max only if a container runs at that moment. Otherwise it reports the
 // new limit all the same, and the pod's cgroup stays without one through every later restart.
 import * as z from 'zod';
-import { DEFAULTED_ANNOTATION, FIELD_MANAGER, RESIZED_ANNOTATION } from '../identity.js';
+import { DEFAULTED_ANNOTATION, FIELD_MANAGER, RESIZED_ANNOTATION } from './identity.js';
 import { defaultedContainers } from './as-written.js';
 import { listOf, optional, stringMapSchema } from './objects.js';
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { InputError, quote } from '../errors.js';
+import { InputError, quote } from '../base/errors.js';
 import { listOf, optional, stringMapSchema } from './objects.js';
 
 export type Labels = Readonly<Record<string, string>>;

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { isRecord, type Parsed, parseWith } from '../json.js';
+import { isRecord, type Parsed, parseWith } from '../base/json.js';
 import { controllerOf, listOf, metadataSchema, optional, type Owner } from './objects.js';
 import { asWritten, LIMIT_RANGER_ANNOTATION, mayHideDefaults } from './as-written.js';
 import { hasMemoryMax } from './cgroup.js';

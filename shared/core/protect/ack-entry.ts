@@ -2,8 +2,8 @@
 import type { LimitRange } from '../kube/limit-range.js';
 import type { Namespace } from '../kube/objects.js';
 import { formatQuantity, parseQuantity } from '../kube/quantity.js';
-import { type AckEntry, formatLowering, type Lowering } from '../setting-values.js';
-import type { Settings } from '../settings.js';
+import { type AckEntry, formatLowering, type Lowering } from '../settings/values.js';
+import type { Settings } from '../settings/settings.js';
 import { acknowledges, effectiveState, type Hold, type State, tokenOf, withStandingLimit } from './state.js';
 
 /** A hold's reason. Anything added to it says that the hold has another cause as well. */

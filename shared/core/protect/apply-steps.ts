@@ -1,5 +1,5 @@
 // The word "protected" must wait for the LimitRange, and go when that cannot be written.
-import { type Identity, LIMIT_LABEL, STATUS_LABEL } from '../identity.js';
+import { type Identity, LIMIT_LABEL, STATUS_LABEL } from '../kube/identity.js';
 import { changesOnly, type Namespace, type NamespacePatch } from '../kube/objects.js';
 import type { ApplyPlan } from './apply.js';
 import { type Explanation, parseExplanation } from './reasons.js';

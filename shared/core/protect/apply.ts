@@ -6,21 +6,21 @@ import {
   explainHold,
   mendForBlocker,
   removalCommand,
-  shellCommand,
 } from './explain.js';
+import { shellCommand } from '../base/shell.js';
 import { matchingEntry } from './ack-entry.js';
 import { ifEnforced, unsafeTalosFor } from './observe.js';
 import { coveringPolicy, foreignPolicies, type ForeignPolicy, type Policies } from './foreign.js';
 import { judgeHold } from './hold.js';
-import { LIMIT_LABEL, SCAN_ANNOTATION, type Status, STATUS_LABEL } from '../identity.js';
-import type { Parsed } from '../json.js';
+import { LIMIT_LABEL, SCAN_ANNOTATION, type Status, STATUS_LABEL } from '../kube/identity.js';
+import type { Parsed } from '../base/json.js';
 import { defaultsOf, findOurs, holdsExactly, type LimitRange } from '../kube/limit-range.js';
 import { changesOnly, type Namespace, type NamespacePatch } from '../kube/objects.js';
 import { formatQuantity, type Quantity } from '../kube/quantity.js';
 import { effectiveSettings } from './assess.js';
 import type { Explanation, Notice } from './reasons.js';
 import { formatScan, isScanFor, outdatedScan, readScan, type ScanRecord } from './scan.js';
-import { isEnabled, isEnforced, type Settings } from '../settings.js';
+import { isEnabled, isEnforced, type Settings } from '../settings/settings.js';
 import {
   effectiveState,
   type Hold,

@@ -1,11 +1,12 @@
 // The one judgement of a namespace. The event filter, the resync, scan, status, ack and the audit all go by it.
-import { LIMIT_LABEL, STATUS_LABEL, statusOf } from '../identity.js';
+import { LIMIT_LABEL, STATUS_LABEL, statusOf } from '../kube/identity.js';
 import type { Coverage } from '../kube/coverage.js';
 import { defaultsOf, type LimitRange } from '../kube/limit-range.js';
 import type { Namespace } from '../kube/objects.js';
 import type { Named } from '../kube/owners.js';
 import type { WorkloadKind } from '../kube/workload.js';
-import { type Defaults, isEnabled, type Settings, settingsIn } from '../settings.js';
+import { isEnabled, type Settings, settingsIn } from '../settings/settings.js';
+import { type Defaults } from '../kube/defaults.js';
 import { entryFor } from './ack-entry.js';
 import type { MemoryTarget } from './autoscaler.js';
 import { Evidence, type Findings, type FoundBlocker } from './evidence.js';

@@ -2,7 +2,7 @@
 import { controllerOf, type Metadata } from '../kube/objects.js';
 import { isSame, type Named } from '../kube/owners.js';
 import { isWorkloadKind } from '../kube/workload.js';
-import { compareText } from '../text.js';
+import { compareText } from '../base/text.js';
 import { type Blocker, blockerKey, harmsPerPod } from './blockers.js';
 
 export type Blocked = Pick<Blocker, 'kind' | 'name' | 'reason'>;

@@ -10,7 +10,7 @@ import {
 } from '../kube/pod.js';
 import { formatQuantity, type Quantity } from '../kube/quantity.js';
 import type { Workload } from '../kube/workload.js';
-import type { Defaults } from '../settings.js';
+import type { Defaults } from '../kube/defaults.js';
 
 /** These would meet a per-pod default just the same. */
 export const HARM_REASONS = [

@@ -1,4 +1,4 @@
-import { type Identity, LIMIT_LABEL, SCAN_ANNOTATION, STATUS_LABEL } from '../identity.js';
+import { type Identity, LIMIT_LABEL, SCAN_ANNOTATION, STATUS_LABEL } from '../kube/identity.js';
 import { defaultsOf, type LimitRange } from '../kube/limit-range.js';
 import { changesOnly, type Namespace, type NamespacePatch } from '../kube/objects.js';
 import { formatQuantity } from '../kube/quantity.js';

@@ -4,7 +4,7 @@ import type { Kind } from '../kube/kinds.js';
 import { findOurs, type LimitRange, limitRangeSchema } from '../kube/limit-range.js';
 import { type Namespace, namespaceSchema } from '../kube/objects.js';
 import { matchesSelector } from '../kube/selector.js';
-import type { Settings } from '../settings.js';
+import type { Settings } from '../settings/settings.js';
 import { criteriaOf, type Scope, scopeOf } from './assess.js';
 import { type MemoryTarget, memoryTargetsSchema } from './autoscaler.js';
 import { carriesOurKeys } from './cleanup.js';

@@ -3,7 +3,7 @@ import { largest } from '../kube/heap.js';
 import type { MemoryConfig } from '../kube/memory-config.js';
 import { aggregate, type Container, isLimitFree, type PodSpec, withMemoryDefaults } from '../kube/pod.js';
 import { formatQuantity } from '../kube/quantity.js';
-import type { Defaults } from '../settings.js';
+import type { Defaults } from '../kube/defaults.js';
 import type { Blocker } from './blockers.js';
 
 export type Effect = Pick<Blocker, 'reason' | 'container' | 'figures'>;

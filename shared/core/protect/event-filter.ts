@@ -1,9 +1,10 @@
 // Whether a change to one object can change its namespace's assessment, judged without an API request.
-import { statusOf } from '../identity.js';
-import { isRecord } from '../json.js';
+import { statusOf } from '../kube/identity.js';
+import { isRecord } from '../base/json.js';
 import { Gi, MAX_INT64 } from '../kube/quantity.js';
 import { parseWorkload } from '../kube/workload.js';
-import { type Defaults, isDisabled, type Settings } from '../settings.js';
+import { isDisabled, type Settings } from '../settings/settings.js';
+import { type Defaults } from '../kube/defaults.js';
 import { type Assessment, type Criteria, criteriaOf, evidenceFor } from './assess.js';
 import { type MemoryTarget, unsizedContainers } from './autoscaler.js';
 import type { ExtraKind } from './extra-evidence.js';

@@ -1,4 +1,4 @@
-import { type Parsed, parseWith } from '../json.js';
+import { type Parsed, parseWith } from '../base/json.js';
 import { withoutLookalikes } from '../kube/as-written.js';
 import { countsForCoverage, type Coverage, isCovered, isWithoutPods } from '../kube/coverage.js';
 import { describedPods } from '../kube/custom-resource.js';
@@ -16,7 +16,7 @@ import {
   WORKLOAD_KINDS,
   type WorkloadKind,
 } from '../kube/workload.js';
-import type { Defaults } from '../settings.js';
+import type { Defaults } from '../kube/defaults.js';
 import { type MemoryTarget, memoryTargetsSchema, unsizedContainers } from './autoscaler.js';
 import type { Blocked } from './blocked.js';
 import { type Blocker, podBlockers } from './blockers.js';

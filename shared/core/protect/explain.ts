@@ -1,12 +1,13 @@
 import type { Blocker, BlockerReason } from './blockers.js';
 import type { ForeignPolicy } from './foreign.js';
-import { type Identity, otherIdentity } from '../identity.js';
+import { type Identity, otherIdentity } from '../kube/identity.js';
 import { formatQuantity } from '../kube/quantity.js';
 import { UPGRADE } from '../kube/talos.js';
-import { UNSAFE_TALOS } from '../setting-values.js';
-import type { Defaults } from '../settings.js';
+import { UNSAFE_TALOS } from '../settings/values.js';
+import type { Defaults } from '../kube/defaults.js';
 import type { Hold } from './state.js';
 import { type Explanation, parseExplanation } from './reasons.js';
+import { shellCommand } from '../base/shell.js';
 
 const BLOCKER_WORDS: Readonly<Record<BlockerReason, { readonly cause: string; readonly mend: string }>> = {
   RequestAboveDefault: {
@@ -123,13 +124,4 @@ export function describeUnsafeTalos(versions: string): string {
 
 export function explainHold(hold: Hold): Explanation {
   return parseExplanation(hold.reason ?? 'an earlier hold stands', 'Held');
-}
-
-/** One word of a POSIX shell command, whatever the text. */
-export function shellWord(text: string): string {
-  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
-}
-
-export function shellCommand(...words: readonly string[]): string {
-  return words.map(shellWord).join(' ');
 }

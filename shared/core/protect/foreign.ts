@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { type Identity, otherIdentity } from '../identity.js';
+import { type Identity, otherIdentity } from '../kube/identity.js';
 import { isOurs, type LimitRange, memoryDefaultsOf, resourcesNamedBy } from '../kube/limit-range.js';
 import { listOf, mapOf, metadataSchema, type Namespace, optional } from '../kube/objects.js';
-import type { Defaults } from '../settings.js';
+import type { Defaults } from '../kube/defaults.js';
 import type { ForeignReason } from './reasons.js';
 import { readScan } from './scan.js';
 

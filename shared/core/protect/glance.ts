@@ -1,12 +1,12 @@
 import * as z from 'zod';
-import { DEFAULTED_ANNOTATION, RESIZED_ANNOTATION } from '../identity.js';
-import { isRecord } from '../json.js';
+import { DEFAULTED_ANNOTATION, RESIZED_ANNOTATION } from '../kube/identity.js';
+import { isRecord } from '../base/json.js';
 import { LIMIT_RANGER_ANNOTATION } from '../kube/as-written.js';
 import { mayDependOnLimits } from '../kube/memory-config.js';
 import { parseQuantity, type Quantity } from '../kube/quantity.js';
 import { mayBeResized } from '../kube/resized.js';
 import { isWorkloadKind, MIRROR_ANNOTATION } from '../kube/workload.js';
-import type { Defaults } from '../settings.js';
+import type { Defaults } from '../kube/defaults.js';
 
 const memory = z.object({ memory: z.string().optional() }).optional();
 const containers = z.array(z.object({ resources: z.object({ requests: memory, limits: memory }) }));

@@ -1,5 +1,5 @@
-import { quote } from '../errors.js';
-import type { AckEntry } from '../setting-values.js';
+import { quote } from '../base/errors.js';
+import type { AckEntry } from '../settings/values.js';
 import { loweringReason, soleLowering } from './ack-entry.js';
 import { blocksAll } from './blocked.js';
 import { describeBlocker } from './explain.js';

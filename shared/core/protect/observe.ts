@@ -1,8 +1,8 @@
-import { LIMIT_LABEL, type Status } from '../identity.js';
+import { LIMIT_LABEL, type Status } from '../kube/identity.js';
 import { findOurs, type LimitRange } from '../kube/limit-range.js';
 import type { Namespace } from '../kube/objects.js';
 import { formatQuantity } from '../kube/quantity.js';
-import type { Settings } from '../settings.js';
+import type { Settings } from '../settings/settings.js';
 import { matchingEntry } from './ack-entry.js';
 import type { Blocker } from './blockers.js';
 import { describeBlocker, describeForeign, describeUnsafeTalos, explainHold } from './explain.js';

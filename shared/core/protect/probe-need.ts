@@ -1,7 +1,7 @@
-import { LIMIT_LABEL, statusOf } from '../identity.js';
+import { LIMIT_LABEL, statusOf } from '../kube/identity.js';
 import { parseQuantity } from '../kube/quantity.js';
 import type { WorkloadKind } from '../kube/workload.js';
-import type { Defaults } from '../settings.js';
+import type { Defaults } from '../kube/defaults.js';
 import { entryFor } from './ack-entry.js';
 import type { Assessment, Scope } from './assess.js';
 import { readScan } from './scan.js';

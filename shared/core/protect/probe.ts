@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { PROBE_ANNOTATION } from '../identity.js';
-import { isRecord } from '../json.js';
+import { PROBE_ANNOTATION } from '../kube/identity.js';
+import { isRecord } from '../base/json.js';
 import { VPA_ANNOTATION } from '../kube/as-written.js';
 import { infoOf } from '../kube/kinds.js';
 import { listOf, optional, stringMapSchema } from '../kube/objects.js';
@@ -9,7 +9,7 @@ import { podTemplateSchema } from '../kube/pod-template.js';
 import { type Container, isLimitFree, type PodSpec } from '../kube/pod.js';
 import { formatQuantity, max, Mi, type Quantity } from '../kube/quantity.js';
 import { isWorkloadKind, mayCreatePods, parseWorkload, type Workload, type WorkloadKind } from '../kube/workload.js';
-import type { Defaults } from '../settings.js';
+import type { Defaults } from '../kube/defaults.js';
 
 /** A workload's pod as it would be created, with different memory settings. */
 export interface ProbePods {

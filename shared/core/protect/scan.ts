@@ -4,12 +4,13 @@ import { entryFor } from './ack-entry.js';
 import { type Blocked, blockedAmong, outlastsItsSign } from './blocked.js';
 import { type Blocker, BLOCKER_REASONS, blockerKey, harmsPerPod, plainBlocker } from './blockers.js';
 import type { Findings } from './evidence.js';
-import { SCAN_ANNOTATION, statusOf } from '../identity.js';
-import { parseJson } from '../json.js';
+import { SCAN_ANNOTATION, statusOf } from '../kube/identity.js';
+import { parseJson } from '../base/json.js';
 import { type Namespace, quantitySchema } from '../kube/objects.js';
 import { isSame } from '../kube/owners.js';
 import { formatQuantity } from '../kube/quantity.js';
-import type { Defaults, Settings } from '../settings.js';
+import type { Settings } from '../settings/settings.js';
+import type { Defaults } from '../kube/defaults.js';
 import { readAck, readState } from './state.js';
 
 /** The scan annotation: what scan tells apply and admit. */

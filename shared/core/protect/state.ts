@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { type Identity, otherIdentity } from '../identity.js';
-import { type Parsed, parseJson } from '../json.js';
+import { type Identity, otherIdentity } from '../kube/identity.js';
+import { type Parsed, parseJson } from '../base/json.js';
 import { defaultsOf, type LimitRange } from '../kube/limit-range.js';
 import { type Namespace, quantitySchema } from '../kube/objects.js';
 import { formatQuantity, max, MAX_INT64, min, parseQuantity, type Quantity } from '../kube/quantity.js';

@@ -11,20 +11,20 @@ import {
   explainHold,
   mendForBlocker,
   removalCommand,
-  shellCommand,
 } from './explain.js';
+import { shellCommand } from '../base/shell.js';
 import { entryToCommit } from './ack-entry.js';
 import { ifEnforced, unsafeTalosFor } from './observe.js';
 import { formatQuantity } from '../kube/quantity.js';
-import { formatNamespaceLimit } from '../setting-values.js';
+import { formatNamespaceLimit } from '../settings/values.js';
 import { coveringPolicy, foreignPolicies, type Policies } from './foreign.js';
-import { LIMIT_LABEL, type Status, statusOf } from '../identity.js';
+import { LIMIT_LABEL, type Status, statusOf } from '../kube/identity.js';
 import type { Coverage } from '../kube/coverage.js';
 import { findOurs, memoryDefaultsOf } from '../kube/limit-range.js';
 import type { Namespace } from '../kube/objects.js';
 import type { Named } from '../kube/owners.js';
 import { blockedIn, readScan } from './scan.js';
-import { isDisabled, isEnforced, namespaceLimitFor, type Settings, settingsIn } from '../settings.js';
+import { isDisabled, isEnforced, namespaceLimitFor, type Settings, settingsIn } from '../settings/settings.js';
 import { type Hold, readState, tokenOf } from './state.js';
 import type { Targeting } from './targets.js';
 

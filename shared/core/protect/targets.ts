@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { matchesGlob } from '../glob.js';
+import { matchesGlob } from '../base/glob.js';
 import { listOf, mapOf, metadataSchema, type Namespace, optional } from '../kube/objects.js';
 import { matchesSelector, type Selector } from '../kube/selector.js';
-import type { Settings } from '../settings.js';
+import type { Settings } from '../settings/settings.js';
 
 export type Targeting = 'targeted' | 'untargeted' | 'unknown';
 

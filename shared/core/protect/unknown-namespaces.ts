@@ -1,6 +1,6 @@
-import { matchesGlob } from '../glob.js';
-import { type Settings, SETTINGS } from '../settings.js';
-import { nearest } from '../text.js';
+import { matchesGlob } from '../base/glob.js';
+import { type Settings, SETTINGS } from '../settings/settings.js';
+import { nearest } from '../base/text.js';
 
 /** A name or glob in the settings that matches no namespace. */
 export interface UnknownNamespace {

@@ -1,7 +1,7 @@
 import type { Kind } from '../kube/kinds.js';
 import type { Namespace } from '../kube/objects.js';
 import { matchesSelector } from '../kube/selector.js';
-import type { Settings } from '../settings.js';
+import type { Settings } from '../settings/settings.js';
 import { carriesOurKeys } from './cleanup.js';
 import { helmReleaseSchema, releaseNamespace, type Targeting } from './targets.js';
 

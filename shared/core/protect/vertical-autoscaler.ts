@@ -3,7 +3,7 @@ import { listOf, optional, resourceListSchema } from '../kube/objects.js';
 import { formatMemory } from '../kube/pod-metrics.js';
 import { isLimitFree, type PodSpec } from '../kube/pod.js';
 import { formatQuantity, max, type Quantity } from '../kube/quantity.js';
-import type { Defaults } from '../settings.js';
+import type { Defaults } from '../kube/defaults.js';
 import type { Effect } from './effects.js';
 
 const text = optional(z.string());

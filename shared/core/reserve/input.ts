@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { quote } from '../errors.js';
+import { quote } from '../base/errors.js';
 
 export const OVERRIDES = [
   'systemReservedMemory',

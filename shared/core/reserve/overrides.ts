@@ -1,4 +1,4 @@
-import { quote } from '../errors.js';
+import { quote } from '../base/errors.js';
 import { ONE } from '../kube/quantity.js';
 import { type Amount, type AmountReader, readCpuOverride, readMemory, readShare } from './amounts.js';
 import { type Field, Fields, isAmount } from './fields.js';

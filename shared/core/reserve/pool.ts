@@ -1,5 +1,5 @@
 // Cozystack's later form: each node pool is a release of its own, with one node group at the top of its values.
-import { isRecord } from '../json.js';
+import { isRecord } from '../base/json.js';
 
 const POOL_PREFIX = 'kubernetes-nodes-';
 const CLUSTER_PREFIX = 'kubernetes-';

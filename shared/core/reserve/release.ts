@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { quote } from '../errors.js';
+import { quote } from '../base/errors.js';
 import { type Metadata, metadataSchema } from '../kube/objects.js';
 import { mapSchema } from './input.js';
 import { type NodeGroups, readNodeGroups } from './node-groups.js';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { quote } from '../errors.js';
-import { IDENTITIES, MANAGED_BY_LABEL } from '../identity.js';
+import { quote } from '../base/errors.js';
+import { IDENTITIES, MANAGED_BY_LABEL } from '../kube/identity.js';
 import { metadataSchema, stringMapSchema } from '../kube/objects.js';
 import type { Reservation } from './calculate.js';
 import { describeReserveProblem } from './input.js';

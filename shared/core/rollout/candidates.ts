@@ -1,17 +1,17 @@
 import type { Finding } from '../audit/findings/rules.js';
-import { subjectKey } from '../audit/subject.js';
-import { groupWorkloads, successorOf } from '../audit/workload-group.js';
-import { groupBy } from '../group-by.js';
-import type { Parsed } from '../json.js';
+import { subjectKey } from '../kube/object-ref.js';
+import { groupWorkloads, successorOf } from '../analysis/workload-group.js';
+import { groupBy } from '../base/group-by.js';
+import type { Parsed } from '../base/json.js';
 import { type Named, Owners } from '../kube/owners.js';
 import type { PodSpec } from '../kube/pod.js';
 import { matchesSelector } from '../kube/selector.js';
-import type { Defaults } from '../settings.js';
+import type { Defaults } from '../kube/defaults.js';
 import type { Budget } from './budget.js';
 import { isAiling, isFlapping, miscounted, type Nodes, type Trouble, unreliable } from './health.js';
 import type { RolloutInput, RolloutNamespace } from './input.js';
 import type { RolloutPod } from './pod.js';
-import { isCustomResource } from './operators.js';
+import { isCustomResource } from '../kube/operators.js';
 import { standingDefault } from './standing-default.js';
 import type { Target } from './step.js';
 

@@ -1,7 +1,7 @@
 // What a rollout judges in a pod's controller, beyond the model that it shares with the audit.
 import * as z from 'zod';
-import { parsePodSource, type PodSource } from '../audit/pod-source.js';
-import { type Parsed, parseWith } from '../json.js';
+import { parsePodSource, type PodSource } from '../analysis/pod-source.js';
+import { type Parsed, parseWith } from '../base/json.js';
 import { listOf, metadataSchema, stringMapSchema } from '../kube/objects.js';
 import { selectorObjectSchema } from '../kube/selector.js';
 import type { WorkloadKind } from '../kube/workload.js';

@@ -1,8 +1,8 @@
 // A pod is replaced only on evidence of three things. Each function here yields what is missing of one of them.
-import { ROLLING_KINDS } from '../audit/pod-source.js';
+import { ROLLING_KINDS } from '../analysis/pod-source.js';
 import type { Candidate } from './candidates.js';
 import { isFlapping, isLive } from './health.js';
-import { isCustomResource, operatorsWay } from './operators.js';
+import { isCustomResource, operatorsWay } from '../kube/operators.js';
 import { evictionBanOf } from './opt-out.js';
 import type { RolloutPod } from './pod.js';
 import { whyNoSurge } from './restart.js';

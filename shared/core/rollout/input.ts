@@ -1,11 +1,11 @@
 import type { Finding } from '../audit/findings/rules.js';
-import type { Victim } from '../audit/victims.js';
-import type { Parsed } from '../json.js';
+import type { Victim } from '../analysis/victims.js';
+import type { Parsed } from '../base/json.js';
 import type { LimitRange } from '../kube/limit-range.js';
 import type { Node } from '../kube/node.js';
 import type { Named } from '../kube/owners.js';
 import type { Assessment } from '../protect/assess.js';
-import type { Defaults } from '../settings.js';
+import type { Defaults } from '../kube/defaults.js';
 import type { Budget } from './budget.js';
 import type { Controller } from './controller.js';
 import type { RolloutPod } from './pod.js';

@@ -1,7 +1,7 @@
 import { oomHandlerOf, UPGRADE } from '../kube/talos.js';
-import { formatBytes, toBytes } from '../audit/usage.js';
-import { requestOf, type Victim } from '../audit/victims.js';
-import { groupBy } from '../group-by.js';
+import { formatBytes, toBytes } from '../kube/pod-metrics.js';
+import { requestOf, type Victim } from '../analysis/victims.js';
+import { groupBy } from '../base/group-by.js';
 import { allowsNode, closingTaint } from '../kube/placement.js';
 import { withMemoryDefaults } from '../kube/pod.js';
 import { max, type Quantity } from '../kube/quantity.js';

@@ -1,9 +1,9 @@
-import type { Subject } from '../audit/subject.js';
-import { groupBy } from '../group-by.js';
+import type { Subject } from '../kube/object-ref.js';
+import { groupBy } from '../base/group-by.js';
 import { isBestEffort } from '../kube/cgroup.js';
 import { type Coverage, coverageOf, isCovered, isWithoutPods } from '../kube/coverage.js';
 import { runningSpec } from '../kube/workload.js';
-import { compareText } from '../text.js';
+import { compareText } from '../base/text.js';
 import { candidatesIn } from './candidates.js';
 import type { RolloutInput } from './input.js';
 import { judge } from './judge.js';

@@ -1,8 +1,8 @@
 // What a rollout judges in a pod, beyond the model that it shares with the audit. Pods come from an API server alone, which
 // sends no nulls here, and allowing for them would cost time on every pod.
 import * as z from 'zod';
-import { parsePodSource, type PodSource } from '../audit/pod-source.js';
-import { type Parsed, parseWith } from '../json.js';
+import { parsePodSource, type PodSource } from '../analysis/pod-source.js';
+import { type Parsed, parseWith } from '../base/json.js';
 import { defaultedContainers } from '../kube/as-written.js';
 import { metadataSchema } from '../kube/objects.js';
 import { evictionBanOf, optOutOf } from './opt-out.js';

@@ -4,9 +4,9 @@ import { refusingTaint } from '../kube/placement.js';
 import { type Container, isLimitFree, type PodSpec, withMemoryDefaults } from '../kube/pod.js';
 import { formatQuantity } from '../kube/quantity.js';
 import { runningSpec } from '../kube/workload.js';
-import type { Defaults } from '../settings.js';
+import type { Defaults } from '../kube/defaults.js';
 import type { Candidate } from './candidates.js';
-import { isCustomResource } from './operators.js';
+import { isCustomResource } from '../kube/operators.js';
 import type { RolloutPod } from './pod.js';
 import type { ActionStep } from './step.js';
 

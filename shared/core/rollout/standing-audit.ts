@@ -1,6 +1,6 @@
 import { audit, type AuditInput } from '../audit/audit.js';
 import type { Rule } from '../audit/findings/rules.js';
-import { groupBy } from '../group-by.js';
+import { groupBy } from '../base/group-by.js';
 import { defaultsOf } from '../kube/limit-range.js';
 import { unseenNode } from '../kube/node.js';
 import type { RolloutInput, RolloutNamespace } from './input.js';

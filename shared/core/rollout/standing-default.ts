@@ -1,5 +1,5 @@
-import { LIMIT_LABEL, statusOf } from '../identity.js';
-import type { Parsed } from '../json.js';
+import { LIMIT_LABEL, statusOf } from '../kube/identity.js';
+import type { Parsed } from '../base/json.js';
 import { defaultsOf, memoryDefaultsOf } from '../kube/limit-range.js';
 import { formatQuantity, parseQuantity } from '../kube/quantity.js';
 import type { Assessment } from '../protect/assess.js';
@@ -8,7 +8,8 @@ import { foreignPolicies, type Policies } from '../protect/foreign.js';
 import { ifEnforced } from '../protect/observe.js';
 import { blockedIn, readScan } from '../protect/scan.js';
 import { readState } from '../protect/state.js';
-import { type Defaults, isEnforced } from '../settings.js';
+import { isEnforced } from '../settings/settings.js';
+import { type Defaults } from '../kube/defaults.js';
 import type { RolloutNamespace } from './input.js';
 
 /** admit lifts the limit of these to their request. */

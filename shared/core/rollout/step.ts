@@ -1,7 +1,7 @@
 import type { Named } from '../kube/owners.js';
 import type { PodSpec } from '../kube/pod.js';
-import { shellCommand } from '../protect/explain.js';
-import type { Defaults } from '../settings.js';
+import { shellCommand } from '../base/shell.js';
+import type { Defaults } from '../kube/defaults.js';
 import type { Controller } from './controller.js';
 import type { RolloutPod } from './pod.js';
 

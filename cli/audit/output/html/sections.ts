@@ -1,7 +1,7 @@
-import { groupBy } from '../../../../shared/core/group-by.js';
+import { groupBy } from '../../../../shared/core/base/group-by.js';
 import { describeStep, firstSteps } from '../../../../shared/core/audit/first-steps.js';
 import type { AuditedNode, AuditReport, Victim } from '../../../../shared/core/audit/index.js';
-import { describeSubject } from '../../../../shared/core/audit/subject.js';
+import { describeSubject } from '../../../../shared/core/kube/object-ref.js';
 import { leadOf } from '../lead.js';
 import { type Repeats, repeatsIn, splitNodes } from '../order.js';
 import {
@@ -21,11 +21,11 @@ import {
   hasEstimates,
   NO_NODES,
   nodeNotes,
-  placeOf,
   victimUse,
 } from '../words.js';
-import { KILL_COLUMNS, killRows } from '../../../kills/words.js';
-import { count } from '../../../output/terminal.js';
+import { placeOf } from '../../../output/gaps.js';
+import { KILL_COLUMNS, killRows } from '../../../output/kills.js';
+import { count } from '../../../../shared/core/base/text.js';
 import { badge, type Markup, markup } from './markup.js';
 
 // The filter hides each [data-row] that does not match, and each [data-group] that has no row left.

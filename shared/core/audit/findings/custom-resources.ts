@@ -2,10 +2,10 @@ import { podBlockers } from '../../protect/blockers.js';
 import { editPlace } from '../../protect/explain.js';
 import { whereToEdit } from '../../protect/sightings.js';
 import { formatQuantity } from '../../kube/quantity.js';
-import type { Defaults } from '../../settings.js';
+import type { Defaults } from '../../kube/defaults.js';
 import type { CustomSource } from '../custom-source.js';
 import type { Unrendered } from '../unrendered.js';
-import type { WorkloadGroup } from '../workload-group.js';
+import type { WorkloadGroup } from '../../analysis/workload-group.js';
 import { type Finding, finding } from './rules.js';
 
 /** A warning only, since the operator may add a limit, or run the pod in another namespace. */

@@ -1,14 +1,14 @@
-import { groupBy } from '../../group-by.js';
+import { groupBy } from '../../base/group-by.js';
 import type { Node } from '../../kube/node.js';
 import { withMemoryDefaults } from '../../kube/pod.js';
 import { max, type Quantity } from '../../kube/quantity.js';
 import { runningSpec } from '../../kube/workload.js';
-import type { Defaults } from '../../settings.js';
-import type { NodeIndex } from '../node-index.js';
-import type { PodSource } from '../pod-source.js';
-import { formatMemory } from '../usage.js';
-import { requestOf } from '../victims.js';
-import { successorOf, type WorkloadGroup } from '../workload-group.js';
+import type { Defaults } from '../../kube/defaults.js';
+import type { NodeIndex } from '../../analysis/node-index.js';
+import type { PodSource } from '../../analysis/pod-source.js';
+import { formatMemory } from '../../kube/pod-metrics.js';
+import { requestOf } from '../../analysis/victims.js';
+import { successorOf, type WorkloadGroup } from '../../analysis/workload-group.js';
 import { type Finding, finding } from './rules.js';
 
 /** What the next pod of a workload asks of a node that it cannot leave, beyond what it holds there now. */

@@ -1,8 +1,8 @@
 import { formatQuantity, ONE, type Quantity } from '../../kube/quantity.js';
-import type { Defaults } from '../../settings.js';
+import type { Defaults } from '../../kube/defaults.js';
 import { type HeapSetting, heapSettingsIn, largest } from '../../kube/heap.js';
 import type { MemoryConfig } from '../../kube/memory-config.js';
-import { formatMemory } from '../usage.js';
+import { formatMemory } from '../../kube/pod-metrics.js';
 import type { JudgedPod, Lookups } from './judged-pod.js';
 import { type Advice, asWarning, type Finding, finding } from './rules.js';
 

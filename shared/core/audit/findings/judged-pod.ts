@@ -2,7 +2,7 @@ import type { Node } from '../../kube/node.js';
 import { type Container, isLimitFree, type PodSpec } from '../../kube/pod.js';
 import type { HeapValues } from '../../kube/heap.js';
 import type { MemoryConfig } from '../../kube/memory-config.js';
-import { successorOf, type WorkloadGroup } from '../workload-group.js';
+import { successorOf, type WorkloadGroup } from '../../analysis/workload-group.js';
 
 /** A template or a running pod that the default would change. */
 export interface JudgedPod {

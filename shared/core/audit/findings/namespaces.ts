@@ -9,10 +9,10 @@ import {
 } from '../../protect/explain.js';
 import { unknownNamespaces } from '../../protect/unknown-namespaces.js';
 import { coveringPolicy, foreignPolicies } from '../../protect/foreign.js';
-import { isEnabled, isEnforced, type Settings } from '../../settings.js';
+import { isEnabled, isEnforced, type Settings } from '../../settings/settings.js';
 import type { NamespaceStatus } from '../../protect/status.js';
-import type { Forecast } from '../forecast.js';
-import type { Subject } from '../subject.js';
+import type { Forecast } from '../../analysis/forecast.js';
+import type { Subject } from '../../kube/object-ref.js';
 import { type Finding, finding, type Rule } from './rules.js';
 
 const BLOCKER_RULES: Readonly<Record<BlockerReason, Rule>> = {

@@ -1,10 +1,10 @@
-import { shellCommand } from '../../protect/explain.js';
+import { shellCommand } from '../../base/shell.js';
 import { formatQuantity, Mi } from '../../kube/quantity.js';
-import { isEnabled, type Settings } from '../../settings.js';
+import { isEnabled, type Settings } from '../../settings/settings.js';
 import { hugePagesOf, type Node } from '../../kube/node.js';
 import type { AuditedNode } from '../report.js';
 import { measuresClasses, oomHandlerOf, talosVersionOf, UPGRADE } from '../../kube/talos.js';
-import { isFirstKnown, type PodOnNode } from '../victims.js';
+import { isFirstKnown, type PodOnNode } from '../../analysis/victims.js';
 import { type Advice, type Finding, finding } from './rules.js';
 import { limitStaticPods, narrowTrigger } from './talos-patches.js';
 

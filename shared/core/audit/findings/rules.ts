@@ -1,4 +1,4 @@
-import type { Subject } from '../subject.js';
+import type { Subject } from '../../kube/object-ref.js';
 
 /** The gravest first. */
 export const SEVERITIES = ['error', 'warning', 'info'] as const;

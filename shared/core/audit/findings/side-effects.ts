@@ -1,9 +1,9 @@
 import type { Node } from '../../kube/node.js';
-import type { Defaults } from '../../settings.js';
-import type { NodeIndex } from '../node-index.js';
+import type { Defaults } from '../../kube/defaults.js';
+import type { NodeIndex } from '../../analysis/node-index.js';
 import type { OptionalEvidence } from '../optional-evidence.js';
-import type { UsageOf } from '../usage.js';
-import type { WorkloadGroup } from '../workload-group.js';
+import type { UsageOf } from '../../analysis/usage.js';
+import type { WorkloadGroup } from '../../analysis/workload-group.js';
 import { hiddenHeaps } from './heaps.js';
 import { type JudgedPod, judgedPods, type Lookups } from './judged-pod.js';
 import type { Finding } from './rules.js';

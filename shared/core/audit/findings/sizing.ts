@@ -2,7 +2,7 @@
 import type { Container } from '../../kube/pod.js';
 import { formatQuantity, type Quantity } from '../../kube/quantity.js';
 import { sizedGuest } from '../../protect/effects.js';
-import type { Defaults } from '../../settings.js';
+import type { Defaults } from '../../kube/defaults.js';
 import type { JudgedPod, Lookups } from './judged-pod.js';
 import { asWarning, type Finding, finding } from './rules.js';
 

@@ -1,10 +1,10 @@
 import type { Node } from '../../kube/node.js';
 import { isLimitFree } from '../../kube/pod.js';
 import { ceilDiv, formatQuantity, Gi, max, ONE, type Quantity } from '../../kube/quantity.js';
-import { shellCommand } from '../../protect/explain.js';
-import type { Defaults } from '../../settings.js';
+import { shellCommand } from '../../base/shell.js';
+import type { Defaults } from '../../kube/defaults.js';
 import { hasComponentDocuments, talosVersionOf } from '../../kube/talos.js';
-import { type PodOnNode, requestOf, type Victim } from '../victims.js';
+import { type PodOnNode, requestOf, type Victim } from '../../analysis/victims.js';
 import type { Advice } from './rules.js';
 
 type Mend = Omit<Advice, 'message'>;

@@ -1,11 +1,10 @@
-import { shellCommand } from '../../protect/explain.js';
 import { hasMemoryMax } from '../../kube/cgroup.js';
 import { isWithoutPods, NO_PODS } from '../../kube/coverage.js';
 import { runningSpec } from '../../kube/workload.js';
-import { successorOf, type WorkloadGroup } from '../workload-group.js';
-import { isCustomResource, operatorsWay } from '../../rollout/operators.js';
+import { successorOf, type WorkloadGroup } from '../../analysis/workload-group.js';
 import { type Verdict, withoutMemoryMax } from '../verdict.js';
-import { type Advice, type Finding, finding } from './rules.js';
+import { type Finding, finding } from './rules.js';
+import { howToCover } from '../../analysis/how-to-cover.js';
 
 /** Why a workload's pods have no `memory.max`, where the cause lies with the workload. */
 export function unprotectedFindings(group: WorkloadGroup, verdict: Verdict): Finding[] {
@@ -76,19 +75,4 @@ function olderPods(group: WorkloadGroup): Finding[] {
       ? `Pod ${first} was created without a memory limit, and a new pod would get one.`
       : `${pods.length} pods were created without a memory limit, and new pods would get one.`;
   return [finding('predates-default', group, { message, ...howToCover(group) })];
-}
-
-export function howToCover({
-  namespace,
-  kind,
-  topOwner,
-}: Pick<WorkloadGroup, 'namespace' | 'kind' | 'topOwner'>): Omit<Advice, 'message'> {
-  if (kind === 'Pod') return { mend: 'Once the default stands, create the pod anew: no controller would.' };
-  if (kind === 'Job' || kind === 'CronJob') return { mend: 'Let it finish: the next run gets the default.' };
-  if (isCustomResource(topOwner))
-    return { mend: `Once the default stands, have its operator replace the pods. ${operatorsWay(topOwner)}` };
-  return {
-    mend: 'Once the default stands, roll it out. The command shows its plan first, and goes one pod at a time.',
-    command: shellCommand('headroom', 'rollout', namespace),
-  };
 }

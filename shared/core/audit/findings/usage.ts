@@ -1,11 +1,12 @@
 import { isLimitFree, withApiDefaults, withMemoryDefaults } from '../../kube/pod.js';
 import { ceilDiv, formatQuantity, max, Mi, min, type Quantity } from '../../kube/quantity.js';
 import { runningSpec } from '../../kube/workload.js';
-import type { Defaults } from '../../settings.js';
-import type { PodSource } from '../pod-source.js';
-import { formatMemory, type UsageOf } from '../usage.js';
-import { requestOf } from '../victims.js';
-import { successorOf, type WorkloadGroup } from '../workload-group.js';
+import type { Defaults } from '../../kube/defaults.js';
+import type { PodSource } from '../../analysis/pod-source.js';
+import { type UsageOf } from '../../analysis/usage.js';
+import { formatMemory } from '../../kube/pod-metrics.js';
+import { requestOf } from '../../analysis/victims.js';
+import { successorOf, type WorkloadGroup } from '../../analysis/workload-group.js';
 import { type Finding, finding } from './rules.js';
 
 const NEAR_PERCENT = 80n;

@@ -1,6 +1,6 @@
 import { hasMemoryMax } from '../../kube/cgroup.js';
 import { formatQuantity } from '../../kube/quantity.js';
-import type { Defaults } from '../../settings.js';
+import type { Defaults } from '../../kube/defaults.js';
 import type { JudgedPod, Lookups } from './judged-pod.js';
 import { type Finding, finding } from './rules.js';
 

@@ -1,0 +1,104 @@
+import * as z from 'zod';
+import { type Parsed, parseWith } from '../base/json.js';
+import { optional, resourceListSchema } from '../kube/objects.js';
+import { type Placement, placementSchema } from '../kube/placement.js';
+import type { Quantity } from '../kube/quantity.js';
+import { parseResources, type Workload, type WorkloadKind } from '../kube/workload.js';
+import { forLimitFree, type MemoryConfig, memoryConfigSchema } from '../kube/memory-config.js';
+
+/** A Pod or an object with a pod template, with what an audit needs beyond a scan. */
+export interface PodSource extends Workload {
+  readonly namespace: string;
+  readonly memoryConfig: MemoryConfig;
+  readonly node?: string | undefined;
+  /** Whether `kubectl rollout restart` replaces its pods. */
+  readonly rollsOut?: boolean;
+  /** Kept for templates alone, since pods are many. */
+  readonly placement?: Placement;
+  /** For a Pod, whether its spec asks for one node. */
+  readonly isPinned?: boolean;
+  /** For a Pod, whether its priority keeps the kubelet from evicting it. */
+  readonly isCritical?: boolean;
+  /** The memory that a Pod's runtime class adds to its request. */
+  readonly overhead?: Quantity | undefined;
+}
+
+export const ROLLING_KINDS: readonly string[] = ['Deployment', 'StatefulSet', 'DaemonSet'];
+
+const CRITICAL_PRIORITY = 2_000_000_000;
+const CRITICAL_CLASSES = ['system-node-critical', 'system-cluster-critical'];
+
+const placed = z.object({ namespace: z.string() });
+const nodeName = optional(z.string());
+const templateSpec = z.intersection(
+  memoryConfigSchema.transform((memoryConfig) => ({ memoryConfig })),
+  z.intersection(placementSchema, z.object({ nodeName })),
+);
+const templated = z.object({ template: z.object({ spec: templateSpec }) });
+
+const boundSchema = z.object({
+  metadata: placed,
+  spec: z.object({
+    nodeName,
+    priority: optional(z.number()),
+    priorityClassName: optional(z.string()),
+    overhead: resourceListSchema,
+  }),
+});
+const placedSchema = z.object({ spec: placementSchema });
+const configSchema = z.object({ spec: memoryConfigSchema });
+
+const controllerSchema = z.object({
+  metadata: placed,
+  spec: templated.extend({
+    paused: optional(z.boolean()),
+    updateStrategy: optional(z.object({ type: optional(z.string()) })),
+  }),
+});
+const cronJobSchema: z.ZodType<z.infer<typeof controllerSchema>> = z
+  .object({ metadata: placed, spec: z.object({ jobTemplate: z.object({ spec: templated }) }) })
+  .transform(({ metadata, spec }) => ({
+    metadata,
+    spec: { ...spec.jobTemplate.spec, paused: undefined, updateStrategy: undefined },
+  }));
+
+export function parsePodSource(kind: WorkloadKind, object: unknown): Parsed<PodSource> {
+  const workload = parseResources(kind, object);
+  if (!workload.ok) return workload;
+  return kind === 'Pod' ? completePod(workload.value, object) : completeTemplate(workload.value, object);
+}
+
+function completePod(workload: Workload, object: unknown): Parsed<PodSource> {
+  const bound = parseWith(boundSchema, object);
+  if (!bound.ok) return bound;
+  const memoryConfig = parseWith(configSchema, object);
+  if (!memoryConfig.ok) return memoryConfig;
+  const placement = parseWith(placedSchema, object);
+  if (!placement.ok) return placement;
+  const { metadata, spec } = bound.value;
+  const value = {
+    ...workload,
+    ...metadata,
+    memoryConfig: forLimitFree(memoryConfig.value.spec, workload.pod),
+    node: spec.nodeName || undefined,
+    isPinned: placement.value.spec.host !== undefined,
+    isCritical: (spec.priority ?? 0) >= CRITICAL_PRIORITY || CRITICAL_CLASSES.includes(spec.priorityClassName ?? ''),
+    overhead: spec.overhead.memory,
+  };
+  return { ok: true, value };
+}
+
+function completeTemplate(workload: Workload, object: unknown): Parsed<PodSource> {
+  const parsed = parseWith(workload.kind === 'CronJob' ? cronJobSchema : controllerSchema, object);
+  if (!parsed.ok) return parsed;
+  const { metadata, spec } = parsed.value;
+  const { memoryConfig, nodeName, ...placement } = spec.template.spec;
+  const value = {
+    ...workload,
+    namespace: metadata.namespace,
+    memoryConfig: forLimitFree(memoryConfig, workload.pod),
+    placement: { ...placement, host: nodeName || placement.host },
+    rollsOut: ROLLING_KINDS.includes(workload.kind) && !spec.paused && spec.updateStrategy?.type !== 'OnDelete',
+  };
+  return { ok: true, value };
+}

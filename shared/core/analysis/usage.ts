@@ -1,0 +1,16 @@
+import type { PodUsage } from '../kube/pod-metrics.js';
+import type { Quantity } from '../kube/quantity.js';
+import { type Subject, subjectKey } from '../kube/object-ref.js';
+
+/** A pod's measured containers; none where it was not measured. */
+export type UsageOf = (pod: Subject) => PodUsage['containers'];
+
+/** Of two entries for one pod, the later counts. */
+export function indexUsage(usage: readonly PodUsage[]): (pod: Subject) => PodUsage | undefined {
+  const byPod = new Map(usage.map((each) => [subjectKey(each), each]));
+  return (pod) => byPod.get(subjectKey(pod));
+}
+
+export function workingSetOf({ containers }: PodUsage): Quantity {
+  return containers.reduce((sum, { memory }) => sum + memory, 0n);
+}

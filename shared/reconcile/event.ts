@@ -1,0 +1,64 @@
+import * as z from 'zod';
+import { infoOf, type Kind, knownKind } from '../core/kube/kinds.js';
+import { isNamespaceName } from '../core/kube/selector.js';
+import type { Outcome } from './outcome.js';
+
+export const RESYNC = 'dev.knative.sources.ping';
+export const CLEANUP_REQUESTED = 'dev.headroom.cleanup.requested';
+export const RESERVE_REQUESTED = 'dev.headroom.reserve.requested';
+export const CHANGED = 'dev.headroom.changed';
+
+/** The attributes of a CloudEvent that Headroom reads. None of it is trusted. */
+export interface IncomingEvent {
+  readonly type: string;
+  readonly apiversion?: string | undefined;
+  readonly kind?: string | undefined;
+  readonly name?: string | undefined;
+  readonly namespace?: string | undefined;
+  /** Where a dead letter should have gone, and the answer it got. */
+  readonly knativeerrordest?: string | undefined;
+  readonly knativeerrorcode?: string | undefined;
+  readonly data?: unknown;
+}
+
+export type EventHandler = (event: IncomingEvent) => Promise<Outcome>;
+
+/** Word from an ApiServerSource that an object changed. It says where to look and nothing more. */
+export interface Hint {
+  readonly kind: Kind;
+  readonly name: string;
+  /** The namespace concerned: a Namespace's own name, and empty for other cluster-scoped kinds. */
+  readonly namespace: string;
+  /** Undefined in Reference mode. */
+  readonly object: unknown;
+  readonly isUpdate: boolean;
+}
+
+const API_SERVER_EVENT = /^dev\.knative\.apiserver\.(resource|ref)\.(add|update|delete)$/;
+
+const text = z.string().optional().catch(undefined);
+const names = { name: text, namespace: text };
+const bodySchema = z
+  .object({ apiVersion: text, kind: text, ...names, metadata: z.object(names).optional().catch(undefined) })
+  .catch({});
+
+/** Undefined for an event about anything else. */
+export function hintOf(event: IncomingEvent): Hint | undefined {
+  const [, mode, verb] = API_SERVER_EVENT.exec(event.type) ?? [];
+  if (mode === undefined) return undefined;
+  const isComplete = event.kind !== undefined && event.name !== undefined && event.namespace !== undefined;
+  const body = isComplete ? {} : bodySchema.parse(event.data);
+  const kind = knownKind(event.kind ?? body.kind, event.apiversion ?? body.apiVersion);
+  if (kind === undefined) return undefined;
+  const name = event.name ?? body.metadata?.name ?? body.name ?? '';
+  const home = event.namespace ?? body.metadata?.namespace ?? body.namespace ?? '';
+  const namespace = kind === 'Namespace' ? name : infoOf(kind).namespaced ? home : undefined;
+  if (namespace !== undefined && !isNamespaceName(namespace)) return undefined;
+  return {
+    kind,
+    name,
+    namespace: namespace ?? '',
+    object: mode === 'resource' ? event.data : undefined,
+    isUpdate: verb === 'update',
+  };
+}

@@ -1,0 +1,54 @@
+// What stands among manifests without being an object that would run.
+import * as z from 'zod';
+import { operand } from '../core/audit/render-commands.js';
+import type { Subject } from '../core/kube/object-ref.js';
+import type { Unrendered } from '../core/audit/unrendered.js';
+import { quote } from '../core/base/errors.js';
+import { isRecord } from '../core/base/json.js';
+import { isNamespaceName } from '../core/kube/selector.js';
+import { shellCommand } from '../core/base/shell.js';
+import type { FileProblem } from '../files/document.js';
+import type { Manifest } from '../files/manifests.js';
+import { isRendered } from './checkout.js';
+
+const hookSchema = z.object({ annotations: z.object({ 'helm.sh/hook': z.string() }) });
+const TEST_HOOKS = ['test', 'test-success', 'test-failure'];
+
+/** Why a manifest is skipped, if it is. */
+export function reasonToSkip(manifest: Manifest): string | undefined {
+  const { kind, value } = manifest;
+  const { name, uid, annotations } = isRecord(value.metadata) ? value.metadata : {};
+  if (kind === 'Namespace' && typeof name === 'string' && !isNamespaceName(name) && !isEncrypted(manifest))
+    return `skipped, since ${quote(name)} is a placeholder and not the name of a namespace`;
+  if (kind.startsWith('ENC[') && !('spec' in value || 'items' in value))
+    return 'skipped, since it is encrypted and has no spec, so it holds no workload';
+  // With a UID it comes from a cluster, where it really runs.
+  const hooks =
+    annotations && !uid ? hookSchema.safeParse({ annotations }).data?.annotations['helm.sh/hook'] : undefined;
+  const isTest = hooks?.split(',').every((hook) => TEST_HOOKS.includes(hook.trim()));
+  return isTest && (kind === 'Pod' || kind === 'Job') ? 'skipped, since only "helm test" runs it' : undefined;
+}
+
+export function isEncrypted({ value }: Manifest): boolean {
+  return isRecord(value.sops) && 'mac' in value.sops;
+}
+
+export function encryptedFile({ file }: Manifest): Unrendered {
+  // Flux has changed what it rendered, so SOPS would refuse that as tampered with.
+  const decrypt = `${shellCommand('sops', '--decrypt', operand(file))} | headroom audit -f -`;
+  return {
+    ...{ namespace: '', kind: 'EncryptedFile', name: file, file, line: 1 },
+    message: `${file} is encrypted, so the workloads that it may hold were not judged.`,
+    mend: `Audit ${isRendered(file) ? 'its source' : 'it'} decrypted, or encrypt only its secrets.`,
+    ...(!isRendered(file) && { command: decrypt }),
+  };
+}
+
+/** For an object that is not valid until Flux has filled in a `${VARIABLE}`. */
+export function withVariable(subject: Subject, { file, line = 1, message }: FileProblem): Unrendered {
+  return {
+    ...{ ...subject, file, line, target: subject.namespace || undefined },
+    message: `${subject.kind} ${subject.name} has a variable for Flux to fill in, so it was not judged: ${message}.`,
+    mend: 'Add what "flux build kustomization" prints without --dry-run to the audit, or write the value out.',
+  };
+}
