@@ -32,7 +32,7 @@ export async function run(args: readonly string[]): Promise<void> {
       'after',
       examples({
         'headroom reconcile --namespaces kube-system --dry-run': 'what would change',
-        'headroom status': 'each namespace, and how to mend it',
+        'headroom status': 'each namespace, and how to fix it',
         'headroom ack --help': 'more about one command',
       }),
     );

@@ -1,20 +1,20 @@
 import { InputError, quote } from '../shared/core/base/errors.js';
 import type { EventHandler } from '../shared/reconcile/event.js';
 import type { Context } from '../shared/reconcile/context.js';
-import { type Declaration, FUNCTION_NAMES, type FunctionName } from '../shared/reconcile/declaration.js';
+import { type FunctionSpec, FUNCTION_NAMES, type FunctionName } from '../shared/reconcile/function-spec.js';
 import { Pipeline } from '../shared/reconcile/pipeline.js';
 import type { Reconciler } from '../shared/reconcile/reconciler.js';
-import { ADMIT } from './admit/declaration.js';
+import { ADMIT } from './admit/spec.js';
 import { apply } from './apply/index.js';
 import { cleanup } from './cleanup/index.js';
 import { createDeadLetterHandler, DEAD_LETTER } from './dead-letter/index.js';
-import { RESERVE } from './reserve/declaration.js';
+import { RESERVE } from './reserve/spec.js';
 import { scan } from './scan/index.js';
 
 /** What one process serves when no function is picked. */
 export const MAIN_FUNCTIONS: readonly Reconciler[] = [scan, apply, cleanup];
 
-export const DECLARATIONS: Readonly<Record<FunctionName, Declaration>> = {
+export const FUNCTION_SPECS: Readonly<Record<FunctionName, FunctionSpec>> = {
   scan,
   apply,
   cleanup,

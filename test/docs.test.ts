@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { DECLARATIONS } from '../functions/registry.js';
+import { FUNCTION_SPECS } from '../functions/registry.js';
 import { isCustom } from '../shared/core/kube/kinds.js';
 import { REASONS } from '../shared/core/protect/reasons.js';
 import { SETTINGS } from '../shared/core/settings/settings.js';
@@ -45,10 +45,10 @@ it('explains every setting, and the chart has each', () => {
   ).toEqual([]);
 });
 
-it.each(Object.values(DECLARATIONS).filter(({ wakesOn }) => wakesOn.length > 0))(
+it.each(Object.values(FUNCTION_SPECS).filter(({ watches }) => watches.length > 0))(
   'lists what wakes $name',
-  ({ name, wakesOn }) => {
+  ({ name, watches }) => {
     const row = new RegExp(`^\\| ${name} .*`, 'm').exec(read('docs/events.md'))?.[0] ?? '';
-    expect(wakesOn.filter((kind) => !row.includes(isCustom(kind) ? 'custom resources' : kind))).toEqual([]);
+    expect(watches.filter((kind) => !row.includes(isCustom(kind) ? 'custom resources' : kind))).toEqual([]);
   },
 );

@@ -1,15 +1,15 @@
 import { stringify } from 'yaml';
-import { DECLARATIONS } from '../functions/registry.js';
+import { FUNCTION_SPECS } from '../functions/registry.js';
 import { CUSTOM, groupOf, infoOf, isCustom, type Kind, nameOf } from '../shared/core/kube/kinds.js';
 import { inCheckout } from './manifests.js';
 
 export const CHART_DATA = inCheckout('deploy/chart/functions.yaml');
 
-/** The functions' declarations, in the form from which the chart's templates make sources, Triggers and roles. */
+/** The functions' specs, in the form from which the chart's templates make sources, Triggers and roles. */
 export function chartData(): string {
-  const declarations = Object.values(DECLARATIONS);
-  const functions = declarations.map(({ name, wakesOn, resyncsOn, rights }) => [name, { wakesOn, resyncsOn, rights }]);
-  const used = declarations.flatMap(({ wakesOn, rights }) => [...wakesOn, ...rights.flatMap(({ kinds }) => kinds)]);
+  const specs = Object.values(FUNCTION_SPECS);
+  const functions = specs.map(({ name, watches, resyncsOn, rights }) => [name, { watches, resyncsOn, rights }]);
+  const used = specs.flatMap(({ watches, rights }) => [...watches, ...rights.flatMap(({ kinds }) => kinds)]);
   const describe = (kind: Kind): object => {
     const { apiVersion, plural, namespaced, source } = infoOf(kind);
     // A kind with versions is watched only where Helm sees one of them.
@@ -21,5 +21,5 @@ export function chartData(): string {
     kinds: Object.fromEntries(used.map((kind) => [kind, describe(kind)])),
   };
   const yaml = stringify(data, { aliasDuplicateObjects: false, lineWidth: 0, singleQuote: true });
-  return `# Made by "npm run generate" from functions/*/declaration.ts. Do not edit.\n${yaml}`;
+  return `# Made by "npm run generate" from functions/*/spec.ts. Do not edit.\n${yaml}`;
 }

@@ -36,7 +36,7 @@ export function define(command: Command): void {
     .addHelpText(
       'after',
       examples({
-        'headroom ack cozy-linstor --wait': 'after mending its blocker',
+        'headroom ack cozy-linstor --wait': 'after fixing its blocker',
         'headroom ack --all --yes': 'after lowering the limit',
       }),
     )

@@ -5,7 +5,7 @@ import { stalledIn } from '../../shared/core/protect/apply-steps.js';
 import { statusOf } from '../../shared/core/kube/identity.js';
 import { readAck, readState, tokenOf } from '../../shared/core/protect/state.js';
 import type { Context } from '../../shared/reconcile/context.js';
-import { visitNamespace } from '../../shared/reconcile/visit.js';
+import { reconcileNamespace } from '../../shared/reconcile/reconciliation.js';
 
 export interface Acknowledgement {
   readonly namespace: string;
@@ -19,7 +19,7 @@ const POLL_MS = 200;
 /** Writes the token only while it is still that of the hold which the person was shown. */
 export async function writeToken(context: Context, name: string, token: string): Promise<Acknowledgement> {
   let isWritten = false;
-  const { failures } = await visitNamespace(context, name, async ({ namespace, settings: { identity } }) => {
+  const { failures } = await reconcileNamespace(context, name, async ({ namespace, settings: { identity } }) => {
     const state = readState(namespace, identity);
     if (!state.ok || state.value.hold === undefined || tokenOf(state.value.hold) !== token) return;
     await patchNamespace(context.cluster, namespace, { labels: {}, annotations: { [identity.ackKey]: token } });

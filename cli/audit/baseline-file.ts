@@ -9,12 +9,12 @@ import { readAllDocuments } from '../../shared/files/read-files.js';
 
 export async function readBaseline(file: string): Promise<Baseline> {
   const [document, second] = await readAllDocuments([file]);
-  const mend = 'so it is no baseline; mend it, or give --write-baseline the name of a new file';
+  const fix = 'so it is no baseline; fix it, or give --write-baseline the name of a new file';
   if (document === undefined || second !== undefined)
-    throw new InputError(`${file} does not hold one document, ${mend}`);
+    throw new InputError(`${file} does not hold one document, ${fix}`);
   const parsed = parseWith(baselineSchema, document.value);
   if (parsed.ok) return parsed.value;
-  throw new InputError(`${describeProblem(problemIn(document, parsed.problem))}, ${mend}`);
+  throw new InputError(`${describeProblem(problemIn(document, parsed.problem))}, ${fix}`);
 }
 
 /** The baseline that is about to be replaced. Any other file in its place is an error, so that none is lost. */

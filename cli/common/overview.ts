@@ -1,6 +1,6 @@
 import type { Cluster } from '../../shared/cluster/cluster.js';
 import type { Failure } from '../../shared/cluster/failure.js';
-import { Gatherer } from '../../shared/cluster/gatherer.js';
+import { ClusterReader } from '../../shared/cluster/cluster-reader.js';
 import { STATUS_LABEL } from '../../shared/core/kube/identity.js';
 import { type Coverage, describeCoverage, sumCoverage } from '../../shared/core/kube/coverage.js';
 import type { Scope } from '../../shared/core/protect/assess.js';
@@ -31,17 +31,17 @@ export async function readOverview(
   settings: Settings,
   { withCoverage = false } = {},
 ): Promise<Overview> {
-  const gatherer = new Gatherer(createContext(cluster, fixedSettings(settings), SILENT), settings);
+  const reader = new ClusterReader(createContext(cluster, fixedSettings(settings), SILENT), settings);
   const isTroubled = ({ namespace }: Scope): boolean =>
     ['held', 'observed'].includes(namespace.labels[STATUS_LABEL] ?? '') ||
     Boolean(readScan(namespace)?.blockers.length);
   const [{ assessments, gaps }, policies] = await Promise.all([
-    gatherer.assess({
+    reader.assess({
       isWanted: (scope) => withCoverage || isTroubled(scope),
       probes: false,
       namesDefaulted: ({ ours }) => ours === undefined,
     }),
-    gatherer.policies(),
+    reader.policies(),
   ]);
   const troubled = new Set(assessments.filter(isTroubled).map(({ namespace }) => namespace.name));
   const scanned = assessments.filter(({ isScanned }) => isScanned);
@@ -72,7 +72,7 @@ export async function readOverview(
       settings,
       assessments.map(({ namespace }) => namespace.name),
     ),
-    gaps: [...gatherer.failures, ...policies.gaps, ...gaps.filter(({ namespace = '' }) => troubled.has(namespace))],
+    gaps: [...reader.failures, ...policies.gaps, ...gaps.filter(({ namespace = '' }) => troubled.has(namespace))],
   };
 }
 

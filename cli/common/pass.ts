@@ -1,6 +1,6 @@
 import { Pipeline } from '../../shared/reconcile/pipeline.js';
 import type { Cluster } from '../../shared/cluster/cluster.js';
-import { rehearsalOf } from '../../shared/cluster/rehearsal.js';
+import { dryRunCluster } from '../../shared/cluster/dry-run.js';
 import { createContext } from '../../shared/reconcile/context.js';
 import type { Log } from '../../shared/telemetry/log.js';
 import type { Reconciler } from '../../shared/reconcile/reconciler.js';
@@ -22,7 +22,7 @@ export async function passTargetFor(
 ): Promise<PassTarget> {
   if (!flags.dryRun) return { cluster, settings: await settingsForWriting(cluster, flags) };
   const settings = fixedSettings(await settingsForReading(cluster, flags));
-  return { cluster: await rehearsalOf(cluster), settings };
+  return { cluster: await dryRunCluster(cluster), settings };
 }
 
 /** Runs functions over the whole cluster, as a resync does. */

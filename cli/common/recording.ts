@@ -51,9 +51,8 @@ export function parseRecording(text: string, file: string): RecordedEvent[] {
   }
   if (problems.length === 0) return events;
   const more = problems.length > PROBLEMS_SHOWN ? [`and ${problems.length - PROBLEMS_SHOWN} more`] : [];
-  const mend =
-    'Nothing was sent. Each line must be {"headers","body"} or a structured CloudEvent; mend or remove these.';
-  throw new InputError([...problems.slice(0, PROBLEMS_SHOWN), ...more, mend].join('\n'));
+  const fix = 'Nothing was sent. Each line must be {"headers","body"} or a structured CloudEvent; fix or remove these.';
+  throw new InputError([...problems.slice(0, PROBLEMS_SHOWN), ...more, fix].join('\n'));
 }
 
 function parseLine(line: string): WireEvent {

@@ -28,7 +28,7 @@ const PRINTERS: Readonly<Record<string, (report: KillsReport) => void>> = {
   markdown: (report) => print(toMarkdown(report)),
 };
 
-/** Kills are found in these. The rest of what the audit reads only refines a mend. */
+/** Kills are found in these. The rest of what the audit reads only refines a fix. */
 const TRACED = ['Pod', 'Event', 'Node'];
 const MEASURED = ['PodMetrics', 'KubeletStats'];
 const UNIT_SECONDS: Readonly<Record<string, number>> = { s: 1, m: 60, h: 3600, d: 86_400 };
@@ -75,7 +75,7 @@ async function run(flags: Flags): Promise<void> {
 }
 
 /** The API server may be among the victims, and a log is worth reading without it. */
-function withoutCluster(error: unknown, flags: Flags): Promise<Gathered> {
+function withoutCluster(error: unknown, flags: Flags): Gathered {
   const isExpected = error instanceof ApiError || error instanceof InputError;
   if (!isExpected || flags.talosLog === undefined || flags.filename !== undefined) throw error;
   const gaps = [gapIn('Pod', `only the logs were read: ${messageOf(error)}`)];

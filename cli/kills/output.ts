@@ -6,7 +6,7 @@ import { printable, styled } from '../output/terminal.js';
 import {
   describeKillGap,
   killerOf,
-  mendsOf,
+  fixesOf,
   type Repeat,
   repeatsOf,
   summaryOf,
@@ -34,7 +34,7 @@ export function toTimeline(report: KillsReport): string {
     ]),
     suspects.length === 0 ? [] : [`${SUSPECTS}:`, ...table(['NODE', 'POD', 'WHY'], suspects)],
     summaryOf(report).flatMap((line) => prose(line)),
-    ...mendsOf(report.kills).map(({ victims, mend, command }) => [
+    ...fixesOf(report.kills).map(({ victims, mend, command }) => [
       styled('bold', `What to do for ${victims}:`),
       ...prose(mend, '  '),
       ...(command === undefined ? [] : [`    ${printable(command)}`]),
@@ -54,7 +54,7 @@ export function toMarkdown(report: KillsReport): string {
     ...section(SUSPECTS, [markdown.table(['Node', 'Pod', 'Why'], suspectRows(report.kills))]),
     ...section(
       'What to do',
-      mendsOf(report.kills).flatMap(({ victims, mend, command }) => [
+      fixesOf(report.kills).flatMap(({ victims, mend, command }) => [
         `### ${text(victims)}`,
         text(mend),
         commandBlock(command),

@@ -1,5 +1,5 @@
 // What the formats of kills and of the audit share. It holds outside text as it came: each format escapes for itself.
-import { describeSubject } from '../../shared/core/kube/object-ref.js';
+import { describeObject } from '../../shared/core/kube/object-ref.js';
 import { groupBy } from '../../shared/core/base/group-by.js';
 import type { Kill, KillGap, KillsReport } from '../../shared/core/kills/kill.js';
 import { count } from '../../shared/core/base/text.js';
@@ -24,7 +24,7 @@ export function repeatsOf(kills: readonly Kill[]): Repeat[] {
 }
 
 export function victimOf({ namespace, workload }: Kill): string {
-  return describeSubject({ namespace, ...workload });
+  return describeObject({ namespace, ...workload });
 }
 
 export function killerOf({ by, certain }: Kill): string {
@@ -60,8 +60,8 @@ export function suspectRows(kills: readonly Kill[]): string[][] {
   ]);
 }
 
-/** Each mend once, with the victims that it is for. */
-export function mendsOf(kills: readonly Kill[]): (Pick<Kill, 'mend' | 'command'> & { readonly victims: string })[] {
+/** Each fix once, with the victims that it is for. */
+export function fixesOf(kills: readonly Kill[]): (Pick<Kill, 'mend' | 'command'> & { readonly victims: string })[] {
   return [...groupBy(kills, ({ mend, command }) => JSON.stringify([mend, command])).values()].map((group) => {
     const all = [...new Set(group.map(victimOf))];
     const victims = all.slice(0, NAMED).join(', ') + (all.length > NAMED ? ` and ${all.length - NAMED} more` : '');

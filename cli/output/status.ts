@@ -1,6 +1,6 @@
-import { isSame, type Named } from '../../shared/core/kube/owners.js';
+import { isSame, type LocalObjectRef } from '../../shared/core/kube/owners.js';
 import { OPERATORS_PODS } from '../../shared/core/protect/blocked.js';
-import { describeSubject, type Subject } from '../../shared/core/kube/object-ref.js';
+import { describeObject, type ObjectRef } from '../../shared/core/kube/object-ref.js';
 import { UPGRADE } from '../../shared/core/kube/talos.js';
 import { groupBy } from '../../shared/core/base/group-by.js';
 import { NO_PODS } from '../../shared/core/kube/coverage.js';
@@ -34,7 +34,7 @@ export function statusTable(namespaces: readonly NamespaceStatus[]): string[] {
       ...(hasCoverage ? ['COVERED'] : []),
       ...(hasOwnLimits ? ['SETTING'] : []),
       'REASON',
-      'MEND',
+      'FIX',
     ],
     rows,
   );
@@ -51,7 +51,7 @@ export function statusDetails(namespace: NamespaceStatus): string[] {
   const causes =
     before === undefined
       ? [message ?? '', ...firstFew(lines.filter((_, index) => index > 0 || ifEnforced !== 'held'))]
-      : [...firstFew(lines), `To mend it, ${before}.`];
+      : [...firstFew(lines), `To fix it, ${before}.`];
   const tripping = defaultedPods ? Object.values(describeDefaultedPods(defaultedPods)) : [];
   const commit = acknowledge && [
     'To acknowledge it in git, add this line under settings.acknowledge:',
@@ -64,7 +64,7 @@ export function statusDetails(namespace: NamespaceStatus): string[] {
   ];
 }
 
-function subjectOf(entry: Named): string {
+function subjectOf(entry: LocalObjectRef): string {
   return isSame(entry, OPERATORS_PODS) ? 'Any pod that no built-in workload makes' : `${entry.kind} ${entry.name}`;
 }
 
@@ -78,9 +78,9 @@ function perPodLines({ status, limit, uncovered = [] }: NamespaceStatus): string
 }
 
 /** Not yet printable. */
-export function withoutPodsLines(workloads: readonly Subject[]): string[] {
+export function withoutPodsLines(workloads: readonly ObjectRef[]): string[] {
   if (workloads.length === 0) return [];
-  return [...workloads.map((each) => `${describeSubject(each)} ${NO_PODS.cause}.`), `  ${NO_PODS.fix}`, ''];
+  return [...workloads.map((each) => `${describeObject(each)} ${NO_PODS.cause}.`), `  ${NO_PODS.fix}`, ''];
 }
 
 /** Not yet printable. */

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import { createHandler } from '../../functions/registry.js';
 import { readText } from '../../shared/files/read-files.js';
-import { createReceiver } from '../../shared/server/receiver.js';
-import type { Receiver } from '../../shared/server/message.js';
+import { createMessageHandler } from '../../shared/server/handler.js';
+import type { MessageHandler } from '../../shared/server/message.js';
 import { createContext } from '../../shared/reconcile/context.js';
-import { deliver, sinkReceiver, wasAccepted } from '../../shared/server/deliver.js';
+import { deliver, sinkHandler, wasAccepted } from '../../shared/server/deliver.js';
 import { addCommonOptions, type CommonFlags, examples } from '../common/options.js';
 import { reportFailures } from '../output/outcome.js';
 import { withProgress } from '../output/progress.js';
@@ -35,14 +35,14 @@ export function define(command: Command): void {
 
 async function replay(file: string, flags: Flags): Promise<void> {
   const events = parseRecording(await readText(file), file);
-  if (flags.sink !== undefined) return sendAll(events, sinkReceiver(flags.sink), flags);
+  if (flags.sink !== undefined) return sendAll(events, sinkHandler(flags.sink), flags);
   await withCluster(flags, async (cluster, log) => {
     const context = createContext(cluster, await settingsForWriting(cluster, flags), log);
-    await sendAll(events, createReceiver(await createHandler(context), log), flags);
+    await sendAll(events, createMessageHandler(await createHandler(context), log), flags);
   });
 }
 
-async function sendAll(events: readonly RecordedEvent[], receive: Receiver, flags: Flags): Promise<void> {
+async function sendAll(events: readonly RecordedEvent[], receive: MessageHandler, flags: Flags): Promise<void> {
   const answers: Record<number, number> = {};
   const failures: { line: number; status: number; message: string }[] = [];
   let sent = 0;

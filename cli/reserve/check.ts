@@ -61,6 +61,6 @@ function report(findings: readonly NodeCheck[], checked: number): string[] {
     ...(rows.length > 0 ? [...table(['NODE', 'MEMORY', ...figures, 'CPU', ...figures], rows), ''] : []),
     ...(unfit.length > 0 ? [...unfit, ''] : []),
     `Short of the calculation: ${findings.length} of ${count(checked, 'node')}.`,
-    'To mend one, give its kubelet the output of: headroom reserve --memory MEMORY --cpu CPU -o kubelet',
+    'To fix one, give its kubelet the output of: headroom reserve --memory MEMORY --cpu CPU -o kubelet',
   ];
 }

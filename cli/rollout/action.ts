@@ -5,7 +5,7 @@ import { parseRolloutPod, type RolloutPod } from '../../shared/core/rollout/pod.
 import { type Progress, progressOf, undoProgressOf } from '../../shared/core/rollout/progress.js';
 import { resizePatch } from '../../shared/core/rollout/resize.js';
 import type { ActionStep, Step } from '../../shared/core/rollout/step.js';
-import type { Clients } from './trial.js';
+import type { Clients } from './dry-run.js';
 import { awaitProgress, lastFailedCreate } from './wait.js';
 
 export interface Outcome {

@@ -15,7 +15,7 @@ import type { Outcome } from './action.js';
 import { closingLine, planLines, type Report, toJson } from './output.js';
 import { type Plan, Planner } from './planner.js';
 import { type Bounds, Run, settledPlan } from './run.js';
-import type { Clients } from './trial.js';
+import type { Clients } from './dry-run.js';
 
 interface Flags extends CommonFlags, Partial<Bounds> {
   readonly timeout: number;
@@ -77,7 +77,7 @@ function rollout(names: readonly string[], flags: Flags): Promise<void> {
     else if (!isIdle) tell(lines);
 
     if (!isIdle && !flags.yes) await confirm(`Cover ${count(Math.min(actions, max), 'pod')}, one at a time?`);
-    const report = isIdle ? forecast(plan, dryRun, max) : await carryOut(plan, clients, planner, bounds);
+    const report = isIdle ? forecast(plan, dryRun, max) : await execute(plan, clients, planner, bounds);
     if (flags.output === 'json') printJson(toJson(report));
     else print(...withoutPodsLines(report.withoutPods).map(printable), closingLine(report));
   });
@@ -90,7 +90,7 @@ function forecast({ coverage: before, steps, withoutPods }: Plan, dryRun: boolea
   return { dryRun, coverage: { before, after }, outcomes, left: outcomes.slice(gain), withoutPods };
 }
 
-async function carryOut(plan: Plan, clients: Clients, planner: Planner, bounds: Bounds): Promise<Report> {
+async function execute(plan: Plan, clients: Clients, planner: Planner, bounds: Bounds): Promise<Report> {
   const stop = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM'] as const) {
     process.once(signal, () => {

@@ -1,4 +1,4 @@
-import type { Subject } from '../../shared/core/kube/object-ref.js';
+import type { ObjectRef } from '../../shared/core/kube/object-ref.js';
 import { groupBy } from '../../shared/core/base/group-by.js';
 import type { Coverage } from '../../shared/core/kube/coverage.js';
 import { isAction, type Step } from '../../shared/core/rollout/step.js';
@@ -14,7 +14,7 @@ export interface Report {
   readonly outcomes: readonly Outcome[];
   /** Those of the outcomes that failed, or whose pods are still uncovered. */
   readonly left: readonly Outcome[];
-  readonly withoutPods: readonly Subject[];
+  readonly withoutPods: readonly ObjectRef[];
 }
 
 const NAMES_SHOWN = 3;

@@ -3,17 +3,17 @@ import { indexUsage } from '../../shared/core/analysis/usage.js';
 import { type PodUsage } from '../../shared/core/kube/pod-metrics.js';
 import { InputError, quote } from '../../shared/core/base/errors.js';
 import { groupBy } from '../../shared/core/base/group-by.js';
-import { type RolloutInput, type Trial, trialKey } from '../../shared/core/rollout/input.js';
+import { type RolloutInput, type DryRunResult, dryRunKey } from '../../shared/core/rollout/input.js';
 import { planRollout, type RolloutPlan } from '../../shared/core/rollout/plan.js';
 import { type ActionStep, type IncludableReason, isAction, podKey, type Step } from '../../shared/core/rollout/step.js';
 import type { Settings } from '../../shared/core/settings/settings.js';
-import { type Extent, readRollout } from './read.js';
+import { type ReadScope, readRollout } from './read.js';
 import { missingRights } from './rights.js';
-import { type Clients, tryStep } from './trial.js';
+import { type Clients, tryStep } from './dry-run.js';
 
-const PARALLEL_TRIALS = 8;
+const PARALLEL_DRY_RUNS = 8;
 
-export interface Selection extends Pick<Extent, 'kubelets' | 'previews'> {
+export interface Selection extends Pick<ReadScope, 'kubelets' | 'previews'> {
   /** Namespaces, or workloads as NAMESPACE/NAME. */
   readonly names: readonly string[];
   readonly node?: string | undefined;
@@ -58,12 +58,12 @@ export class Planner {
   async plan(): Promise<Plan> {
     const { names, node, include, kubelets, previews } = this.selection;
     const namespaces = names.map((name) => name.split('/')[0] ?? '');
-    const extent = { kubelets, previews };
+    const scope = { kubelets, previews };
     const { input, warnings, usage } = await readRollout(
       this.clients.cluster,
       await this.settings(),
       namespaces,
-      extent,
+      scope,
     );
     if (node !== undefined && !input.nodes.some(({ name }) => name === node))
       throw new InputError(`there is no node ${quote(node)}`);
@@ -73,7 +73,7 @@ export class Planner {
     const selects: RolloutInput['selects'] = (pod, { name }) =>
       (node === undefined || pod.node === node) &&
       (names.length === 0 || names.includes(pod.namespace) || names.includes(`${pod.namespace}/${name}`));
-    const plan = await this.withTrials({ ...input, include, selects }, (steps) =>
+    const plan = await this.withDryRuns({ ...input, include, selects }, (steps) =>
       missingRights(this.clients.actions, steps),
     );
     this.refusing = plan.refusing;
@@ -82,9 +82,9 @@ export class Planner {
 
   /** Undefined once the pod is gone or covered, or its namespace is no longer targeted. */
   async judgeAgain({ pod }: ActionStep, upcoming: ReadonlySet<string>): Promise<Step | undefined> {
-    const extent = { around: pod, kubelets: this.selection.kubelets };
-    const { input } = await readRollout(this.clients.cluster, await this.settings(), [pod.namespace], extent);
-    const { steps } = await this.withTrials({
+    const scope = { around: pod, kubelets: this.selection.kubelets };
+    const { input } = await readRollout(this.clients.cluster, await this.settings(), [pod.namespace], scope);
+    const { steps } = await this.withDryRuns({
       ...input,
       upcoming,
       // A budget's status lags behind the step before, so the eviction itself is left to ask it.
@@ -95,30 +95,30 @@ export class Planner {
   }
 
   /** A resize that is refused becomes a replacement, which needs a dry run and rights of its own. */
-  private async withTrials(
+  private async withDryRuns(
     input: RolloutInput,
     check?: (steps: readonly ActionStep[]) => Promise<string[]>,
   ): Promise<RolloutPlan & Pick<Plan, 'missingRights'>> {
-    const trials = new Map<string, Trial>();
+    const trials = new Map<string, DryRunResult>();
     const observed = new Set(
       input.namespaces.filter((each) => each.otherDefault?.from === 'enforcing').map((each) => each.namespace.name),
     );
-    const tryOne = async (step: ActionStep): Promise<readonly [string, Trial]> => {
-      const trial = await tryStep(this.clients, step);
+    const tryOne = async (step: ActionStep): Promise<readonly [string, DryRunResult]> => {
+      const dryRunResult = await tryStep(this.clients, step);
       // Where a namespace is only observed, the server has no default to give yet.
-      const isEarly = trial.result === 'uncovered' && observed.has(step.pod.namespace);
-      return [trialKey(step, step.action), isEarly ? { result: 'covered' } : trial];
+      const isEarly = dryRunResult.result === 'uncovered' && observed.has(step.pod.namespace);
+      return [dryRunKey(step, step.action), isEarly ? { result: 'covered' } : dryRunResult];
     };
     for (;;) {
       const plan = planRollout({ ...input, trials, refusing: this.refusing, now: Date.now() });
-      const untried = [...groupBy(plan.steps.filter(isAction), (step) => trialKey(step, step.action))]
+      const untried = [...groupBy(plan.steps.filter(isAction), (step) => dryRunKey(step, step.action))]
         .filter(([key]) => !trials.has(key))
         .map(([, [step]]) => step);
       const missingRights = (await check?.(untried)) ?? [];
       if (missingRights.length > 0) return { ...plan, missingRights };
-      const results = await pMap(untried, tryOne, { concurrency: PARALLEL_TRIALS });
+      const results = await pMap(untried, tryOne, { concurrency: PARALLEL_DRY_RUNS });
       if (results.every(([, { result }]) => result === 'covered')) return { ...plan, missingRights };
-      for (const [key, trial] of results) trials.set(key, trial);
+      for (const [key, dryRunResult] of results) trials.set(key, dryRunResult);
     }
   }
 }

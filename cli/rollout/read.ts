@@ -3,10 +3,10 @@ import * as z from 'zod';
 import type { ApiCluster } from '../../shared/cluster/api-cluster.js';
 import type { Cluster, KubeObject, Query } from '../../shared/cluster/cluster.js';
 import { describeFailure } from '../../shared/cluster/failure.js';
-import { Gatherer } from '../../shared/cluster/gatherer.js';
+import { ClusterReader } from '../../shared/cluster/cluster-reader.js';
 import { parseObject, readList } from '../../shared/cluster/read.js';
 import type { PodSource } from '../../shared/core/analysis/pod-source.js';
-import { subjectKey } from '../../shared/core/kube/object-ref.js';
+import { objectKey } from '../../shared/core/kube/object-ref.js';
 import { InputError, quote } from '../../shared/core/base/errors.js';
 import { isCovered } from '../../shared/core/kube/coverage.js';
 import { infoOf, type Kind } from '../../shared/core/kube/kinds.js';
@@ -32,7 +32,7 @@ export interface Reading {
   readonly usage: readonly PodUsage[];
 }
 
-export interface Extent {
+export interface ReadScope {
   /** Only what bears on this pod is read. */
   readonly around?: RolloutPod | undefined;
   /** The cluster whose kubelets are asked for their statistics. */
@@ -53,7 +53,7 @@ export async function readRollout(
   cluster: Cluster,
   settings: Settings,
   names: readonly string[],
-  { around, kubelets, previews }: Extent = {},
+  { around, kubelets, previews }: ReadScope = {},
 ): Promise<Reading> {
   const details = new Details();
   const [source, budgets] = await Promise.all([
@@ -63,14 +63,11 @@ export async function readRollout(
     }).then((read) => (kubelets ? withKubeletStats(read, kubelets) : read)),
     readList(cluster, 'PodDisruptionBudget', budgetSchema, { namespace: around?.namespace }),
   ]);
-  const gatherer = new Gatherer(contextFor(source.snapshot, settings), settings);
-  const [{ assessments, gaps }, policies] = await Promise.all([
-    gatherer.assess({ probes: false }),
-    gatherer.policies(),
-  ]);
+  const reader = new ClusterReader(contextFor(source.snapshot, settings), settings);
+  const [{ assessments, gaps }, policies] = await Promise.all([reader.assess({ probes: false }), reader.policies()]);
   const [blindSpot] = [
     ...source.gaps.filter(({ kind, mayHideBlockers }) => mayHideBlockers || kind === 'Node').map((gap) => gap.message),
-    ...[...gatherer.failures, ...gaps, ...policies.gaps, ...budgets.gaps].map(describeFailure),
+    ...[...reader.failures, ...gaps, ...policies.gaps, ...budgets.gaps].map(describeFailure),
   ];
   if (blindSpot !== undefined) throw blind(blindSpot);
 
@@ -83,17 +80,17 @@ export async function readRollout(
     throw new InputError(`${quote(unknown)} is not a targeted namespace; see "headroom status", or pass --namespaces`);
 
   // A rollout goes by what stands now, and not by what a reconcile would leave.
-  const { items: limitRanges } = await gatherer.limitRanges();
+  const { items: limitRanges } = await reader.limitRanges();
   const audited = { ...inventoryOf(source), limitRanges, forecasts: namespaces };
   const unchecked = source.snapshot.unchecked.filter(({ kind }) => kind !== 'PodMetrics');
   const pods = withDetails(audited.sources, details.pods);
   const claiming = new Set(pods.filter((pod) => pod.claims.length > 0 && !isCovered(pod)).map((pod) => pod.namespace));
-  const homes = namespaces.map(({ namespace }) => namespace.name).filter((name) => claiming.has(name));
+  const namespaceNames = namespaces.map(({ namespace }) => namespace.name).filter((name) => claiming.has(name));
   return {
     input: {
       namespaces,
       pods,
-      deletedClaims: await readDeletedClaims(cluster, homes),
+      deletedClaims: await readDeletedClaims(cluster, namespaceNames),
       controllers: withDetails(audited.sources, details.controllers),
       budgets: budgets.items,
       ...auditAsItStands(namespaces, audited),
@@ -127,7 +124,7 @@ class Details {
   add(kind: Kind, object: KubeObject): void {
     if (!isWorkloadKind(kind)) return;
     const { namespace = '', name = '' } = object.metadata;
-    const key = subjectKey({ namespace, kind, name });
+    const key = objectKey({ namespace, kind, name });
     if (kind === 'Pod') this.pods.set(key, parseObject(kind, podDetailsSchema, object));
     else this.controllers.set(key, parseObject(kind, controllerDetailsSchema, object));
   }
@@ -135,7 +132,7 @@ class Details {
 
 function withDetails<T>(sources: readonly PodSource[], details: ReadonlyMap<string, T>): (PodSource & T)[] {
   return sources.flatMap((source) => {
-    const own = details.get(subjectKey(source));
+    const own = details.get(objectKey(source));
     // On Node 20 two spreads would give each pod a hidden class of its own, which slows every later look at it.
     return own === undefined ? [] : [Object.assign({}, source, own)];
   });

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError, isStaleWrite } from '../../shared/cluster/api-error.js';
 import { messageOf } from '../../shared/core/base/errors.js';
-import { trialKey } from '../../shared/core/rollout/input.js';
+import { dryRunKey } from '../../shared/core/rollout/input.js';
 import { defaultPause, overlapFor } from '../../shared/core/rollout/progress.js';
 import { type ActionStep, isAction, podKey, skip, type Step } from '../../shared/core/rollout/step.js';
 import { stackOfBug } from '../../shared/cluster/stack.js';
@@ -9,7 +9,7 @@ import { tell } from '../output/terminal.js';
 import { begin, finish, type Outcome } from './action.js';
 import { Lease } from './lease.js';
 import type { Plan, Planner } from './planner.js';
-import type { Clients } from './trial.js';
+import type { Clients } from './dry-run.js';
 import { readRelapse } from './wait.js';
 
 export interface Bounds {
@@ -87,7 +87,7 @@ export class Run {
     return steps.map((step) => outcomes.get(step) ?? { step, result: 'not-run' });
   }
 
-  /** The last step gets its pause too, or a trial on one pod would watch nothing. */
+  /** The last step gets its pause too, or a first try on one pod would watch nothing. */
   private async pauseAfter(step: Step): Promise<void> {
     const minimum = step.action === 'evict' ? (step.controller?.minReadySeconds ?? 0) : 0;
     const seconds = Math.max(this.bounds.pause ?? defaultPause(step), minimum);
@@ -131,7 +131,7 @@ export class Run {
         await begin(this.clients, step, overlap);
       } catch (error) {
         const isRefused = step.action === 'evict' && error instanceof ApiError && error.code === 429;
-        if (isRefused && (isLast || this.blocked.has(trialKey(step, 'evict')))) return this.giveUp(step, error);
+        if (isRefused && (isLast || this.blocked.has(dryRunKey(step, 'evict')))) return this.giveUp(step, error);
         if (isLast || !(isRefused || isStaleWrite(error))) throw error;
         this.waiting(messageOf(error));
         continue;
@@ -145,7 +145,7 @@ export class Run {
   }
 
   private giveUp(step: ActionStep, { detail }: ApiError): Outcome {
-    this.blocked.add(trialKey(step, 'evict'));
+    this.blocked.add(dryRunKey(step, 'evict'));
     const why = skip(
       'BudgetBlocked',
       `Its eviction was never allowed (${detail}).`,

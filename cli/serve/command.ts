@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { FUNCTION_NAMES } from '../../shared/reconcile/declaration.js';
+import { FUNCTION_NAMES } from '../../shared/reconcile/function-spec.js';
 import { serve, variableOf } from '../../functions/serve.js';
 import { ApiError } from '../../shared/cluster/api-error.js';
 import { RATIOS } from '../../shared/core/admit/ratio-settings.js';

@@ -14,7 +14,7 @@ import { coverageLine, readOverview, tally, whyEmpty } from '../common/overview.
 import { settingsForReading, withCluster } from '../common/session.js';
 
 export function define(command: Command): void {
-  addCommonOptions(command.description("show each namespace's status, and the command that mends it"))
+  addCommonOptions(command.description("show each namespace's status, and the command that fixes it"))
     .addHelpText(
       'after',
       examples({

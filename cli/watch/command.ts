@@ -1,12 +1,12 @@
 import { createServer } from 'node:http';
 import type { Command } from 'commander';
-import { createHandler, DECLARATIONS, parseFunctionName } from '../../functions/registry.js';
+import { createHandler, FUNCTION_SPECS, parseFunctionName } from '../../functions/registry.js';
 import type { ApiCluster } from '../../shared/cluster/api-cluster.js';
 import type { Kind } from '../../shared/core/kube/kinds.js';
 import { InputError } from '../../shared/core/base/errors.js';
-import { createReceiver, OUTCOME_HEADER } from '../../shared/server/receiver.js';
-import type { Receiver } from '../../shared/server/message.js';
-import type { FunctionName } from '../../shared/reconcile/declaration.js';
+import { createMessageHandler, OUTCOME_HEADER } from '../../shared/server/handler.js';
+import type { MessageHandler } from '../../shared/server/message.js';
+import type { FunctionName } from '../../shared/reconcile/function-spec.js';
 import type { Log } from '../../shared/telemetry/log.js';
 import { observeRequests } from '../../shared/server/requests.js';
 import { createContext } from '../../shared/reconcile/context.js';
@@ -82,9 +82,9 @@ async function watch(
       : { port: parsePort(flags.port), host: (flags.host ?? process.env.HEADROOM_HOST) || undefined };
   const settings = name === 'reserve' ? fixedSettings(ownSettings(flags)) : await settingsForWriting(cluster, flags);
   const record = flags.record === undefined ? undefined : openRecorder(flags.record, log);
-  const ownFunctions = async (): Promise<Receiver> => {
+  const ownFunctions = async (): Promise<MessageHandler> => {
     const context = { ...createContext(cluster, settings, log), onResync: metrics.onResync };
-    return createReceiver(await createHandler(context, name), log, metrics);
+    return createMessageHandler(await createHandler(context, name), log, metrics);
   };
   const signal = terminationSignal();
   const isUp = new Map<Kind, boolean>();
@@ -110,7 +110,7 @@ async function watch(
       refresh: () => settings.read(),
       kinds: async () => [
         ...new Set([
-          ...(feedsReserve ? DECLARATIONS.reserve.wakesOn : []),
+          ...(feedsReserve ? FUNCTION_SPECS.reserve.watches : []),
           ...(name === 'reserve' ? [] : await mainKinds(cluster, settings.last)),
         ]),
       ],
@@ -126,7 +126,7 @@ async function watch(
   await probes?.drain();
 }
 
-function sender(receive: Receiver, log: Log, signal: AbortSignal): Destination['send'] {
+function sender(receive: MessageHandler, log: Log, signal: AbortSignal): Destination['send'] {
   return async (event) => {
     const answer = await deliver(receive, event, signal);
     if (wasAccepted(answer)) return undefined;

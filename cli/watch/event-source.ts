@@ -3,19 +3,19 @@ import type { Cluster, Page, Query, WatchEvent } from '../../shared/cluster/clus
 import { listAndWatch } from '../../shared/cluster/list-and-watch.js';
 import { isRefusal } from '../../shared/cluster/api-error.js';
 import { isExtraKind } from '../../shared/core/protect/extra-evidence.js';
-import { keyOf } from '../../shared/core/protect/digests.js';
+import { keyOf } from '../../shared/core/protect/change-predicate.js';
 import { InputError, messageOf } from '../../shared/core/base/errors.js';
 import { isCustom, type Kind } from '../../shared/core/kube/kinds.js';
 import type { Settings } from '../../shared/core/settings/settings.js';
 import { asReference, changeEvent, resyncEvent, type WireEvent } from '../../shared/server/wire.js';
 import { aborted } from '../../shared/server/lifecycle.js';
-import { INSTALL_KINDS } from '../../shared/reconcile/declaration.js';
+import { INSTALL_KINDS } from '../../shared/reconcile/function-spec.js';
 import { SETTINGS_QUERY } from '../../shared/reconcile/settings-source.js';
 import { type Priority, WorkQueue } from '../../shared/reconcile/work-queue.js';
 import type { Log } from '../../shared/telemetry/log.js';
 import { type Destination, pause, retrySeconds, Route } from './route.js';
 
-export type WatchState = 'up' | 'down' | 'forgone';
+export type WatchState = 'up' | 'down' | 'skipped';
 
 export interface EventSourceOptions {
   readonly cluster: Cluster;
@@ -34,9 +34,9 @@ export interface EventSourceOptions {
   onWatch?(kind: Kind, state: WatchState): void;
 }
 
-/** What wakes scan, apply and cleanup, and the settings ConfigMap, whose change is sent as a resync. */
+/** What triggers scan, apply and cleanup, and the settings ConfigMap, whose change is sent as a resync. */
 export async function mainKinds(cluster: Cluster, { helmReleaseSelector }: Settings): Promise<Kind[]> {
-  const kinds = [...new Set(MAIN_FUNCTIONS.flatMap(({ wakesOn }) => wakesOn))];
+  const kinds = [...new Set(MAIN_FUNCTIONS.flatMap(({ watches }) => watches))];
   const always = kinds.filter((kind) => !isCustom(kind) && (kind !== 'HelmRelease' || helmReleaseSelector));
   const custom = await cluster.served?.(kinds.filter(isCustom)).catch(() => undefined);
   return [...always, ...(custom ?? []), 'ConfigMap'];
@@ -94,7 +94,7 @@ export async function runEventSource(options: EventSourceOptions, signal: AbortS
   /** Resolves once the watch knows where to start from, or has failed to and is retrying. */
   const watch = (kind: Kind): Promise<void> =>
     new Promise((started) => {
-      let isForgone = false;
+      let isSkipped = false;
       const lists = filters.length > 0 && kind !== 'ConfigMap' ? compareLists(kind) : undefined;
       const watching = listAndWatch(
         cluster,
@@ -113,11 +113,11 @@ export async function runEventSource(options: EventSourceOptions, signal: AbortS
           onWatching: () => options.onWatch?.(kind, 'up'),
           onError(error) {
             started();
-            const wasForgone = isForgone;
-            isForgone = isExtraKind(kind) && isRefusal(error);
-            options.onWatch?.(kind, isForgone ? 'forgone' : 'down');
-            if (!isForgone) log.warn({ kind }, `${messageOf(error)}; retrying`);
-            else if (!wasForgone) log.info({ kind }, `this kind is not watched: ${messageOf(error)}`);
+            const wasSkipped = isSkipped;
+            isSkipped = isExtraKind(kind) && isRefusal(error);
+            options.onWatch?.(kind, isSkipped ? 'skipped' : 'down');
+            if (!isSkipped) log.warn({ kind }, `${messageOf(error)}; retrying`);
+            else if (!wasSkipped) log.info({ kind }, `this kind is not watched: ${messageOf(error)}`);
           },
         },
         signal,

@@ -2,10 +2,10 @@ import * as z from 'zod';
 import { MAIN_FUNCTIONS } from '../../functions/registry.js';
 import type { WatchEvent } from '../../shared/cluster/cluster.js';
 import type { Kind } from '../../shared/core/kube/kinds.js';
-import { Digests, keyOf } from '../../shared/core/protect/digests.js';
+import { ChangePredicate, keyOf } from '../../shared/core/protect/change-predicate.js';
 import { asksForReservations, releaseSchema } from '../../shared/core/reserve/release.js';
-import type { Hint } from '../../shared/reconcile/event.js';
-import { type FunctionName, INSTALL_KINDS } from '../../shared/reconcile/declaration.js';
+import type { ObjectEvent } from '../../shared/reconcile/event.js';
+import { type FunctionName, INSTALL_KINDS } from '../../shared/reconcile/function-spec.js';
 import type { SettingsSource } from '../../shared/reconcile/settings-source.js';
 
 /** A reference leaves the object out, so that the function looks for itself. */
@@ -16,7 +16,7 @@ const generationSchema = z.object({ uid: z.string(), generation: z.number() }).p
 /** Picks the changes that some functions would act on. It remembers nothing of harmless workloads. */
 export class Filter {
   private readonly remembered = new Map<Kind, Map<string, string>>();
-  private readonly digests = new Digests();
+  private readonly fingerprints = new ChangePredicate();
 
   constructor(
     private readonly functions: readonly FunctionName[],
@@ -28,27 +28,27 @@ export class Filter {
     const key = keyOf(object);
     const remembered = this.remembered.get(kind) ?? new Map<string, string>();
     this.remembered.set(kind, remembered);
-    if (type === 'DELETED') this.digests.forget(kind, key);
-    const digest = type === 'DELETED' ? undefined : this.digestOf(kind, object);
-    if (digest === remembered.get(key)) return undefined;
-    if (digest === undefined) remembered.delete(key);
-    else remembered.set(key, digest);
+    if (type === 'DELETED') this.fingerprints.forget(kind, key);
+    const fingerprint = type === 'DELETED' ? undefined : this.fingerprintOf(kind, object);
+    if (fingerprint === remembered.get(key)) return undefined;
+    if (fingerprint === undefined) remembered.delete(key);
+    else remembered.set(key, fingerprint);
 
     const { name = '', namespace = kind === 'Namespace' ? name : '' } = object.metadata;
     if (!this.isOfConcern(kind, name, namespace)) return undefined;
-    const hint = { kind, name, namespace, object, isUpdate: type === 'MODIFIED' };
-    if (this.wakes(hint)) return 'resource';
+    const objectEvent = { kind, name, namespace, object, isUpdate: type === 'MODIFIED' };
+    if (this.triggers(objectEvent)) return 'resource';
     // A function that has just started knows neither the standing default nor the autoscalers, and would drop it.
-    return this.wakes({ ...hint, object: undefined }) ? 'reference' : undefined;
+    return this.triggers({ ...objectEvent, object: undefined }) ? 'reference' : undefined;
   }
 
   /** Every object of a kind that something is remembered of, as `namespace/name`. */
   keys(kind: Kind): Set<string> {
-    return new Set([...(this.remembered.get(kind)?.keys() ?? []), ...this.digests.keys(kind)]);
+    return new Set([...(this.remembered.get(kind)?.keys() ?? []), ...this.fingerprints.keys(kind)]);
   }
 
-  private digestOf(kind: Kind, object: WatchEvent['object']): string | undefined {
-    if (!this.functions.includes('reserve')) return this.digests.of(kind, object, this.settings.last);
+  private fingerprintOf(kind: Kind, object: WatchEvent['object']): string | undefined {
+    if (!this.functions.includes('reserve')) return this.fingerprints.of(kind, object, this.settings.last);
     const release = kind === 'HelmRelease' ? releaseSchema.safeParse(object).data : undefined;
     if (release === undefined || !asksForReservations(release)) return undefined;
     return JSON.stringify([generationSchema.safeParse(object.metadata).data, release.metadata.annotations]);
@@ -59,19 +59,20 @@ export class Filter {
     const settings = this.settings.last;
     if (kind === 'Namespace' || INSTALL_KINDS.some((each) => each === kind)) return true;
     return (
-      (kind === 'LimitRange' && name === settings.identity.limitRange) || this.digests.concerns(namespace, settings)
+      (kind === 'LimitRange' && name === settings.identity.limitRange) ||
+      this.fingerprints.concerns(namespace, settings)
     );
   }
 
-  private wakes(hint: Hint): boolean {
+  private triggers(objectEvent: ObjectEvent): boolean {
     const context = { settings: this.settings, lastAssessments: new Map() };
     return (
       this.functions.includes('reserve') ||
       MAIN_FUNCTIONS.some(
         (each) =>
           this.functions.includes(each.name) &&
-          each.wakesOn.includes(hint.kind) &&
-          each.keysFor(hint, context).length > 0,
+          each.watches.includes(objectEvent.kind) &&
+          each.keysFor(objectEvent, context).length > 0,
       )
     );
   }

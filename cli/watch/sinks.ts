@@ -3,15 +3,15 @@ import * as z from 'zod';
 import { MAIN_FUNCTIONS } from '../../functions/registry.js';
 import { InputError } from '../../shared/core/base/errors.js';
 import { parseJson } from '../../shared/core/base/json.js';
-import { sinkReceiver } from '../../shared/server/deliver.js';
+import { sinkHandler } from '../../shared/server/deliver.js';
 import { encodeHeader } from '../../shared/server/wire.js';
-import type { Receiver } from '../../shared/server/message.js';
-import type { FunctionName } from '../../shared/reconcile/declaration.js';
+import type { MessageHandler } from '../../shared/server/message.js';
+import type { FunctionName } from '../../shared/reconcile/function-spec.js';
 
 export interface Sink {
   readonly functions: readonly FunctionName[];
   /** Undefined for the functions in this process. */
-  readonly receive: Receiver | undefined;
+  readonly receive: MessageHandler | undefined;
 }
 
 const MAIN_NAMES = MAIN_FUNCTIONS.map(({ name }) => name);
@@ -32,12 +32,12 @@ const overridesSchema = z.object({
 /** `--sink` wins over K_SINK. With K_SINK, a function that has a variable of its own gets its events there instead. */
 export function sinksFor(flag: string | undefined, only: FunctionName | undefined, env: NodeJS.ProcessEnv): Sink[] {
   const served = only === undefined ? MAIN_NAMES : [only];
-  if (flag !== undefined) return [{ functions: served, receive: sinkReceiver(flag) }];
+  if (flag !== undefined) return [{ functions: served, receive: sinkHandler(flag) }];
   if (!env.K_SINK) return [{ functions: served, receive: undefined }];
 
   const extensions = extensionsIn(env.K_CE_OVERRIDES);
   const sinkAt = (variable: string, functions: readonly FunctionName[], ca?: string): Sink => {
-    const receive = sinkReceiver(env[variable] ?? '', { title: variable, ca });
+    const receive = sinkHandler(env[variable] ?? '', { title: variable, ca });
     return { functions, receive: ({ headers, body }) => receive({ headers: { ...headers, ...extensions }, body }) };
   };
   const variableOf = (name: FunctionName): string => `HEADROOM_SINK_${name.toUpperCase()}`;

@@ -1,7 +1,7 @@
-# Made by "npm run generate" from functions/*/declaration.ts. Do not edit.
+# Made by "npm run generate" from functions/*/spec.ts. Do not edit.
 functions:
   scan:
-    wakesOn:
+    watches:
       - Namespace
       - Deployment
       - StatefulSet
@@ -100,7 +100,7 @@ functions:
         verbs:
           - create
   apply:
-    wakesOn:
+    watches:
       - Namespace
       - LimitRange
       - ResourceQuota
@@ -151,7 +151,7 @@ functions:
           - delete
         only: ours
   cleanup:
-    wakesOn:
+    watches:
       - Namespace
       - LimitRange
       - Package
@@ -199,7 +199,7 @@ functions:
           - delete
         only: ours
   admit:
-    wakesOn: []
+    watches: []
     resyncsOn: []
     rights:
       - kinds:
@@ -221,7 +221,7 @@ functions:
           - watch
         only: settings
   reserve:
-    wakesOn:
+    watches:
       - HelmRelease
     resyncsOn:
       - dev.knative.sources.ping
@@ -248,7 +248,7 @@ functions:
         verbs:
           - create
   dead-letter:
-    wakesOn: []
+    watches: []
     resyncsOn: []
     rights: []
 kinds:

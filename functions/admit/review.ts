@@ -5,7 +5,7 @@ import { patchForPod, type PatchOperation } from '../../shared/core/admit/review
 import { messageOf } from '../../shared/core/base/errors.js';
 import { parseJson } from '../../shared/core/base/json.js';
 import { optional } from '../../shared/core/kube/objects.js';
-import { type Answer, textAnswer } from '../../shared/server/message.js';
+import { type HttpResponse, textResponse } from '../../shared/server/message.js';
 import type { Log } from '../../shared/telemetry/log.js';
 import type { Metrics } from '../../shared/telemetry/metrics.js';
 import { stackOfBug } from '../../shared/cluster/stack.js';
@@ -34,13 +34,13 @@ export interface Reviewer {
   readonly metrics: Metrics;
 }
 
-/** Answers one AdmissionReview. It never denies: on any doubt the pod is allowed as it is. */
-export async function review(body: string, reviewer: Reviewer): Promise<Answer> {
+/** Answers one AdmissionReview. It never denies: where anything fails, the pod is allowed as it is. */
+export async function review(body: string, reviewer: Reviewer): Promise<HttpResponse> {
   const { log, metrics } = reviewer;
   const parsed = parseJson(reviewSchema, body);
   if (!parsed.ok) {
     metrics.countAdmission('malformed');
-    return textAnswer(400, `not an AdmissionReview of admission.k8s.io/v1: ${parsed.problem}`);
+    return textResponse(400, `not an AdmissionReview of admission.k8s.io/v1: ${parsed.problem}`);
   }
   const { apiVersion, kind, request } = parsed.value;
   let patch: PatchOperation[] = [];

@@ -6,7 +6,7 @@ import { Pipeline } from '../../shared/reconcile/pipeline.js';
 import { sharedRead } from '../../shared/reconcile/work-queue.js';
 import type { InstanceTypes } from '../../shared/core/reserve/instance-types.js';
 import { readInstanceTypes } from '../../shared/cluster/instance-types.js';
-import { createKeeper } from './keeper.js';
+import { createResultsReconciler } from './results.js';
 
 const CALCULATED = 'dev.headroom.reserve.calculated';
 const REJECTED = 'dev.headroom.reserve.rejected';
@@ -15,7 +15,7 @@ const REJECTED = 'dev.headroom.reserve.rejected';
 export function createReserveHandler(context: Context): EventHandler {
   const readShared = sharedRead(readInstanceTypes);
   const readTypes = (): Promise<InstanceTypes> => readShared('', context.cluster);
-  const pipeline = new Pipeline(context, [createKeeper(context, readTypes)]);
+  const pipeline = new Pipeline(context, [createResultsReconciler(context, readTypes)]);
 
   // A refusal is an answer too: as a failure it would be retried, to the same end.
   const answer = async (question: unknown): Promise<Outcome> => {

@@ -3,12 +3,12 @@ import { mayMatter } from '../../shared/core/protect/event-filter.js';
 import { isEvidenceKind } from '../../shared/core/protect/evidence.js';
 import { helmReleaseSchema, isExcluded, releaseNamespace } from '../../shared/core/protect/targets.js';
 import { settingsIn } from '../../shared/core/settings/settings.js';
-import type { Hint } from '../../shared/reconcile/event.js';
+import type { ObjectEvent } from '../../shared/reconcile/event.js';
 import type { FilterContext } from '../../shared/reconcile/context.js';
-import type { Extent } from '../../shared/reconcile/reconciler.js';
+import type { ResyncScope } from '../../shared/reconcile/reconciler.js';
 
-export function keysFor(hint: Hint, context: FilterContext): string[] | Extent {
-  const { kind, namespace, object } = hint;
+export function keysFor(objectEvent: ObjectEvent, context: FilterContext): string[] | ResyncScope {
+  const { kind, namespace, object } = objectEvent;
   const settings = context.settings.last;
   const unlessExcluded = (name: string | undefined): string[] =>
     name !== undefined && isNamespaceName(name) && !isExcluded(name, settings) ? [name] : [];
@@ -21,10 +21,10 @@ export function keysFor(hint: Hint, context: FilterContext): string[] | Extent {
     return settings.helmReleaseSelector && !isExcluded(namespace, settings) ? 'targets' : unlessExcluded(namespace);
   }
   // Blockers stay on record, and refusals count, only while our LimitRange exists.
-  if (kind === 'LimitRange' && hint.name !== settings.identity.limitRange) return [];
+  if (kind === 'LimitRange' && objectEvent.name !== settings.identity.limitRange) return [];
   if (isExcluded(namespace, settings)) return [];
   const isWorthALook =
     !isEvidenceKind(kind) ||
-    mayMatter({ ...hint, kind }, settingsIn(settings, namespace), context.lastAssessments.get(namespace));
+    mayMatter({ ...objectEvent, kind }, settingsIn(settings, namespace), context.lastAssessments.get(namespace));
   return isWorthALook ? [namespace] : [];
 }

@@ -18,11 +18,11 @@ import {
   type ScanRecord,
 } from '../../shared/core/protect/scan.js';
 import { isDisabled } from '../../shared/core/settings/settings.js';
-import type { Reconciler, Survey } from '../../shared/reconcile/reconciler.js';
-import { type Visit, visitNamespace } from '../../shared/reconcile/visit.js';
+import type { Reconciler, Resync } from '../../shared/reconcile/reconciler.js';
+import { type Reconciliation, reconcileNamespace } from '../../shared/reconcile/reconciliation.js';
 import type { Unchecked } from '../../shared/core/protect/extra-evidence.js';
 import type { Context } from '../../shared/reconcile/context.js';
-import { SCAN } from './declaration.js';
+import { SCAN } from './spec.js';
 import { keysFor } from './filter.js';
 import { checkTalos, needsTalosCheck, type TalosCheck } from './nodes.js';
 
@@ -34,39 +34,39 @@ export const scan: Reconciler = {
   keysFor,
   isUrgent: ({ kind }) => isEvidenceKind(kind),
   findOutOfDate,
-  visit: (context, name) => visitNamespace(context, name, scanNamespace),
+  reconcile: (context, name) => reconcileNamespace(context, name, scanNamespace),
 };
 
-async function scanNamespace(visit: Visit): Promise<undefined> {
-  if (isDisabled(visit.settings)) return;
-  const { assessments, gaps, unchecked } = await visit.gatherer.assess();
-  logOnce(unchecked, visit.context);
-  visit.failed(gaps);
+async function scanNamespace(reconciliation: Reconciliation): Promise<undefined> {
+  if (isDisabled(reconciliation.settings)) return;
+  const { assessments, gaps, unchecked } = await reconciliation.reader.assess();
+  logOnce(unchecked, reconciliation.context);
+  reconciliation.failed(gaps);
   for (const assessment of assessments) {
-    visit.context.lastAssessments.set(assessment.namespace.name, summarize(assessment));
+    reconciliation.context.lastAssessments.set(assessment.namespace.name, summarize(assessment));
     if (!assessment.isScanned) continue;
-    const input = await withTalos(assessment, visit);
-    await record(input, visit);
-    await warnOfTalos(input, visit);
+    const input = await withTalos(assessment, reconciliation);
+    await record(input, reconciliation);
+    await warnOfTalos(input, reconciliation);
   }
 }
 
-async function withTalos(assessment: Assessment, visit: Visit): Promise<Assessment & ScanInput> {
-  const { context, settings } = visit;
+async function withTalos(assessment: Assessment, reconciliation: Reconciliation): Promise<Assessment & ScanInput> {
+  const { context, settings } = reconciliation;
   const check: TalosCheck = needsTalosCheck(assessment, context) ? await checkTalos(context, settings) : {};
   logOnce(check.unchecked ? [check.unchecked] : [], context);
   if (check.failure === undefined) return { ...assessment, unsafeTalos: check.unsafeTalos };
-  visit.failed([{ ...check.failure, message: `the scan is partial: ${check.failure.message}` }]);
+  reconciliation.failed([{ ...check.failure, message: `the scan is partial: ${check.failure.message}` }]);
   const { findings } = assessment;
   return { ...assessment, findings: { ...findings, gaps: [...findings.gaps, check.failure.message] } };
 }
 
 /** Once, when it comes on record. Where there is no default yet, apply says why it gives none. */
-async function warnOfTalos({ namespace: before, ours }: Assessment, visit: Visit): Promise<void> {
-  const versions = readScan(visit.namespace)?.unsafeTalos;
-  if (versions === undefined || readScan(before)?.unsafeTalos || unsafeTalosFor(visit.namespace, ours)) return;
+async function warnOfTalos({ namespace: before, ours }: Assessment, reconciliation: Reconciliation): Promise<void> {
+  const versions = readScan(reconciliation.namespace)?.unsafeTalos;
+  if (versions === undefined || readScan(before)?.unsafeTalos || unsafeTalosFor(reconciliation.namespace, ours)) return;
   const message = `The default stays, but ${describeUnsafeTalos(versions)}.`;
-  await visit.recordEvent({ type: 'Warning', reason: 'UnsafeTalos', message });
+  await reconciliation.recordEvent({ type: 'Warning', reason: 'UnsafeTalos', message });
 }
 
 function logOnce(unchecked: readonly Unchecked[], { log, loggedUnchecked }: Context): void {
@@ -76,27 +76,27 @@ function logOnce(unchecked: readonly Unchecked[], { log, loggedUnchecked }: Cont
   }
 }
 
-async function record(assessment: Assessment & ScanInput, visit: Visit): Promise<void> {
+async function record(assessment: Assessment & ScanInput, reconciliation: Reconciliation): Promise<void> {
   const found = decideScan(assessment);
   if (found === undefined) {
     if (!mustForgetScan(assessment)) return;
-    await visit.patch({ labels: {}, annotations: { [SCAN_ANNOTATION]: null } });
-    return visit.changed('scanned', {
+    await reconciliation.patch({ labels: {}, annotations: { [SCAN_ANNOTATION]: null } });
+    return reconciliation.changed('scanned', {
       reason: 'AwaitingScan',
       message: 'The scan was partial, so the last is dropped.',
     });
   }
   const patch = { labels: {}, annotations: { [SCAN_ANNOTATION]: formatScan(found) } };
   const withdraws = found.blockers.length > 0 && assessment.defaultMayStand;
-  if (!withdraws && (await visit.mustWait(patch))) return;
+  if (!withdraws && (await reconciliation.mustWait(patch))) return;
   try {
-    await visit.patch(patch);
-    visit.changed('scanned', explain(found));
+    await reconciliation.patch(patch);
+    reconciliation.changed('scanned', explain(found));
   } catch (error) {
     // apply can never learn of a blocker that cannot be recorded.
     const { ours, standingBlockers: blockers } = assessment;
     if (!isKeptOut(error) || ours === undefined || blockers.length === 0) throw error;
-    await visit.withdrawUnrecorded(ours, explain({ blockers, more: 0 }), error);
+    await reconciliation.withdrawUnrecorded(ours, explain({ blockers, more: 0 }), error);
   }
 }
 
@@ -109,24 +109,24 @@ function explain({ blockers: [first, ...others], more }: Pick<ScanRecord, 'block
   };
 }
 
-async function findOutOfDate(survey: Survey): Promise<string[]> {
-  const gatherer = await survey.gatherer();
-  if (isDisabled(gatherer.settings)) {
-    survey.context.onResync?.([]);
+async function findOutOfDate(resync: Resync): Promise<string[]> {
+  const reader = await resync.reader();
+  if (isDisabled(reader.settings)) {
+    resync.context.onResync?.([]);
     return [];
   }
-  if (survey.extent === 'targets') {
-    return (await gatherer.scopes())
+  if (resync.scope === 'targets') {
+    return (await reader.scopes())
       .filter((scope) => scope.isScanned && (scope.standing || !isScanFor(readScan(scope.namespace), scope.settings)))
       .map(({ namespace }) => namespace.name);
   }
-  const { context } = survey;
+  const { context } = resync;
   const [{ assessments, unchecked }, talos] = await Promise.all([
-    gatherer.assess({ probes: false }),
-    checkTalos(context, gatherer.settings),
+    reader.assess({ probes: false }),
+    checkTalos(context, reader.settings),
   ]);
   logOnce([...unchecked, ...(talos.unchecked ? [talos.unchecked] : [])], context);
-  if (talos.failure) survey.failures.push(talos.failure);
+  if (talos.failure) resync.failures.push(talos.failure);
   const scanned = assessments.filter(({ isScanned }) => isScanned);
   context.onResync?.(scanned, Boolean(context.lastSeen.unsafeTalos));
   context.lastAssessments.clear();
@@ -134,16 +134,16 @@ async function findOutOfDate(survey: Survey): Promise<string[]> {
   const names = await pMap(
     scanned,
     async (each) =>
-      (await needsVisit({ ...each, unsafeTalos: talos.unsafeTalos }, context)) ? [each.namespace.name] : [],
+      (await needsReconcile({ ...each, unsafeTalos: talos.unsafeTalos }, context)) ? [each.namespace.name] : [],
     { concurrency: PARALLEL_SAMPLES },
   );
   return names.flat();
 }
 
-async function needsVisit(assessment: Assessment & ScanInput, context: Context): Promise<boolean> {
+async function needsReconcile(assessment: Assessment & ScanInput, context: Context): Promise<boolean> {
   const request = probeNeed(assessment);
   // Where there is no default no pod is denied, so only a whole probe can keep the record true.
-  if (request?.extent === 'all' || assessment.findings.gaps.length > 0 || decideScan(assessment) !== undefined)
+  if (request?.scope === 'all' || assessment.findings.gaps.length > 0 || decideScan(assessment) !== undefined)
     return true;
   return request !== undefined && context.probeHasNews(request);
 }

@@ -20,7 +20,7 @@ export interface Call {
   readonly subresource?: string;
 }
 
-/** A failed call. The message names the verb, the resource, the cause and, where there is one, the mend. */
+/** A failed call. The message names the verb, the resource, the cause and, where there is one, the fix. */
 export class ApiError extends Error {
   override readonly name = 'ApiError';
 
@@ -30,7 +30,7 @@ export class ApiError extends Error {
     readonly code: number,
     readonly detail: string,
   ) {
-    super(`cannot ${describeCall(call)}: ${detail}${mendFor(call, code, detail)}`);
+    super(`cannot ${describeCall(call)}: ${detail}${fixFor(call, code, detail)}`);
   }
 }
 
@@ -38,7 +38,7 @@ function describeCall({ verb, kind, namespace, name, subresource }: Call): strin
   return `${verb} ${targetOf(kind)}${subresource ? `/${subresource}` : ''}${name ? ` ${name}` : ''}${namespace ? ` in ${namespace}` : ''}`;
 }
 
-function mendFor({ verb, kind, subresource }: Call, code: number, detail: string): string {
+function fixFor({ verb, kind, subresource }: Call, code: number, detail: string): string {
   if (code === 401) return '; the credentials were refused, so log in again or check the kubeconfig';
   if (code === 403 && detail.includes(`cannot ${verb} resource`))
     return `; grant "${verb}" on ${targetOf(kind)}${subresource ? `/${subresource}` : ''} to this account`;

@@ -27,7 +27,7 @@ export interface Revision {
 const HISTORY_LENGTH = 1000;
 
 /**
- * The Cluster in memory, for files, rehearsals and simulation. It keeps the API's rules on versions, preconditions
+ * The Cluster in memory, for files, dry runs and simulation. It keeps the API's rules on versions, preconditions
  * and finalizers, and has no admission, defaulting or controllers. Stored objects are shared and never mutated.
  */
 export class MemoryCluster implements Cluster {
@@ -104,9 +104,9 @@ export class MemoryCluster implements Cluster {
       const { namespace, name = `${String(object.metadata.generateName)}${this.version + 1}` } = object.metadata;
       const call: Call = { verb: 'create', kind, namespace };
       if (infoOf(kind).namespaced) {
-        const home = this.objectsOf('Namespace').get(namespace ?? '');
-        if (home === undefined) throw new ApiError(call, 404, `namespace ${namespace} not found`);
-        if (home.metadata.deletionTimestamp)
+        const namespaceName = this.objectsOf('Namespace').get(namespace ?? '');
+        if (namespaceName === undefined) throw new ApiError(call, 404, `namespace ${namespace} not found`);
+        if (namespaceName.metadata.deletionTimestamp)
           throw new ApiError(call, 403, `namespace ${namespace} is being terminated`);
       }
       if (this.objectsOf(kind).has(keyOf(kind, { name, namespace })))

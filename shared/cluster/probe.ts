@@ -1,19 +1,19 @@
 import pMap from 'p-map';
-import type { Named } from '../core/kube/owners.js';
+import type { LocalObjectRef } from '../core/kube/owners.js';
 import { OPERATORS_PODS } from '../core/protect/blocked.js';
 import { quoteDenial } from '../core/protect/denial.js';
 import { type Unchecked, unchecked } from '../core/protect/extra-evidence.js';
 import type { ProbeRequest } from '../core/protect/probe-need.js';
 import { imageOf, mutationIn, type ProbePods, probePodsOf, samplePods } from '../core/protect/probe.js';
-import { denialFigures, type Sighting } from '../core/protect/sightings.js';
+import { denialFigures, type BlockerCause } from '../core/protect/causes.js';
 import { ApiError, isDenial } from './api-error.js';
 import type { Cluster } from './cluster.js';
 
 export interface ProbeResult {
   /** The workloads whose pods are denied with the default, and admitted with other memory settings. */
-  readonly sightings: readonly Sighting[];
+  readonly blockerCauses: readonly BlockerCause[];
   /** Those whose pods are denied without the default, and admitted with it. */
-  readonly needingDefault?: readonly Named[];
+  readonly needingDefault?: readonly LocalObjectRef[];
   /** Null where none was found, and absent where that cannot be told. */
   readonly mutation?: string | null | undefined;
   /** Set where this account may not create pods. */
@@ -39,10 +39,10 @@ interface Learnt {
   /** The pod to send, and its denial where that has another cause than the default. */
   readonly pod: object;
   readonly denial: string | undefined;
-  readonly needingDefault: readonly Named[];
+  readonly needingDefault: readonly LocalObjectRef[];
 }
 
-const NOTHING: ProbeResult = { sightings: [] };
+const NOTHING: ProbeResult = { blockerCauses: [] };
 const PARALLEL = 4;
 /** A webhook that fails open is silent while it restarts, so one probe without its mutation proves little. */
 const CLEAN_PROBES = 3;
@@ -54,7 +54,7 @@ const isForbidden = (error: unknown): boolean =>
 export class Prober {
   private readonly learnt = new Map<string, Learnt>();
   /** By namespace: how many more probes must find no mutation. */
-  private readonly doubted = new Map<string, number>();
+  private readonly probesLeft = new Map<string, number>();
   private usual: { readonly key: string; readonly pod: object | undefined } | undefined;
 
   constructor(private readonly cluster: Cluster) {}
@@ -78,10 +78,10 @@ export class Prober {
 
   /** Throws where the server cannot say. */
   async probe(request: ProbeRequest): Promise<ProbeResult> {
-    const { namespace, extent } = request;
+    const { namespace, scope } = request;
     if (this.cluster.dryRunPod === undefined) return NOTHING;
     try {
-      if (extent === 'all' || (await this.hasNews(request))) return await this.probeAll(request);
+      if (scope === 'all' || (await this.hasNews(request))) return await this.probeAll(request);
     } catch (error) {
       if (!isForbidden(error)) throw error;
       const cause = 'this account may not create pods, which the probe does as a dry run';
@@ -115,9 +115,9 @@ export class Prober {
       ...(await pMap(workloads, (pods) => this.judge(pods, request), { concurrency: PARALLEL })),
     ];
 
-    const sightings = verdicts
+    const blockerCauses = verdicts
       .filter(({ isDefaultAtFault }) => isDefaultAtFault)
-      .map(({ pods, denial = '' }): Sighting => ({
+      .map(({ pods, denial = '' }): BlockerCause => ({
         in: pods.subject,
         maker: samples.some(isBlind) ? OPERATORS_PODS : undefined,
         reason: 'DeniedByPolicy',
@@ -128,22 +128,22 @@ export class Prober {
       .map(({ pods: { subject } }) => ({ kind: subject.kind, name: subject.name }));
     const standIn = verdicts.find(({ pod }) => pod !== undefined) ?? verdicts[0];
     // What was found may yet fail to be recorded, so it is asked again.
-    if (standIn === undefined || sightings.length > 0) this.learnt.delete(namespace);
+    if (standIn === undefined || blockerCauses.length > 0) this.learnt.delete(namespace);
     else {
       const denial = isBlind(standIn) ? standIn.denial : undefined;
       this.learnt.set(namespace, { key: keyOf(request), pod: standIn.pods.withDefault, denial, needingDefault });
     }
-    return { sightings, needingDefault, mutation: this.mutationAmong(verdicts, request) };
+    return { blockerCauses, needingDefault, mutation: this.mutationAmong(verdicts, request) };
   }
 
   private mutationAmong(verdicts: readonly Verdict[], { namespace, defaults }: ProbeRequest): ProbeResult['mutation'] {
     const admitted = verdicts.filter(({ plain }) => plain.pod !== undefined);
     if (admitted.length === 0) return undefined;
     const found = admitted.map(({ plain, pods }) => mutationIn(plain.pod, pods, defaults)).find(Boolean);
-    const doubts = found === undefined ? (this.doubted.get(namespace) ?? 0) - 1 : CLEAN_PROBES;
-    if (doubts > 0) this.doubted.set(namespace, doubts);
-    else this.doubted.delete(namespace);
-    return doubts > 0 ? found : null;
+    const left = found === undefined ? (this.probesLeft.get(namespace) ?? 0) - 1 : CLEAN_PROBES;
+    if (left > 0) this.probesLeft.set(namespace, left);
+    else this.probesLeft.delete(namespace);
+    return left > 0 ? found : null;
   }
 
   private async judge(pods: ProbePods, { namespace, hasLimitRange }: ProbeRequest): Promise<Verdict> {

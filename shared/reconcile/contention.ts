@@ -1,5 +1,5 @@
 /** The values that a write leaves, by label, annotation or `limitRange`. Null is absent. */
-export type Written = Readonly<Record<string, string | null>>;
+export type WrittenValues = Readonly<Record<string, string | null>>;
 
 /** A write may be repeated this often at once, as when a person deletes the LimitRange to see what happens. */
 const FREE_REPEATS = 6;
@@ -11,7 +11,7 @@ const PEACE_MS = 60_000;
 const FORGOTTEN_AFTER_MS = 3 * LONGEST_WAIT_MS;
 
 interface History {
-  readonly written: Written;
+  readonly written: WrittenValues;
   readonly wroteAt: number;
   readonly repeats: number;
   readonly repeatedAt: number;
@@ -37,7 +37,7 @@ export class Contention {
   private readonly histories = new Map<string, History>();
 
   /** Undefined unless `wanted` would restore something that this process wrote. `current` is what is there now. */
-  check(namespace: string, wanted: Written, current: Written, now: number): Repeat | undefined {
+  check(namespace: string, wanted: WrittenValues, current: WrittenValues, now: number): Repeat | undefined {
     const history = this.histories.get(namespace);
     const restores = ([key, value]: [string, string | null]): boolean => {
       const earlier = history?.written[key];
@@ -53,7 +53,7 @@ export class Contention {
     return { wait, isContested: history.wasHeldBack || now - history.repeatedAt < PEACE_MS, isNews };
   }
 
-  record(namespace: string, written: Written, isRepeat: boolean, now: number): void {
+  record(namespace: string, written: WrittenValues, isRepeat: boolean, now: number): void {
     const old = this.histories.get(namespace);
     const isAtPeace = old === undefined || (!old.wasHeldBack && now - old.repeatedAt > PEACE_MS);
     this.histories.delete(namespace);

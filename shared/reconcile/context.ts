@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../cluster/cluster.js';
-import type { Sources } from '../cluster/gatherer.js';
+import type { Sources } from '../cluster/cluster-reader.js';
 import { Prober } from '../cluster/probe.js';
 import type { Kind } from '../core/kube/kinds.js';
 import { readEvidence } from '../cluster/read-evidence.js';
@@ -38,7 +38,7 @@ export interface Context extends Sources {
   /** Waits between half of this time and all of it. The jitter keeps replicas from moving in step. */
   pause(milliseconds: number): Promise<void>;
   /** Waits this long, without keeping the process alive. */
-  wakeAfter(milliseconds: number): Promise<void>;
+  waitInBackground(milliseconds: number): Promise<void>;
 }
 
 /** All that an event is filtered by. */
@@ -65,7 +65,7 @@ export function createContext(cluster: Cluster, settings: SettingsSource, log: L
     newId: randomUUID,
     now: () => new Date(),
     pause: (milliseconds) => sleep((milliseconds * (1 + Math.random())) / 2),
-    wakeAfter: (milliseconds) => sleep(milliseconds, undefined, { ref: false }),
+    waitInBackground: (milliseconds) => sleep(milliseconds, undefined, { ref: false }),
   };
 }
 

@@ -24,7 +24,7 @@ export interface IncomingEvent {
 export type EventHandler = (event: IncomingEvent) => Promise<Outcome>;
 
 /** Word from an ApiServerSource that an object changed. It says where to look and nothing more. */
-export interface Hint {
+export interface ObjectEvent {
   readonly kind: Kind;
   readonly name: string;
   /** The namespace concerned: a Namespace's own name, and empty for other cluster-scoped kinds. */
@@ -43,7 +43,7 @@ const bodySchema = z
   .catch({});
 
 /** Undefined for an event about anything else. */
-export function hintOf(event: IncomingEvent): Hint | undefined {
+export function objectEventOf(event: IncomingEvent): ObjectEvent | undefined {
   const [, mode, verb] = API_SERVER_EVENT.exec(event.type) ?? [];
   if (mode === undefined) return undefined;
   const isComplete = event.kind !== undefined && event.name !== undefined && event.namespace !== undefined;
@@ -51,8 +51,8 @@ export function hintOf(event: IncomingEvent): Hint | undefined {
   const kind = knownKind(event.kind ?? body.kind, event.apiversion ?? body.apiVersion);
   if (kind === undefined) return undefined;
   const name = event.name ?? body.metadata?.name ?? body.name ?? '';
-  const home = event.namespace ?? body.metadata?.namespace ?? body.namespace ?? '';
-  const namespace = kind === 'Namespace' ? name : infoOf(kind).namespaced ? home : undefined;
+  const namespaceName = event.namespace ?? body.metadata?.namespace ?? body.namespace ?? '';
+  const namespace = kind === 'Namespace' ? name : infoOf(kind).namespaced ? namespaceName : undefined;
   if (namespace !== undefined && !isNamespaceName(namespace)) return undefined;
   return {
     kind,

@@ -61,7 +61,7 @@ export function logFailures({ failures }: Outcome, log: Log): void {
 }
 
 /** Whether another try could end better. */
-export function mayPass({ failures }: Outcome): boolean {
+export function isRetryable({ failures }: Outcome): boolean {
   return failures.some(({ permanent }) => !permanent);
 }
 

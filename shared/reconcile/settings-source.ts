@@ -60,7 +60,7 @@ export function clusterSettings(cluster: Cluster, own: Settings, last = own): Se
   return source;
 }
 
-/** For a what-if, or a rehearsal. */
+/** For a what-if, or a dry run. */
 export function fixedSettings(settings: Settings): SettingsSource {
   return { last: settings, own: settings, read: () => Promise.resolve(settings) };
 }

@@ -3,7 +3,7 @@ import { messageOf } from '../core/base/errors.js';
 import type { Log } from '../telemetry/log.js';
 import type { Metrics } from '../telemetry/metrics.js';
 import { stackOfBug } from '../cluster/stack.js';
-import { type Answer, type Receiver, textAnswer } from './message.js';
+import { type HttpResponse, type MessageHandler, textResponse } from './message.js';
 
 export interface AppOptions {
   readonly log: Log;
@@ -11,7 +11,7 @@ export interface AppOptions {
   /** What is posted to, if anything. */
   readonly endpoint?: {
     readonly path: string;
-    readonly receive: Receiver;
+    readonly receive: MessageHandler;
     readonly maxMebibytes: number;
     /** Told of a body that could not be read. */
     onUnreadable(): void;
@@ -19,7 +19,7 @@ export interface AppOptions {
   isReady?(): boolean;
 }
 
-export function send(response: ServerResponse, { status, headers, body }: Answer): void {
+export function send(response: ServerResponse, { status, headers, body }: HttpResponse): void {
   // With its length the answer goes out whole, not in chunks.
   response
     .writeHead(status, body === '' ? headers : { ...headers, 'content-length': Buffer.byteLength(body) })
@@ -47,5 +47,5 @@ export function answerPost(
 
 export function sendInternalError(response: ServerResponse, error: unknown, log: Log): void {
   log.error({ stack: stackOfBug(error) }, messageOf(error));
-  if (!response.headersSent) send(response, textAnswer(500, 'internal error; see the log'));
+  if (!response.headersSent) send(response, textResponse(500, 'internal error; see the log'));
 }

@@ -1,16 +1,16 @@
 import type { IncomingMessage, RequestListener } from 'node:http';
 import type { EventHandler } from '../reconcile/event.js';
-import { createReceiver } from './receiver.js';
+import { createMessageHandler } from './handler.js';
 import type { Log } from '../telemetry/log.js';
 import type { Metrics } from '../telemetry/metrics.js';
 import { answerPost, type AppOptions, send, sendInternalError } from './answer.js';
-import { type Answer, textAnswer } from './message.js';
+import { type HttpResponse, textResponse } from './message.js';
 
 const PROBE = /^\/health\/(liveness|readiness)\/?(?:\?|$)/i;
 
 /** Takes CloudEvents on `POST /`. */
 export function createEventApp(handler: EventHandler, log: Log, metrics: Metrics): RequestListener {
-  const receive = createReceiver(handler, log, metrics);
+  const receive = createMessageHandler(handler, log, metrics);
   const onUnreadable = (): void => metrics.countEvent('malformed', 0);
   return createApp({ log, metrics, endpoint: { path: '/', receive, maxMebibytes: 4, onUnreadable } });
 }
@@ -33,12 +33,12 @@ export function createApp(options: AppOptions): RequestListener {
   };
 }
 
-function answerProbe({ method, url = '' }: IncomingMessage, options: AppOptions): Answer | undefined {
+function answerProbe({ method, url = '' }: IncomingMessage, options: AppOptions): HttpResponse | undefined {
   const probe = method === 'GET' || method === 'HEAD' ? PROBE.exec(url)?.[1]?.toLowerCase() : undefined;
-  if (probe !== 'readiness') return probe === undefined ? undefined : textAnswer(200, 'alive');
+  if (probe !== 'readiness') return probe === undefined ? undefined : textResponse(200, 'alive');
   return (options.isReady?.() ?? true)
-    ? textAnswer(200, 'ready')
-    : textAnswer(503, 'a watch has not started, or has stopped; see the log');
+    ? textResponse(200, 'ready')
+    : textResponse(503, 'a watch has not started, or has stopped; see the log');
 }
 
 /** To the endpoint, uncompressed, and of a known size that fits. */

@@ -41,8 +41,8 @@ export function decodeEvents({ headers, body }: Message): IncomingEvent[] {
   for (const name of ATTRIBUTES) envelope[name] = decodeHeader(headers[`ce-${name}`]);
   const parsed = parseWith(envelopeSchema, envelope);
   if (!parsed.ok) {
-    const mend = 'send ce-specversion, ce-id, ce-source and ce-type, or the content type application/cloudevents+json';
-    throw new InputError(`not a CloudEvent: header ce-${parsed.problem}; ${mend}`);
+    const fix = 'send ce-specversion, ce-id, ce-source and ce-type, or the content type application/cloudevents+json';
+    throw new InputError(`not a CloudEvent: header ce-${parsed.problem}; ${fix}`);
   }
   return [
     { ...parsed.value, data: body === '' ? undefined : mediaType.endsWith('json') ? jsonOf(body) : leniently(body) },

@@ -3,7 +3,7 @@ import https from 'node:https';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { InputError, messageOf, quote } from '../core/base/errors.js';
-import { type Answer, type Receiver, textAnswer } from './message.js';
+import { type HttpResponse, type MessageHandler, textResponse } from './message.js';
 import { toMessage, type WireEvent } from './wire.js';
 
 // Knative's sources retry these, and lost connections, with these waits.
@@ -15,10 +15,10 @@ const SINK_DEADLINE_MS = 300_000;
 const CONNECT_DEADLINE_MS = 5000;
 
 /** Posts to a URL, which `title` names in an error. An answer with status 0 means that none came. */
-export function sinkReceiver(
+export function sinkHandler(
   sink: string,
   { title = '--sink', ca }: { title?: string; ca?: string | undefined } = {},
-): Receiver {
+): MessageHandler {
   const url = URL.canParse(sink) ? new URL(sink) : undefined;
   if (url === undefined || !['http:', 'https:'].includes(url.protocol)) {
     throw new InputError(`${title} is ${quote(sink)}: use a URL such as http://localhost:8080`);
@@ -38,13 +38,16 @@ export function sinkReceiver(
       return { status: response.statusCode ?? 0, headers: Object.fromEntries(answered), body: await text(response) };
     } catch (error) {
       const cause = messageOf(error instanceof Error && error.cause !== undefined ? error.cause : error);
-      return textAnswer(0, `no answer from ${url.origin} (${cause || 'connection failed'}); check that the sink is up`);
+      return textResponse(
+        0,
+        `no answer from ${url.origin} (${cause || 'connection failed'}); check that the sink is up`,
+      );
     }
   };
 }
 
 /** Sends one event, retrying as a Knative source would, and gives the last answer. */
-export async function deliver(receive: Receiver, event: WireEvent, signal?: AbortSignal): Promise<Answer> {
+export async function deliver(receive: MessageHandler, event: WireEvent, signal?: AbortSignal): Promise<HttpResponse> {
   const message = toMessage(event);
   let answer = await receive(message);
   for (const wait of WAITS_MS) {
@@ -56,10 +59,10 @@ export async function deliver(receive: Receiver, event: WireEvent, signal?: Abor
   return answer;
 }
 
-export function isWorthRetrying({ status }: Answer): boolean {
+export function isWorthRetrying({ status }: HttpResponse): boolean {
   return RETRIED.includes(status);
 }
 
-export function wasAccepted({ status }: Answer): boolean {
+export function wasAccepted({ status }: HttpResponse): boolean {
   return status >= 200 && status < 300;
 }

@@ -4,14 +4,14 @@ export interface Message {
   readonly body: string;
 }
 
-export interface Answer extends Message {
+export interface HttpResponse extends Message {
   readonly status: number;
 }
 
 /** Takes a message to the functions, here or over HTTP. */
-export type Receiver = (message: Message) => Promise<Answer>;
+export type MessageHandler = (message: Message) => Promise<HttpResponse>;
 
-export function textAnswer(status: number, text: string): Answer {
+export function textResponse(status: number, text: string): HttpResponse {
   return {
     status,
     headers: { 'content-type': 'text/plain; charset=utf-8', 'x-content-type-options': 'nosniff' },

@@ -2,7 +2,7 @@ import express, { type Express, type NextFunction, type Request, type Response }
 import * as z from 'zod';
 import { messageOf } from '../core/base/errors.js';
 import { answerPost, type AppOptions, send, sendInternalError } from './answer.js';
-import { textAnswer } from './message.js';
+import { textResponse } from './message.js';
 
 const clientErrorSchema = z.object({ status: z.int().min(400).max(499) });
 
@@ -26,7 +26,7 @@ export function createRoutes(options: AppOptions): Express {
       'GET /health/readiness',
       'GET /metrics',
     ];
-    send(response, textAnswer(404, `no such route; there are ${routes.join(', ')}`));
+    send(response, textResponse(404, `no such route; there are ${routes.join(', ')}`));
   });
   app.use((error: unknown, _request: Request, response: Response, next: NextFunction) => {
     if (response.headersSent) return next(error);
@@ -38,7 +38,7 @@ export function createRoutes(options: AppOptions): Express {
         : `the body cannot be read: ${messageOf(error)}`;
     endpoint?.onUnreadable();
     log.warn({}, cause);
-    send(response, textAnswer(status, cause));
+    send(response, textResponse(status, cause));
   });
   return app;
 }

@@ -5,7 +5,7 @@ import { CUSTOM, isCustom, type Kind } from '../core/kube/kinds.js';
 import { isExtraKind, type Unchecked, unchecked } from '../core/protect/extra-evidence.js';
 import { gapIn } from '../core/audit/gaps.js';
 import { ApiError } from '../cluster/api-error.js';
-import { describeSubject } from '../core/kube/object-ref.js';
+import { describeObject } from '../core/kube/object-ref.js';
 import { messageOf } from '../core/base/errors.js';
 import { formatSelector } from '../core/kube/selector.js';
 import type { Settings } from '../core/settings/settings.js';
@@ -60,7 +60,7 @@ export async function readCluster(
     const problem = snapshot.add(kind, object);
     if (problem === undefined) return;
     const { name = '', namespace = '' } = object.metadata;
-    const message = `${describeSubject({ namespace, kind, name })} cannot be understood (${problem})`;
+    const message = `${describeObject({ namespace, kind, name })} cannot be understood (${problem})`;
     snapshot.unreadable.push({ kind, namespace, message });
   };
   const copy = async (kind: Kind, query: Query): Promise<void> => {

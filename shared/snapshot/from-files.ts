@@ -3,8 +3,8 @@ import * as z from 'zod';
 import type { Cluster, KubeObject } from '../cluster/cluster.js';
 import { describedPods } from '../core/kube/custom-resource.js';
 import { CUSTOM, groupOf, infoOf, isCustom, type Kind, knownKind, nameOf } from '../core/kube/kinds.js';
-import type { Gap, Origin, Subject } from '../core/audit/index.js';
-import { describeSubject, subjectKey } from '../core/kube/object-ref.js';
+import type { Gap, Origin, ObjectRef } from '../core/audit/index.js';
+import { describeObject, objectKey } from '../core/kube/object-ref.js';
 import type { Unrendered } from '../core/audit/unrendered.js';
 import { declared, isArgoApplication, isFluxKustomization } from '../core/audit/written.js';
 import { InputError } from '../core/base/errors.js';
@@ -14,14 +14,13 @@ import { optional } from '../core/kube/objects.js';
 import { formatSettings, parseSettings, type Settings } from '../core/settings/settings.js';
 import type { Document, FileProblem } from '../files/document.js';
 import { type Manifest, manifestsOf, problemIn } from '../files/manifests.js';
-import { tell } from '../../cli/output/terminal.js';
 import { misspeltKind } from './misspelt-kind.js';
 import { readOptionalEvidence } from './optional-evidence.js';
 import { type AuditSource, Snapshot } from './snapshot.js';
 import { type Placed, Repository } from './repository.js';
 import { encryptedFile, isEncrypted, reasonToSkip, withVariable } from './set-aside.js';
 import { contextFor } from './simulate.js';
-import { Gatherer } from '../cluster/gatherer.js';
+import { ClusterReader } from '../cluster/cluster-reader.js';
 
 export interface FileOptions {
   readonly filename?: readonly string[] | undefined;
@@ -74,8 +73,8 @@ export async function readFiles(options: FileOptions): Promise<AuditSource> {
   unrendered.push(...hidden);
   snapshot.implyNamespaces(unrendered.flatMap(({ target }) => target ?? []));
 
-  const originOf = (subject: Subject): Origin | undefined => {
-    const manifest = loaded.get(subjectKey(subject.kind === 'Namespace' ? { ...subject, namespace: '' } : subject));
+  const originOf = (subject: ObjectRef): Origin | undefined => {
+    const manifest = loaded.get(objectKey(subject.kind === 'Namespace' ? { ...subject, namespace: '' } : subject));
     return manifest && { file: manifest.file, line: manifest.lineOf() };
   };
   const settings = await withSomeTarget(await options.settingsOf(snapshot), snapshot);
@@ -119,7 +118,7 @@ function load(
     else if (substitutes && problem.message.includes('${')) unfilled.push(withVariable(subject, problem));
     else problems.push({ ...problem, message: `${nameOf(kind)}: ${problem.message}` });
   }
-  const stillUnfilled = unfilled.filter((each) => !loaded.has(subjectKey(each)));
+  const stillUnfilled = unfilled.filter((each) => !loaded.has(objectKey(each)));
   return { loaded, hidden: [...[...encrypted.values()].map(encryptedFile), ...stillUnfilled] };
 }
 
@@ -153,14 +152,14 @@ function toObject(kind: Kind, manifest: Manifest, namespace: string): Parsed<Kub
 /** As with kubectl apply, the last of two namesakes counts. */
 function remember(
   loaded: Map<string, Manifest>,
-  subject: Subject,
+  subject: ObjectRef,
   manifest: Manifest,
   onNotice: FileOptions['onNotice'],
 ): void {
-  const earlier = loaded.get(subjectKey(subject));
-  loaded.set(subjectKey(subject), manifest);
+  const earlier = loaded.get(objectKey(subject));
+  loaded.set(objectKey(subject), manifest);
   if (earlier === undefined || isDeepStrictEqual(earlier.value, manifest.value)) return;
-  const message = `${describeSubject(subject)} replaces the one at ${earlier.file}:${earlier.lineOf()}`;
+  const message = `${describeObject(subject)} replaces the one at ${earlier.file}:${earlier.lineOf()}`;
   onNotice({ file: manifest.file, line: manifest.lineOf(), message });
 }
 
@@ -170,7 +169,7 @@ async function withSomeTarget(settings: Settings, snapshot: Snapshot): Promise<S
   const selects = (['namespaces', 'namespaceSelector', 'helmReleaseSelector'] as const).some(
     (name) => given[name] !== standard[name],
   );
-  const scopes = await new Gatherer(contextFor(snapshot, settings), settings).scopes();
+  const scopes = await new ClusterReader(contextFor(snapshot, settings), settings).scopes();
   return selects || scopes.some(({ isInScope }) => isInScope) ? settings : { ...settings, namespaces: ['*'] };
 }
 

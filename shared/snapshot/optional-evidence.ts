@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import type * as z from 'zod';
 import { ApiError } from '../cluster/api-error.js';
 import type { Cluster, Ref } from '../cluster/cluster.js';
-import { Gatherer } from '../cluster/gatherer.js';
+import { ClusterReader } from '../cluster/cluster-reader.js';
 import { readList } from '../cluster/read.js';
 import {
   admissionPolicySchema,
@@ -68,7 +68,7 @@ export async function readOptionalEvidence(
 
 /** Those that limit-free containers of targeted namespaces take variables from. */
 async function configMapsInUse(snapshot: Snapshot, settings: Settings): Promise<Ref[]> {
-  const scopes = await new Gatherer(contextFor(snapshot, settings), settings).scopes();
+  const scopes = await new ClusterReader(contextFor(snapshot, settings), settings).scopes();
   return scopes
     .filter(({ isInScope }) => isInScope)
     .flatMap(({ namespace: { name: namespace } }) => {

@@ -5,7 +5,7 @@ import { basename, join, relative, resolve, sep } from 'node:path';
 import { namespaceOfRendered, operand } from '../core/audit/render-commands.js';
 import { Sources } from '../core/audit/sources.js';
 import { findUnrendered, type Unrendered } from '../core/audit/unrendered.js';
-import { asDeployed, declared, isFluxKustomization, type Written } from '../core/audit/written.js';
+import { asDeployed, declared, isFluxKustomization, type ManifestObject } from '../core/audit/written.js';
 import { isRecord } from '../core/base/json.js';
 import { shellCommand } from '../core/base/shell.js';
 import type { Manifest } from '../files/manifests.js';
@@ -15,7 +15,7 @@ import { Destinations } from './destinations.js';
 import { buildKustomization, foldersAbove, type Kustomization, readKustomizations } from './kustomize.js';
 
 /** A manifest in one of the namespaces that it is deployed to. */
-export type Placed = Manifest & Written;
+export type Placed = Manifest & ManifestObject;
 
 interface Input {
   readonly paths: readonly string[];
@@ -91,7 +91,7 @@ export class Repository {
       remotes: this.input.remotes,
       charts: this.input.charts.map((folder) => relative('.', folder) || '.'),
       stamps: await readStamps(new Set(objects.map(({ file }) => file))),
-      digest: (text) => createHash('sha256').update(text).digest('hex').slice(0, 12),
+      fingerprint: (text) => createHash('sha256').update(text).digest('hex').slice(0, 12),
       hasFolder: (file, path) => this.folderAt(file, path) !== undefined,
     });
     return [...releases, ...[...this.kustomizations].flatMap(([folder, each]) => this.overlay(folder, each) ?? [])];

@@ -1,7 +1,7 @@
 // What stands among manifests without being an object that would run.
 import * as z from 'zod';
 import { operand } from '../core/audit/render-commands.js';
-import type { Subject } from '../core/kube/object-ref.js';
+import type { ObjectRef } from '../core/kube/object-ref.js';
 import type { Unrendered } from '../core/audit/unrendered.js';
 import { quote } from '../core/base/errors.js';
 import { isRecord } from '../core/base/json.js';
@@ -45,7 +45,7 @@ export function encryptedFile({ file }: Manifest): Unrendered {
 }
 
 /** For an object that is not valid until Flux has filled in a `${VARIABLE}`. */
-export function withVariable(subject: Subject, { file, line = 1, message }: FileProblem): Unrendered {
+export function withVariable(subject: ObjectRef, { file, line = 1, message }: FileProblem): Unrendered {
   return {
     ...{ ...subject, file, line, target: subject.namespace || undefined },
     message: `${subject.kind} ${subject.name} has a variable for Flux to fill in, so it was not judged: ${message}.`,

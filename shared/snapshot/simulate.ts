@@ -1,5 +1,5 @@
 import type { Failure } from '../cluster/failure.js';
-import { Gatherer } from '../cluster/gatherer.js';
+import { ClusterReader } from '../cluster/cluster-reader.js';
 import { readInstalls } from '../cluster/read.js';
 import type { AuditInput } from '../core/audit/audit.js';
 import type { FoundBlocker } from '../core/protect/evidence.js';
@@ -11,12 +11,12 @@ import { SILENT } from '../telemetry/log.js';
 import type { Snapshot } from './snapshot.js';
 import { type Reconciler } from '../reconcile/reconciler.js';
 
-export interface Rehearsal extends Pick<AuditInput, 'forecasts' | 'retired' | 'limitRanges' | 'namespaceNames'> {
+export interface Simulation extends Pick<AuditInput, 'forecasts' | 'retired' | 'limitRanges' | 'namespaceNames'> {
   readonly failures: readonly Failure[];
 }
 
 export function contextFor(snapshot: Snapshot, settings: Settings): Context {
-  // Packages cannot change in a snapshot, so one reading serves every visit.
+  // Packages cannot change in a snapshot, so one reading serves every reconciliation.
   const installs = readInstalls(snapshot, settings.helmReleaseSelector);
   const nodes = snapshot.inventory.nodes.all();
   return {
@@ -24,25 +24,25 @@ export function contextFor(snapshot: Snapshot, settings: Settings): Context {
     readInstalls: () => installs,
     readEvidence: snapshot.readEvidence,
     probe: snapshot.probe,
-    probeHasNews: async (request) => (await snapshot.probe(request)).sightings.length > 0,
+    probeHasNews: async (request) => (await snapshot.probe(request)).blockerCauses.length > 0,
     readNodes: () => Promise.resolve({ items: nodes, gaps: [] }),
   };
 }
 
 /** Runs the functions themselves on the snapshot, and tells what they left. */
-export async function rehearse(
+export async function simulate(
   snapshot: Snapshot,
   settings: Settings,
   functions: readonly Reconciler[],
-): Promise<Rehearsal> {
+): Promise<Simulation> {
   const context = contextFor(snapshot, settings);
-  const before = new Gatherer(context, settings);
+  const before = new ClusterReader(context, settings);
   const { assessments } = await before.assess();
   const limitRanges = (await before.limitRanges()).items;
 
   const { changes, failures } = await new Pipeline(context, functions).resync();
 
-  const after = new Gatherer(context, settings);
+  const after = new ClusterReader(context, settings);
   const namespaces = new Map((await after.namespaces()).map((namespace) => [namespace.name, namespace]));
   const policies = await after.policies();
   const heldForBlockers = new Set(

@@ -30,7 +30,7 @@ const SCHEMAS: Partial<Record<Kind, z.ZodType>> = {
   HelmRelease: helmReleaseSchema,
 };
 
-/** A copy of what was read. A list that failed fails here again, so the functions doubt what they would doubt. */
+/** A copy of what was read. A list that failed fails here again, so the functions lack what they would lack on the cluster. */
 export class Snapshot extends MemoryCluster {
   readonly inventory = new Inventory();
   readonly failures = new Map<Kind, unknown>();
@@ -40,7 +40,7 @@ export class Snapshot extends MemoryCluster {
   /** False where a cluster's Namespaces could not be listed. */
   knowsNamespaces = true;
   private readonly inhabited = new Set<string>();
-  /** The namespaces in which a LimitRange gives a memory default on the cluster itself, whatever the rehearsal does. */
+  /** The namespaces in which a LimitRange gives a memory default on the cluster itself, whatever the dry run does. */
   private readonly hadLimitRange = new Set<string | undefined>();
   private readonly probed = new Map<string, Promise<ProbeResult>>();
   private minor: Promise<number | undefined> | undefined;
@@ -101,7 +101,7 @@ export class Snapshot extends MemoryCluster {
     return { failures, unchecked: [], metricsOutage: outageIn(this.failures.get('PodMetrics')) };
   };
 
-  /** Asked once for each namespace, however often the rehearsal scans it, and so as the cluster stands now. */
+  /** Asked once for each namespace, however often the dry run scans it, and so as the cluster stands now. */
   readonly probe = (request: ProbeRequest): Promise<ProbeResult> => {
     const found = this.probed.get(request.namespace) ?? this.probeLive(request);
     this.probed.set(request.namespace, found);
@@ -110,7 +110,7 @@ export class Snapshot extends MemoryCluster {
 
   private async probeLive(request: ProbeRequest): Promise<ProbeResult> {
     const isForbidden = (): boolean => this.unchecked.some(({ kind }) => kind === 'Pod');
-    if (this.live === undefined || isForbidden()) return { sightings: [] };
+    if (this.live === undefined || isForbidden()) return { blockerCauses: [] };
     const hasLimitRange = request.hasLimitRange || this.hadLimitRange.has(request.namespace);
     const result = await new Prober(this.live).probe({ ...request, hasLimitRange });
     if (result.unchecked && !isForbidden()) this.unchecked.push(result.unchecked);

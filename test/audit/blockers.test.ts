@@ -71,7 +71,7 @@ describe('a kind outside the table', () => {
     expect([brief(report), statusesIn(report), report.gaps]).toEqual([findings, { system: 'protected' }, []]);
   });
 
-  it('is named in the mend of a workload that it makes, and is not counted beside it', async () => {
+  it('is named in the fix of a workload that it makes, and is not counted beside it', async () => {
     const owner = widget({ template: { spec: BARE } });
     const report = await auditOf([owner, workload('Deployment', 'system', 'made', HEAP, { metadata: ownedBy(owner) })]);
     expect(report.workloads).toMatchObject([{ name: 'made' }]);

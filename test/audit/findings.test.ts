@@ -174,7 +174,7 @@ describe('a static pod', () => {
     expect(JSON.parse(patch)).toEqual({ cluster: { apiServer: limit, controllerManager: limit } });
   });
 
-  it("of one's own is mended under machine.pods", async () => {
+  it("of one's own is fixed under machine.pods", async () => {
     expect((await auditOf([staticPod('vip-n', '1Mi')])).findings).toMatchObject([
       { mend: expect.stringContaining('machine.pods') },
     ]);

@@ -357,7 +357,7 @@ describe('a baseline', () => {
   it('survives moved lines and renamed pods, keeps its notes, and lists what is gone', async () => {
     const file = join(scratchFolder(), 'baseline.json');
     const hook = big(undefined, { generateName: 'hook-' });
-    expect(await run([big('web-7d9f8b6c5d-x2k4q'), hook, big('mended')], '--write-baseline', file)).toMatchObject({
+    expect(await run([big('web-7d9f8b6c5d-x2k4q'), hook, big('fixed')], '--write-baseline', file)).toMatchObject({
       code: 0,
     });
     const noted = readFileSync(file, 'utf8').replace('"name": "web-*"', '"name": "web-*", "reason": "soon"');
@@ -367,7 +367,7 @@ describe('a baseline', () => {
     const same = await run(later, '--baseline', file);
     expect([same.code, same.json()]).toMatchObject([
       0,
-      { findings: [], baseline: { accepted: { length: 2 }, gone: [{ name: 'mended' }] } },
+      { findings: [], baseline: { accepted: { length: 2 }, gone: [{ name: 'fixed' }] } },
     ]);
     const worse = await run([...later, big('web-cache')], '--baseline', file);
     expect([worse.code, worse.json().findings]).toMatchObject([1, [{ name: 'web-cache' }]]);

@@ -23,7 +23,7 @@ const EVERYTHING = {
     tolerations: [{ operator: 'Exists' }],
     nodeSelector: { a: 'b' },
   },
-  image: { pullSecrets: ['pull'], digest: `sha256:${'0'.repeat(64)}` },
+  image: { pullSecrets: ['pull'], fingerprint: `sha256:${'0'.repeat(64)}` },
 };
 const MODES = Object.entries({
   default: {},
@@ -329,14 +329,16 @@ describe.skipIf(!helmPath)('the chart', () => {
     ]);
     expect(minScalesOf(objects)).toEqual(['1', '0', '1']);
     expect(ofKind(objects, 'PingSource')).toHaveLength(3);
-    const woken = {};
+    const triggered = {};
     for (const { metadata, spec } of ofKind(objects, 'ApiServerSource')) {
-      (woken[spec.sink.ref.name] ??= []).push(...spec.resources.map(({ kind }) => kind));
+      (triggered[spec.sink.ref.name] ??= []).push(...spec.resources.map(({ kind }) => kind));
       expect([spec.mode, spec.namespaceSelector]).toEqual(['Resource', {}]);
       expect(metadata.annotations).toEqual({ 'features.knative.dev/apiserversource-skip-permissions-check': 'true' });
       expect(new Set(spec.resources.map(({ apiVersion }) => /cozystack|fluxcd/.test(apiVersion))).size).toBe(1);
     }
-    expect(Object.fromEntries(Object.entries(woken).map(([name, kinds]) => [name, kinds.sort().join(' ')]))).toEqual({
+    expect(
+      Object.fromEntries(Object.entries(triggered).map(([name, kinds]) => [name, kinds.sort().join(' ')])),
+    ).toEqual({
       'headroom-apply': 'LimitRange Namespace ResourceQuota',
       'headroom-cleanup': 'HelmRelease LimitRange Namespace Package PackageSource',
       'headroom-scan':

@@ -122,7 +122,7 @@ describeOnServer('the commands', {}, (world) => {
     expect(world.tap.writes()).toEqual([]);
   });
 
-  it('shows a hold with its pods and its mend, and takes it through ack', async () => {
+  it('shows a hold with its pods and its fix, and takes it through ack', async () => {
     const name = await unlabelled();
     const env = only(name);
     const set = await world.create(workload('StatefulSet', name, 'db', OVERSIZED));
@@ -174,7 +174,7 @@ describeOnServer('the commands', {}, (world) => {
     expectRefusal(await world.headroom(['ack', blocked, '--yes', '--wait']), 1, /was refused/);
   });
 
-  it('flags a missing LimitRange, a corrupt state and a foreign policy, each with its mend', async () => {
+  it('flags a missing LimitRange, a corrupt state and a foreign policy, each with its fix', async () => {
     const name = await unlabelled();
     await world.headroom(['reconcile'], { env: only(name) });
     await world.remove(limitRange(name, 'headroom-system-defaults'));

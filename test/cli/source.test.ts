@@ -6,9 +6,9 @@ import { expect, it, onTestFinished, vi } from 'vitest';
 import { mainKinds, runEventSource } from '../../cli/watch/event-source.js';
 import { Filter } from '../../cli/watch/filter.js';
 import { retrySeconds } from '../../cli/watch/route.js';
-import { deliver, sinkReceiver } from '../../shared/server/deliver.js';
+import { deliver, sinkHandler } from '../../shared/server/deliver.js';
 import { resyncEvent, toMessage } from '../../shared/server/wire.js';
-import { createReceiver, OUTCOME_HEADER } from '../../shared/server/receiver.js';
+import { createMessageHandler, OUTCOME_HEADER } from '../../shared/server/handler.js';
 import { mayMatter } from '../../shared/core/protect/event-filter.js';
 import { parseSettings } from '../../shared/core/settings/settings.js';
 import { inCheckout } from '../../tools/manifests.js';
@@ -66,7 +66,7 @@ describeOnServer('watch as a Knative source', { crds: [inCheckout('examples/crds
     await world.apply(packageSource('churn', { default: { main: name } }), cozyPackage('churn'));
     vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
     const [sink, stop, { settings, log }] = [await startSink(), new AbortController(), world.context()];
-    const receive = sinkReceiver(sink.url);
+    const receive = sinkHandler(sink.url);
     const destination = {
       send: async (event) => void (await deliver(receive, event)),
       filter: new Filter(['scan', 'apply', 'cleanup'], settings),
@@ -212,7 +212,7 @@ describeOnServer('watch as a Knative source', { crds: [inCheckout('examples/crds
 
   it("marks a function's own 503, after which the sink does not count as down", async () => {
     world.tap.fail(/configmaps/, 500);
-    const answer = await createReceiver(world.pipeline().handle, world.context().log)(toMessage(resyncEvent()));
+    const answer = await createMessageHandler(world.pipeline().handle, world.context().log)(toMessage(resyncEvent()));
     expect(answer).toMatchObject({ status: 503, headers: { [OUTCOME_HEADER]: 'failed' } });
   });
 

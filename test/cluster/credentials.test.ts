@@ -448,7 +448,7 @@ describeOnServer('credentials', { apiServerFlags }, (world) => {
 
     it.each([
       [{ 'as-groups': ['a'] }, /need a user to impersonate; set "as"/],
-      [{ 'as-groups': 'hunter2' }, /has a bad user "local"; mend as-groups: .*expected array/],
+      [{ 'as-groups': 'hunter2' }, /has a bad user "local"; fix as-groups: .*expected array/],
       [{ token: 'hunter2\nmore' }, /Invalid character in header content \["authorization"\]/],
       [{ 'client-certificate-data': base64('x'), 'client-key-data': base64('hunter2') }, /not a PEM pair/],
     ])('is refused for the user %j', (user, message) => expectFailure(status(kubeconfig({ user })), 2, message));

@@ -143,8 +143,8 @@ describe('decideApply', () => {
   // prettier-ignore
   table('pending', [
     ['drops the scan once the foreign policy is gone', { status: 'foreign', scan: CLEAN }, pending],
-    ['drops the scan once the state is mended', { status: 'invalid', scan: CLEAN, ours: OURS }, pending],
-    ['withdraws if the mended state has a hold', { status: 'invalid', scan: CLEAN, state: HOLD, ours: OURS }, { ...pending, limitRange: 'delete' }],
+    ['drops the scan once the state is fixed', { status: 'invalid', scan: CLEAN, ours: OURS }, pending],
+    ['withdraws if the fixed state has a hold', { status: 'invalid', scan: CLEAN, state: HOLD, ours: OURS }, { ...pending, limitRange: 'delete' }],
     ['withdraws if the dropped scan has a blocker', { status: 'invalid', scan: BLOCKED, state: { lastLimit: '32Gi' }, ours: OURS }, { ...pending, limitRange: 'delete' }],
     ['waits for a fresh scan', { status: 'pending' }],
     ['brings the default back after it', { status: 'pending', scan: CLEAN }, protects],

@@ -147,7 +147,7 @@ describeOnServer('one assessment and one queue', { crds: [inCheckout('examples/c
     await send();
     expect(await send()).toBe(204);
     expect(world.tap.requests.length).toBeLessThanOrEqual(5);
-    // Where the event does call for a default, the repeats cost one more survey at most.
+    // Where the event does call for a default, the repeats cost one more resync at most.
     const costs = [];
     for (const times of [1, 2000]) {
       await world.patch({ kind: 'Namespace', metadata: { name } }, { metadata: { labels: null, annotations: null } });

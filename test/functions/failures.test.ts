@@ -98,7 +98,7 @@ describeOnServer('failures', {}, (world) => {
           world.admin.send('POST', `/api/v1/namespaces/${name}/limitranges?dryRun=All`, limitRange(name, 'try', [])),
       });
 
-    it('leaves the namespace pending with one Warning, is answered 500, and is mended by the next resync', async () => {
+    it('leaves the namespace pending with one Warning, is answered 500, and is fixed by the next resync', async () => {
       const name = await world.newNamespace();
       const lift = await deny(name);
       const server = await startServer([], world.env);
@@ -160,7 +160,7 @@ describeOnServer('failures', {}, (world) => {
           const context = {
             ...world.context(),
             now: () => new Date(seconds * 1000),
-            wakeAfter: () => new Promise(() => undefined),
+            waitInBackground: () => new Promise(() => undefined),
           };
           return new Pipeline(
             context,

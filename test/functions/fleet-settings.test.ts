@@ -40,7 +40,7 @@ describe('the settings for a fleet', () => {
     [{ acknowledge: '16Gi:32Gi' }, { acknowledge: ['16Gi:32Gi'] }, /16Gi:32Gi.*not lowered/],
     [{ acknowledge: '32GB:16Gi' }, { acknowledge: ['32GB:16Gi'] }, /32GB:16Gi.*did you mean 32Gi/],
     [{ acknowledge: '32Gi' }, { acknowledge: ['32Gi'] }, /entry "32Gi".*such as 32Gi:16Gi/],
-  ])('refuse %j at start and at render time, with the entry and the mend', async (values, settings, words) => {
+  ])('refuse %j at start and at render time, with the entry and the fix', async (values, settings, words) => {
     expect(() => parseSettings(values)).toThrow(words);
     if (helmPath) expect((await template({ settings })).stderr).toMatch(words);
   });

@@ -54,7 +54,7 @@ describeOnServer('admission policies on pods', { controllers: true }, (world) =>
       await expect.poll(() => podsIn(name), { timeout: 60_000 }).toHaveLength(2);
       expect((await podsIn(name)).map(({ spec }) => spec.containers[0].resources)).toEqual([{}, {}]);
       expect((await world.events(name)).at(-1).message).toContain('no-memory-overcommit says');
-      // No pod is denied any more, which must not pass for a mended policy.
+      // No pod is denied any more, which must not pass for a fixed policy.
       expect((await world.settle(name, { probe: 'false' })).scan.blockers).toHaveLength(1);
       expect((await world.headroom(['ack', '--all', '--yes'])).stderr).toContain(`Leaving ${name}`);
     },

@@ -126,7 +126,7 @@ describeOnServer('scan', { crds: [inCheckout('examples/crds')] }, (world) => {
 
   it("skips finished Jobs, Succeeded Pods and a Deployment's old ReplicaSets", async () => {
     const name = await world.newNamespace();
-    const deployment = await world.create(workload('Deployment', name, 'mended'));
+    const deployment = await world.create(workload('Deployment', name, 'fixed'));
     await world.apply(workload('ReplicaSet', name, 'old', OVERSIZED, { metadata: ownedBy(deployment) }));
     await finish(await world.create(workload('Job', name, 'done', OVERSIZED)));
     await setPhase(await world.create(pod(name, 'succeeded', OVERSIZED)), 'Succeeded');

@@ -223,9 +223,9 @@ it.each([
     'Upgrade',
   ],
   ['the kubelet on a current one', '/sys/fs/cgroup/podruntime/kubelet', [N], false, 'check its OOMConfig'],
-])('says what to do when Talos logs the kill of %s', async (_, cgroup, objects, defaultWouldHelp, mend) => {
+])('says what to do when Talos logs the kill of %s', async (_, cgroup, objects, defaultWouldHelp, fix) => {
   const { kills } = await killsOf(objects, { lines: killLines(cgroup, { node: '192.0.2.1' }) });
-  expect(kills).toMatchObject([{ by: 'talos', certain: true, node: 'n', defaultWouldHelp, mend: saying(mend) }]);
+  expect(kills).toMatchObject([{ by: 'talos', certain: true, node: 'n', defaultWouldHelp, mend: saying(fix) }]);
 });
 
 const OOM = { containerStatuses: [{ name: 'app', lastState: ended('OOMKilled') }] };
@@ -242,10 +242,10 @@ it.each([
   ['the default limit of 32Gi', 'larger memory limit of its own', [victim(limited('32Gi'), OOM, DEFAULTED)]],
   ['as a SystemOOM Event says', 'reservations', [victim(limited(), OOM), systemOom(-2)]],
   ['It has no limit', 'reservations', [victim(BARE, OOM)]],
-])('says of a kill by the kernel: %s', async (message, mend, objects) => {
+])('says of a kill by the kernel: %s', async (message, fix, objects) => {
   const { kills } = await killsOf([N, ...objects, podOn('n', 'media', 'hog'), usage('media', 'hog', '9Gi')]);
-  const suspects = mend === 'reservations' ? [{ pod: 'hog' }] : [];
-  expect(kills).toMatchObject([{ by: 'kernel', message: saying(message), mend: saying(mend), suspects }]);
+  const suspects = fix === 'reservations' ? [{ pod: 'hog' }] : [];
+  expect(kills).toMatchObject([{ by: 'kernel', message: saying(message), mend: saying(fix), suspects }]);
 });
 
 it.each([

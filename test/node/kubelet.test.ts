@@ -136,7 +136,7 @@ it('agrees with the cgroup of a crash-looping pod, which a resize does not reach
   const all = (covered) => ({ cgroup: covered, status: covered, audit: covered, rollout: covered });
   const app = container('app', {
     request: '16Mi',
-    command: ['/busybox', 'sh', '-c', '[ -e /flags/mended ] && exec /sleep 86400'],
+    command: ['/busybox', 'sh', '-c', '[ -e /flags/fixed ] && exec /sleep 86400'],
     volumeMounts: [{ name: 'flags', mountPath: '/flags' }],
   });
   const volumes = [{ name: 'flags', hostPath: { path: '/flags', type: 'DirectoryOrCreate' } }];
@@ -157,7 +157,7 @@ it('agrees with the cgroup of a crash-looping pod, which a resize does not reach
   await lab.plane.admin.must('PATCH', `${path}?fieldManager=headroom`, { metadata: { annotations } });
   await lab.plane.admin.must('PATCH', `${path}/resize?fieldManager=headroom`, {});
   await expect.poll(async () => (await podOf()).status.observedGeneration, SLOWLY).toBe(2);
-  await lab.guest.run('touch /flags/mended');
+  await lab.guest.run('touch /flags/fixed');
   await until({ ready: true, resources: { limits: { memory: '32Gi' } } });
   expect(await views()).toEqual(all(0));
 

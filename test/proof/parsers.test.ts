@@ -16,7 +16,7 @@ import { parseSettings, SETTINGS } from '../../shared/core/settings/settings.js'
 import { readState } from '../../shared/core/protect/state.js';
 import { parseDocuments } from '../../shared/files/read-files.js';
 import { decodeEvents } from '../../shared/server/decode.js';
-import { hintOf } from '../../shared/reconcile/event.js';
+import { objectEventOf } from '../../shared/reconcile/event.js';
 
 const settings = parseSettings();
 const annotated = (text) => ({ labels: {}, annotations: { 'headroom.dev/state': text, 'headroom.dev/scan': text } });
@@ -26,7 +26,8 @@ const ENVELOPE = {
   'ce-source': '/',
   'ce-type': 'dev.knative.apiserver.resource.add',
 };
-const events = (type) => (body) => decodeEvents({ headers: { ...ENVELOPE, 'content-type': type }, body }).map(hintOf);
+const events = (type) => (body) =>
+  decodeEvents({ headers: { ...ENVELOPE, 'content-type': type }, body }).map(objectEventOf);
 const asJson = (use) => (text) => parseDocuments(text, 'input').documents.map(({ value }) => use(value));
 
 const PARSERS = Object.entries({

@@ -8,7 +8,7 @@ export type {
   InstanceTypes, LimitRange, LiveNode, ManifestFormat, Namespace, NamespacePatch, Node, NodeCheck, NodeGroup,
   NodeGroups, NodeInput, Origin, Override, Parsed, PatchOperation, PodBlocker, PodSource, PodSpec, PodUsage, Problem,
   ProblemReason, Quantity, Ratios, Reservation, ReservationSummary, ResourceCheck, ResourceQuota, Resources, Rule,
-  ScanInput, ScanRecord, Selector, SettingValues, Settings, Severity, State, Status, Subject, Surroundings, Targeting,
+  ScanInput, ScanRecord, Selector, SettingValues, Settings, Severity, State, Status, ObjectRef, Surroundings, Targeting,
   Totals, Verdict, Victim,
 } from 'kube-headroom';
 

@@ -40,7 +40,7 @@ const TOLERANT = { ...BARE, tolerations: [{ operator: 'Exists' }] };
 const reporting = (status) => node('n', undefined, { conditions: [{ type: 'Ready', status }] });
 const apiServer = podOn('n', 'kube-system', 'kube-apiserver-n', requesting('512Mi'), mirror());
 
-const trial = (action, kind, outcome) => ({ trials: new Map([[`${action}/sys/${kind}/a`, outcome]]) });
+const dryRunResult = (action, kind, outcome) => ({ trials: new Map([[`${action}/sys/${kind}/a`, outcome]]) });
 const REFUSED = { result: 'refused', why: 'no' };
 
 const resizePolicy = [{ resourceName: 'memory', restartPolicy: 'RestartContainer' }];
@@ -60,7 +60,7 @@ it.each([
   ['a BestEffort pod of a DaemonSet', daemon(), 'evict'],
   ['a pod with a limit-free init container', daemon({ ...BURSTABLE, initContainers: [container('init')] }), 'evict'],
   ['a pod that a resize restarts', daemon({ containers: [container('app', { request: 1, resizePolicy })] }), 'evict'],
-  ['a pod whose resize is refused', daemon(BURSTABLE), 'evict', trial('resize', 'DaemonSet', REFUSED)],
+  ['a pod whose resize is refused', daemon(BURSTABLE), 'evict', dryRunResult('resize', 'DaemonSet', REFUSED)],
   ['a pod whose autoscaler is harmless', [...daemon(), autoscaler], 'evict'],
   ['one of two replicas', [...pair(), budget('b')], 'evict'],
   ["a DaemonSet's pod on a cordoned node", [...daemon(), nodeWith({ unschedulable: true })], 'evict'],
@@ -123,12 +123,12 @@ const SKIPS = [
   ['NoDefault', 'a LimitRange that was edited by hand', [...daemon(), ours('64Mi'), withState({ lastLimit: '32Gi' })]],
   ['NoDefault', 'a namespace that is no longer enforced', daemon(), { settings: { enforce: ',' } }],
   ['NoDefault', 'a limit of zero', daemon({ containers: [container('app', { limit: '0' })] })],
-  ['NoDefault', 'an uncovered dry run', daemon(), trial('evict', 'DaemonSet', { result: 'uncovered' })],
+  ['NoDefault', 'an uncovered dry run', daemon(), dryRunResult('evict', 'DaemonSet', { result: 'uncovered' })],
   ['WouldBeRefused', 'a request above the default that stands', [...daemon(requesting('2Gi')), ours('1Gi')]],
   ['WouldBeRefused', 'use above the default', [...daemon(BURSTABLE), usage('sys', 'a-0', '33Gi')]],
   ['WouldBeRefused', 'a heap above the default that stands', [...daemon(java), ours('1Gi')]],
   ['WouldBeRefused', 'an autoscaler that would tighten the limit', [...daemon(requesting('8Gi')), autoscaler]],
-  ['WouldBeRefused', 'a refused dry run', daemon(), trial('evict', 'DaemonSet', REFUSED)],
+  ['WouldBeRefused', 'a refused dry run', daemon(), dryRunResult('evict', 'DaemonSet', REFUSED)],
   ['OperatorOwned', 'a virtual machine', [running('a-0', BURSTABLE, VM), running('a-1', BURSTABLE, VM)]],
   ['OperatorOwned', "an operator's workload", pair({ metadata: ROOK })],
   [

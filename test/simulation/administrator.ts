@@ -196,7 +196,7 @@ export class Administrator {
     this.acknowledge(name);
   }
 
-  mendAndAcknowledge(name) {
+  fixAndAcknowledge(name) {
     this.removeBlockers(name);
     this.acknowledge(name);
   }

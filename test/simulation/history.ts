@@ -34,7 +34,7 @@ class History {
 
   newId = () => `hold-${++this.#ids}`;
   now = () => new Date(Date.UTC(2026, 0, 1) + this.#steps * 100 + this.#skipped);
-  wakeAfter = (replica, milliseconds) =>
+  waitInBackground = (replica, milliseconds) =>
     new Promise((wake) => this.#timers.push({ replica, at: this.now().getTime() + milliseconds, wake }));
 
   constructor(seed, tally) {

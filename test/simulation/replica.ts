@@ -31,7 +31,7 @@ export function startReplica(history, serves, limit) {
     newId: history.newId,
     now: history.now,
     pause: () => Promise.resolve(),
-    wakeAfter: (milliseconds) => history.wakeAfter(replica, milliseconds),
+    waitInBackground: (milliseconds) => history.waitInBackground(replica, milliseconds),
   };
   const { handle } = new Pipeline(
     context,

@@ -3,7 +3,7 @@ import { expect } from 'vitest';
 import { ApiCluster } from '../../shared/cluster/api-cluster.js';
 import { listAndWatch } from '../../shared/cluster/list-and-watch.js';
 import { knownKind } from '../../shared/core/kube/kinds.js';
-import { deliver, sinkReceiver } from '../../shared/server/deliver.js';
+import { deliver, sinkHandler } from '../../shared/server/deliver.js';
 import { changeEvent, resyncEvent } from '../../shared/server/wire.js';
 import { ofKind, runPod, tokenOf } from './chart.js';
 import { startSink } from './sink.js';
@@ -37,7 +37,7 @@ export async function runKnative(world, objects) {
   for (const service of ofKind(objects, 'Service', 'serving')) {
     const pod = await runPod(world, service);
     pods.push(pod);
-    services.set(service.metadata.name, sinkReceiver(`http://127.0.0.1:${await pod.port()}`));
+    services.set(service.metadata.name, sinkHandler(`http://127.0.0.1:${await pod.port()}`));
   }
 
   const passes = (filter, headers) =>

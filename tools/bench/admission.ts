@@ -52,8 +52,10 @@ export async function admission({ plane, node, headroom }: Rig): Promise<Row[]> 
   const requests = async (): Promise<number> => requestsIn(await metrics(), /verb="(?!watch)/);
   const before = await requests();
   let count = 0;
-  const create = (home: string) => (): Promise<number> =>
-    milliseconds(() => admin.must('POST', `/api/v1/namespaces/${home}/pods`, pod(home, `pod-${++count}`)));
+  const create = (namespaceName: string) => (): Promise<number> =>
+    milliseconds(() =>
+      admin.must('POST', `/api/v1/namespaces/${namespaceName}/pods`, pod(namespaceName, `pod-${++count}`)),
+    );
   const times = await interleave(
     { rounds: 2000, warmUps: 1000 },
     {

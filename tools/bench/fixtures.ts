@@ -20,7 +20,7 @@ export function namespace(name: string, labels: object = {}): KubeObject {
 }
 
 /** An everyday pod without limits: about 3 kB as the server stores it. */
-export function pod(home: string, name: string, memory = '64Mi'): KubeObject {
+export function pod(namespaceName: string, name: string, memory = '64Mi'): KubeObject {
   const container = {
     name: 'app',
     image: 'example.invalid/app:1.0',
@@ -35,7 +35,7 @@ export function pod(home: string, name: string, memory = '64Mi'): KubeObject {
   return {
     apiVersion: 'v1',
     kind: 'Pod',
-    metadata: { namespace: home, name, labels: { app: 'example', tier: 'system' } },
+    metadata: { namespace: namespaceName, name, labels: { app: 'example', tier: 'system' } },
     spec,
   };
 }

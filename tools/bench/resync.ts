@@ -36,18 +36,18 @@ function rawRead(
   namespaces: readonly (string | undefined)[],
   targets: readonly string[],
 ): () => Promise<number> {
-  const path = (kind: Kind, home?: string): string => {
+  const path = (kind: Kind, namespaceName?: string): string => {
     const { apiVersion, plural } = infoOf(kind);
-    return `/${apiVersion === 'v1' ? 'api' : 'apis'}/${apiVersion}${home ? `/namespaces/${home}` : ''}/${plural}`;
+    return `/${apiVersion === 'v1' ? 'api' : 'apis'}/${apiVersion}${namespaceName ? `/namespaces/${namespaceName}` : ''}/${plural}`;
   };
   const paths = [
     '/apis',
     ...CLUSTER_SCOPED.map((kind) => path(kind)),
-    ...namespaces.flatMap((home) => NAMESPACED.map((kind) => path(kind, home))),
+    ...namespaces.flatMap((namespaceName) => NAMESPACED.map((kind) => path(kind, namespaceName))),
   ];
   const sample = JSON.stringify(samplePods('', parseSettings())?.withDefault);
-  const dryRun = async (home: string): Promise<void> => {
-    const { status, text } = await admin.sendText('POST', `${path('Pod', home)}?dryRun=All`, sample);
+  const dryRun = async (namespaceName: string): Promise<void> => {
+    const { status, text } = await admin.sendText('POST', `${path('Pod', namespaceName)}?dryRun=All`, sample);
     if (status !== 201) throw new Error(text);
   };
   return () =>

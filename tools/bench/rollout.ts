@@ -21,20 +21,20 @@ async function populate({ plane }: Rig): Promise<void> {
   const nodes = Array.from({ length: NODES }, (_, index) => `node-${index}`);
   const kubelet = await StandInKubelet.start(plane, { nodes });
   for (let index = 0; index < DAEMON_SETS; index++) {
-    const [home, name] = [`system-${index % NAMESPACES}`, `agent-${index}`];
-    const { spec } = podSchema.parse(pod(home, name));
+    const [namespaceName, name] = [`system-${index % NAMESPACES}`, `agent-${index}`];
+    const { spec } = podSchema.parse(pod(namespaceName, name));
     if (index % 2 === 1) spec.containers = spec.containers.map((each) => ({ ...each, resources: {} }));
     const labels = { app: name };
-    await admin.apply(namespace(home, SYSTEM));
+    await admin.apply(namespace(namespaceName, SYSTEM));
     const { metadata } = kubeObjectSchema.parse(
-      await admin.must('POST', `/apis/apps/v1/namespaces/${home}/daemonsets`, {
+      await admin.must('POST', `/apis/apps/v1/namespaces/${namespaceName}/daemonsets`, {
         metadata: { name },
         spec: { selector: { matchLabels: labels }, template: { metadata: { labels }, spec } },
       }),
     );
     const ownerReferences = [{ apiVersion: 'apps/v1', kind: 'DaemonSet', name, uid: metadata.uid, controller: true }];
     const create = (nodeName: string): Promise<unknown> =>
-      admin.must('POST', `/api/v1/namespaces/${home}/pods`, {
+      admin.must('POST', `/api/v1/namespaces/${namespaceName}/pods`, {
         metadata: { name: `${name}-${nodeName}`, labels, ownerReferences },
         spec: { ...spec, nodeName },
       });

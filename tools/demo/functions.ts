@@ -3,7 +3,7 @@ import { createHandler } from '../../functions/registry.js';
 import type { Cluster } from '../../shared/cluster/cluster.js';
 import { parseSettings } from '../../shared/core/settings/settings.js';
 import { createContext } from '../../shared/reconcile/context.js';
-import { deliver, sinkReceiver } from '../../shared/server/deliver.js';
+import { deliver, sinkHandler } from '../../shared/server/deliver.js';
 import { mainKinds, runEventSource } from '../../cli/watch/event-source.js';
 import { createEventApp } from '../../shared/server/app.js';
 import { listen } from '../../shared/server/lifecycle.js';
@@ -23,7 +23,7 @@ export async function startFunctions(cluster: Cluster): Promise<RunningFunctions
   const app = createEventApp(await createHandler(context), SILENT, new Metrics());
   const listener = await listen(createServer(app), { port: 0, host: '127.0.0.1' }, SILENT);
   const url = `http://127.0.0.1:${listener.port}`;
-  const sink = sinkReceiver(url);
+  const sink = sinkHandler(url);
   const stop = new AbortController();
   let sent = 0;
   const source = runEventSource(

@@ -1,6 +1,6 @@
 import { describeStep, firstSteps } from '../../../shared/core/audit/first-steps.js';
 import type { AuditedNode, AuditReport } from '../../../shared/core/audit/index.js';
-import { describeSubject } from '../../../shared/core/kube/object-ref.js';
+import { describeObject } from '../../../shared/core/kube/object-ref.js';
 import { KILL_COLUMNS, killRows } from '../../output/kills.js';
 import { commandBlock, list, section, table, text } from '../../output/markdown.js';
 import { leadOf } from './lead.js';
@@ -87,14 +87,14 @@ function findingBlocks({ first, others }: Repeats): string[] {
   const { severity, rule, message, mend, command } = first;
   const place = placeOf(first);
   const likewise = others.map(({ finding, message }) =>
-    [describeSubject(finding), finding.file && ` at ${placeOf(finding)}`, message && `: ${message}`]
+    [describeObject(finding), finding.file && ` at ${placeOf(finding)}`, message && `: ${message}`]
       .filter(Boolean)
       .join(''),
   );
   return [
-    `### ${severity}: ${text(describeSubject(first))}${others.length === 0 ? '' : ` and ${others.length} more`}`,
+    `### ${severity}: ${text(describeObject(first))}${others.length === 0 ? '' : ` and ${others.length} more`}`,
     `\`${rule}\`${place === '' ? '' : ` at ${text(place)}`}: ${text(message)}`,
-    `**Mend:** ${text(mend)}`,
+    `**Fix:** ${text(mend)}`,
     commandBlock(command),
     ...(others.length === 0
       ? []

@@ -2,7 +2,7 @@
 import type { AuditedNode, AuditReport, Finding } from '../../../shared/core/audit/index.js';
 import { groupBy } from '../../../shared/core/base/group-by.js';
 
-/** Findings of one rule with the same mend, but for their names and figures. */
+/** Findings of one rule with the same fix, but for their names and figures. */
 export interface Repeats {
   readonly first: Finding;
   readonly others: readonly Other[];
@@ -11,7 +11,7 @@ export interface Repeats {
 /** One more finding, with only what the first does not say for it. */
 export interface Other {
   readonly finding: Finding;
-  /** Its message and its mend, as far as they differ. */
+  /** Its message and its fix, as far as they differ. */
   readonly message: string | undefined;
   readonly command: string | undefined;
 }

@@ -1,4 +1,4 @@
-import type { AuditedWorkload, AuditReport, Finding, Severity, Subject } from '../../../shared/core/audit/index.js';
+import type { AuditedWorkload, AuditReport, Finding, Severity, ObjectRef } from '../../../shared/core/audit/index.js';
 import { groupBy } from '../../../shared/core/base/group-by.js';
 import { MANAGED_BY_LABEL } from '../../../shared/core/kube/identity.js';
 import { infoOf, knownKind } from '../../../shared/core/kube/kinds.js';
@@ -42,12 +42,12 @@ export function toPolicyReports(report: AuditReport, api: PolicyReportApi = 'ope
   // A finding may name a namespace that does not exist, where no report could be stored.
   const byNamespace = groupBy(results, ({ namespace }) => (targeted.has(namespace) ? namespace : ''));
   const timestamp = report.time && { seconds: Date.parse(report.time) / 1000, nanos: 0 };
-  return ['', ...targeted].map((home) => {
-    const own: readonly Result[] = byNamespace.get(home) ?? [];
+  return ['', ...targeted].map((namespaceName) => {
+    const own: readonly Result[] = byNamespace.get(namespaceName) ?? [];
     return {
       apiVersion,
-      kind: home === '' ? `Cluster${kind}` : kind,
-      metadata: { name: 'headroom', namespace: home || undefined, labels: { [MANAGED_BY_LABEL]: 'headroom' } },
+      kind: namespaceName === '' ? `Cluster${kind}` : kind,
+      metadata: { name: 'headroom', namespace: namespaceName || undefined, labels: { [MANAGED_BY_LABEL]: 'headroom' } },
       summary: Object.fromEntries(
         OUTCOMES.map((outcome) => [outcome, own.filter(({ result }) => result === outcome).length]),
       ),
@@ -79,7 +79,7 @@ function verdictOf(workload: AuditedWorkload): Result {
   };
 }
 
-function referenceTo({ namespace, kind, name }: Subject): object {
+function referenceTo({ namespace, kind, name }: ObjectRef): object {
   const known = knownKind(kind, undefined);
   return {
     apiVersion: known && infoOf(known).apiVersion,

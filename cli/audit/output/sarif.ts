@@ -3,7 +3,7 @@ import { isAbsolute, relative, resolve, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import manifest from '../../../package.json' with { type: 'json' };
 import { type AuditReport, type Finding, type Gap, RULES, type Severity } from '../../../shared/core/audit/index.js';
-import { describeSubject } from '../../../shared/core/kube/object-ref.js';
+import { describeObject } from '../../../shared/core/kube/object-ref.js';
 
 const SCHEMA = 'https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json';
 const LEVELS: Readonly<Record<Severity, string>> = { error: 'error', warning: 'warning', info: 'note' };
@@ -38,7 +38,7 @@ function toResult(finding: Finding): object {
   const { rule, severity, namespace, kind, name, container, message, mend, command } = finding;
   const fullyQualifiedName = [namespace, kind, name].filter((part) => part !== '').join('/');
   const identity = createHash('sha256').update(JSON.stringify([rule, fullyQualifiedName, container]));
-  const about = message.startsWith(`${kind} ${name} `) ? '' : `${describeSubject(finding)}: `;
+  const about = message.startsWith(`${kind} ${name} `) ? '' : `${describeObject(finding)}: `;
   // Not every viewer undoes the escapes, and a command must be copied exactly.
   const run = command === undefined || /[{}[\]\\]/.test(command) ? '' : ` Run: ${command}`;
   return {

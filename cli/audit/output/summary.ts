@@ -2,7 +2,7 @@ import { nameOf } from '../../../shared/core/kube/kinds.js';
 import { groupBy } from '../../../shared/core/base/group-by.js';
 import type { AuditedNode, AuditReport, Finding, Gap, Victim } from '../../../shared/core/audit/index.js';
 import { describeStep, firstSteps } from '../../../shared/core/audit/first-steps.js';
-import { describeSubject } from '../../../shared/core/kube/object-ref.js';
+import { describeObject } from '../../../shared/core/kube/object-ref.js';
 import { isFirstKnown } from '../../../shared/core/analysis/victims.js';
 import { type Cell, table } from '../../output/table.js';
 import { printable, type Style, styled } from '../../output/terminal.js';
@@ -130,7 +130,7 @@ function rulesTable(findings: readonly Finding[], height: number, width: number)
   const rows = shown.map(([first, ...others]) => {
     const more = others.length === 0 ? '' : ` +${others.length}`;
     const room = objectWidth - more.length;
-    const object = describeSubject(first);
+    const object = describeObject(first);
     return [
       { text: first.severity, style: SEVERITY_STYLES[first.severity] },
       first.rule,

@@ -1,6 +1,6 @@
 import { describeStep, firstSteps } from '../../../shared/core/audit/first-steps.js';
 import type { AuditedNode, AuditReport } from '../../../shared/core/audit/index.js';
-import { describeSubject } from '../../../shared/core/kube/object-ref.js';
+import { describeObject } from '../../../shared/core/kube/object-ref.js';
 import { KILL_COLUMNS, killRows } from '../../output/kills.js';
 import { STATUS_STYLES } from '../../output/outcome.js';
 import { table } from '../../output/table.js';
@@ -100,10 +100,10 @@ function nodeBlock(node: AuditedNode): string[] {
 function findingBlock({ first, others }: Repeats): string[] {
   const { severity, rule } = first;
   return [
-    `${styled(SEVERITY_STYLES[severity], severity)} ${rule}: ${styled('bold', describeSubject(first))}`,
+    `${styled(SEVERITY_STYLES[severity], severity)} ${rule}: ${styled('bold', describeObject(first))}`,
     ...adviceLines(first, PROSE_COLUMNS),
     ...others.flatMap(({ finding, message, command }) => [
-      `  Likewise ${styled('bold', describeSubject(finding))}${printable(finding.file ? ` at ${placeOf(finding)}` : '')}`,
+      `  Likewise ${styled('bold', describeObject(finding))}${printable(finding.file ? ` at ${placeOf(finding)}` : '')}`,
       ...(message === undefined ? [] : wrapped(message, PROSE_COLUMNS, '    ')),
       ...(command === undefined ? [] : [`    ${printable(command)}`]),
     ]),

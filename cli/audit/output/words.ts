@@ -10,7 +10,7 @@ import {
   VERDICTS,
   type Victim,
 } from '../../../shared/core/audit/index.js';
-import { describeSubject } from '../../../shared/core/kube/object-ref.js';
+import { describeObject } from '../../../shared/core/kube/object-ref.js';
 import { formatBytes } from '../../../shared/core/kube/pod-metrics.js';
 import { isFirstKnown } from '../../../shared/core/analysis/victims.js';
 import { STATUSES } from '../../../shared/core/kube/identity.js';
@@ -105,7 +105,7 @@ export function findingsHeadline({ findings, baseline }: AuditReport): string {
 /** The baseline's entries that no longer occur. */
 export function describeGone({ baseline }: AuditReport): string[] {
   return (baseline?.gone ?? []).map(
-    (each) => `${each.rule} of ${describeSubject(each)}${each.container ? `, container ${each.container}` : ''}`,
+    (each) => `${each.rule} of ${describeObject(each)}${each.container ? `, container ${each.container}` : ''}`,
   );
 }
 

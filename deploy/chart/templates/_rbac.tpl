@@ -35,13 +35,13 @@
 {{- uniq $verbs | toJson -}}
 {{- end -}}
 
-{{/* Takes (root, functions), and gives what it takes to watch the kinds that wake them. */}}
+{{/* Takes (root, functions), and gives what it takes to watch the kinds that trigger them. */}}
 {{- define "headroom.watchRules" -}}
 {{- $root := first . -}}
 {{- $data := $root.Files.Get "functions.yaml" | fromYaml -}}
 {{- $kinds := list -}}
 {{- range $function := last . -}}
-{{- range (get $data.functions $function).wakesOn -}}
+{{- range (get $data.functions $function).watches -}}
 {{- $kind := get $data.kinds . -}}
 {{- $isWatched := include "headroom.watchedVersion" (list $root $kind) -}}
 {{- /* "headroom watch" finds out for itself which optional APIs exist, and needs the right to. */ -}}

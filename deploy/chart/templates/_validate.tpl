@@ -1,4 +1,4 @@
-{{/* Takes (name, text) and gives the bytes, or fails with the mend. */}}
+{{/* Takes (name, text) and gives the bytes, or fails with the fix. */}}
 {{- define "headroom.bytes" -}}
 {{- $name := first . -}}
 {{- $text := toString (last .) -}}
@@ -6,11 +6,11 @@
 {{- $suffix := trimPrefix $number $text -}}
 {{- $factors := dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "P" 1e15 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 "Pi" 1125899906842624 -}}
 {{- if or (not $number) (not (hasKey $factors $suffix)) (and $suffix (regexMatch "[eE]" $number)) -}}
-  {{- $mend := "write it like 32Gi or 512Mi" -}}
+  {{- $fix := "write it like 32Gi or 512Mi" -}}
   {{- if and $number (regexMatch "^ ?[kmgtKMGT][iI]?[bB]?$" $suffix) -}}
-    {{- $mend = printf "did you mean %s%si?" $number (trim $suffix | trunc 1 | upper) -}}
+    {{- $fix = printf "did you mean %s%si?" $number (trim $suffix | trunc 1 | upper) -}}
   {{- end -}}
-  {{- fail (printf "%s is %q, which is not an amount of memory; %s" $name $text $mend) -}}
+  {{- fail (printf "%s is %q, which is not an amount of memory; %s" $name $text $fix) -}}
 {{- end -}}
 {{- $bytes := mulf (float64 $number) (get $factors $suffix) -}}
 {{- if or (gt $bytes 9.2e18) (and (gt $bytes 0.0) (lt $bytes 1.0)) -}}

@@ -66,7 +66,7 @@ spec:
           annotations:
             summary: Namespace {{ "{{ $labels.namespace }}" }} has had pods without a memory limit for {{ $uncoveredFor }}
             description: The OOM handler can still choose them. "headroom rollout --dry-run" shows what would cover them.
-        {{- range $status, $mend := dict "held" "Mend the blocker, then acknowledge the hold" "invalid" "Mend or remove its state annotation" }}
+        {{- range $status, $fix := dict "held" "Fix the blocker, then acknowledge the hold" "invalid" "Fix or remove its state annotation" }}
         {{- $named := printf `max by (namespace) (kube_namespace_labels{label_headroom_dev_status="%s"}) == 1` $status }}
         - alert: HeadroomNamespace{{ title $status }}
           # kube-state-metrics names the namespace, but shows no labels by default. Headroom's count stands in for it.
@@ -78,6 +78,6 @@ spec:
           labels: { severity: warning }
           annotations:
             summary: '{{ "{{ with $labels.namespace }}Namespace {{ . }}{{ else }}A namespace{{ end }}" }} has been {{ $status }} for {{ $unprotectedFor }}'
-            description: New pods there may get no memory limit. {{ $mend }}; "headroom status" shows how.
+            description: New pods there may get no memory limit. {{ $fix }}; "headroom status" shows how.
         {{- end }}
 {{- end }}

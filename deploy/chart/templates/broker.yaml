@@ -40,9 +40,9 @@ spec:
         {{- end }}
         {{- $kinds := list }}
         {{- if eq (include "headroom.source" $) "watch" }}
-        {{- range $functions }}{{ range (get $data.functions .).wakesOn }}{{ $kinds = append $kinds (get $data.kinds .).kind }}{{ end }}{{ end }}
+        {{- range $functions }}{{ range (get $data.functions .).watches }}{{ $kinds = append $kinds (get $data.kinds .).kind }}{{ end }}{{ end }}
         {{- else }}
-        {{- range include "headroom.wakes" (list $ $functions) | fromYaml }}{{ range . }}{{ $kinds = append $kinds .kind }}{{ end }}{{ end }}
+        {{- range include "headroom.watches" (list $ $functions) | fromYaml }}{{ range . }}{{ $kinds = append $kinds .kind }}{{ end }}{{ end }}
         {{- end }}
         {{- range uniq $kinds }}
         - exact: { kind: {{ . }} }

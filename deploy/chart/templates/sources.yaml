@@ -35,7 +35,7 @@ spec:
 {{- include "headroom.account" (set $account "namespace" $adapters) }}
 {{- range $receiver, $functions := $receivers }}
 {{- $sink := include "headroom.sink" (list $ $receiver) }}
-{{- range $name, $resources := include "headroom.wakes" (list $ $functions) | fromYaml }}
+{{- range $name, $resources := include "headroom.watches" (list $ $functions) | fromYaml }}
 ---
 apiVersion: sources.knative.dev/v1
 kind: ApiServerSource

@@ -52,7 +52,7 @@ export async function askPlugin(plugin: Plugin, kept?: PluginCredential): Promis
   } catch (cause) {
     const isMissing = isRecord(cause) && cause.code === 'ENOENT';
     const hint = exec.installHint ? `\n\n${exec.installHint}` : '';
-    const fault = isMissing ? `was not found; install it, or mend "command"${hint}` : `failed: ${messageOf(cause)}`;
+    const fault = isMissing ? `was not found; install it, or fix "command"${hint}` : `failed: ${messageOf(cause)}`;
     throw new Error(`the exec plugin ${command} ${fault}`, { cause });
   }
 }

@@ -73,9 +73,7 @@ function findEntry<T>(
     if (!entry) continue;
     const parsed = parseWith(schema, entry[kind] ?? {});
     if (parsed.ok) return { ...parsed.value, folder: resolve(dirname(config.file)) };
-    throw new InputError(
-      `the kubeconfig ${config.file} has a bad ${kind} ${quote(name ?? '')}; mend ${parsed.problem}`,
-    );
+    throw new InputError(`the kubeconfig ${config.file} has a bad ${kind} ${quote(name ?? '')}; fix ${parsed.problem}`);
   }
   return undefined;
 }
@@ -86,7 +84,7 @@ async function readKubeconfig(file: string): Promise<Kubeconfig> {
   try {
     const { documents, problems } = parseDocuments(decodeText(readFileSync(file)), file);
     // Only the line: the parser's message quotes the file, secrets and all.
-    if (problems[0]) throw new Error(`it is not valid YAML or JSON; mend line ${problems[0].line ?? 1}`);
+    if (problems[0]) throw new Error(`it is not valid YAML or JSON; fix line ${problems[0].line ?? 1}`);
     const parsed = parseWith(kubeconfigSchema, documents[0]?.value ?? {});
     if (!parsed.ok) throw new Error(parsed.problem);
     return { ...parsed.value, file };

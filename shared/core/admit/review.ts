@@ -4,7 +4,7 @@ import { PROBE_ANNOTATION } from '../kube/identity.js';
 import { isRecord } from '../base/json.js';
 import { configAtRisk } from '../kube/memory-config.js';
 import { listOf, mapOf, metadataSchema, optional } from '../kube/objects.js';
-import type { Named } from '../kube/owners.js';
+import type { LocalObjectRef } from '../kube/owners.js';
 import { type Container, podSpecSchema } from '../kube/pod.js';
 import { formatQuantity } from '../kube/quantity.js';
 import { isBlockedPod } from '../protect/blocked.js';
@@ -22,7 +22,7 @@ export interface Surroundings extends Omit<
   'pod' | 'annotations' | 'decimalLimits' | 'memoryConfig' | 'isBlocked'
 > {
   /** The workloads that scan has listed. */
-  readonly blocked?: readonly Named[];
+  readonly blocked?: readonly LocalObjectRef[];
 }
 
 /** The API server refuses a pod whose annotations are longer. */

@@ -1,18 +1,18 @@
-import { type Named, Owners } from '../kube/owners.js';
+import { type LocalObjectRef, Owners } from '../kube/owners.js';
 import { isLimitFree, type PodSpec } from '../kube/pod.js';
 import { mayCreatePods } from '../kube/workload.js';
 import { groupBy } from '../base/group-by.js';
 import type { PodSource } from './pod-source.js';
-import { compareSubjects, type Subject, subjectKey } from '../kube/object-ref.js';
+import { compareObjects, type ObjectRef, objectKey } from '../kube/object-ref.js';
 
 /** A workload and its living pods, under the name of the object that a person edits. */
-export interface WorkloadGroup extends Subject {
+export interface WorkloadGroup extends ObjectRef {
   /** Absent for a standalone pod, and for pods that a custom resource owns. */
   readonly template: PodSource | undefined;
   readonly pods: readonly PodSource[];
   /** What it is judged by: the template, or else its pod with the most limit-free containers. */
   readonly model: PodSource;
-  readonly topOwner: Named;
+  readonly topOwner: LocalObjectRef;
   /** The other templates of a custom resource that has several. */
   readonly others: readonly PodSource[];
 }
@@ -29,7 +29,7 @@ export function groupWorkloads(sources: readonly PodSource[]): WorkloadGroup[] {
     const { namespace } = source;
     return { source, head: { namespace, ...(owners.get(namespace)?.workloadOf(source) ?? source) } };
   });
-  const groups = [...groupBy(owned, ({ head }) => subjectKey(head)).values()].map((members): WorkloadGroup => {
+  const groups = [...groupBy(owned, ({ head }) => objectKey(head)).values()].map((members): WorkloadGroup => {
     const [{ head, source: first }] = members;
     const all = members.map(({ source }) => source);
     const templates = all.filter(({ kind }) => kind !== 'Pod');
@@ -44,8 +44,8 @@ export function groupWorkloads(sources: readonly PodSource[]): WorkloadGroup[] {
   });
   // A custom resource that has made its workload is judged through that.
   const above = groups.filter((each) => each.topOwner.kind !== each.kind);
-  const makers = new Set(above.map(({ namespace, topOwner }) => subjectKey({ ...topOwner, namespace })));
-  return groups.filter((each) => each.model.path === undefined || !makers.has(subjectKey(each))).sort(compareSubjects);
+  const makers = new Set(above.map(({ namespace, topOwner }) => objectKey({ ...topOwner, namespace })));
+  return groups.filter((each) => each.model.path === undefined || !makers.has(objectKey(each))).sort(compareObjects);
 }
 
 function mostLimitFree(sources: readonly PodSource[]): PodSource | undefined {

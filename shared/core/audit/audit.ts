@@ -29,7 +29,7 @@ import { NodeIndex } from '../analysis/node-index.js';
 import { type OptionalEvidence, optionalGaps } from './optional-evidence.js';
 import type { PodSource } from '../analysis/pod-source.js';
 import type { AuditedNamespace, AuditedNode, AuditedWorkload, AuditReport, Gap, Totals } from './report.js';
-import { compareSubjects, type Subject, subjectKey } from '../kube/object-ref.js';
+import { compareObjects, type ObjectRef, objectKey } from '../kube/object-ref.js';
 import { oomHandlerOf } from '../kube/talos.js';
 import type { Unrendered } from './unrendered.js';
 import { indexUsage, type UsageOf } from '../analysis/usage.js';
@@ -61,7 +61,7 @@ export interface AuditInput extends OptionalEvidence {
   readonly skipsFit?: boolean;
   /** These two are for an input of files. */
   readonly unrendered?: readonly Unrendered[];
-  readonly originOf?: (subject: Subject) => Origin | undefined;
+  readonly originOf?: (subject: ObjectRef) => Origin | undefined;
 }
 
 /** The findings, and the part of the report that they come from. */
@@ -82,7 +82,7 @@ interface Facts extends AuditInput {
   readonly groups: readonly WorkloadGroup[];
   readonly targets: ReadonlyMap<string, Target>;
   readonly nodeIndex: NodeIndex;
-  readonly measure: (pod: Subject) => PodUsage | undefined;
+  readonly measure: (pod: ObjectRef) => PodUsage | undefined;
   readonly usageOf: UsageOf;
 }
 
@@ -183,7 +183,7 @@ function auditNamespaces({ forecasts, retired, settings, namespaceNames }: Facts
   }));
   return {
     rows: described.map(({ status: { name, status, reason, message, blockers } }) => {
-      // A rehearsal settles every namespace that it can see whole.
+      // A dry run settles every namespace that it can see whole.
       if (status === 'pending') return { name, status, message: 'not everything could be read', blockers };
       return status === 'protected' ? { name, status, blockers } : { name, status, reason, message, blockers };
     }),
@@ -302,14 +302,14 @@ function locatedAndSorted(findings: readonly Finding[], { originOf, sources, gro
   // An owner that is not in the files is found where one of its pods is.
   const standIns = new Map([
     ...sources.flatMap((source) =>
-      source.controller ? [[subjectKey({ ...source.controller, namespace: source.namespace }), source] as const] : [],
+      source.controller ? [[objectKey({ ...source.controller, namespace: source.namespace }), source] as const] : [],
     ),
-    ...groups.map((group) => [subjectKey(group), group.model] as const),
+    ...groups.map((group) => [objectKey(group), group.model] as const),
   ]);
   const rules = Object.keys(RULES);
   return findings
     .map((each) =>
-      each.file ? each : { ...each, ...(originOf?.(each) ?? originOf?.(standIns.get(subjectKey(each)) ?? each)) },
+      each.file ? each : { ...each, ...(originOf?.(each) ?? originOf?.(standIns.get(objectKey(each)) ?? each)) },
     )
-    .sort((a, b) => rules.indexOf(a.rule) - rules.indexOf(b.rule) || compareSubjects(a, b));
+    .sort((a, b) => rules.indexOf(a.rule) - rules.indexOf(b.rule) || compareObjects(a, b));
 }

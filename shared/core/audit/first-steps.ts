@@ -1,7 +1,7 @@
 import { groupBy } from '../base/group-by.js';
 import type { Finding, Rule } from './findings/rules.js';
 import type { AuditReport } from './report.js';
-import { describeSubject } from '../kube/object-ref.js';
+import { describeObject } from '../kube/object-ref.js';
 
 /** One thing to do, for all the findings of one rule. */
 export interface FirstStep {
@@ -39,7 +39,7 @@ const ACTIONS: Readonly<Record<Rule | typeof SWITCH_ON, string>> = {
   'default-withdrawn': 'Check the settings for %s',
   'unknown-namespace': 'Correct the name of %s in the settings',
   'namespace-held': 'Acknowledge the hold on %s',
-  'invalid-state': 'Mend the state of %s',
+  'invalid-state': 'Fix the state of %s',
   'custom-request-above-default': 'Set a memory limit in %s',
   'usage-near-default': OWN_LIMIT,
   'default-below-sibling': 'Limit each container of %s',
@@ -64,8 +64,8 @@ export function firstSteps({ findings, awaitingDefault = [], coverage }: AuditRe
     return {
       rule,
       action: ACTIONS[rule],
-      subject: describeSubject(alike[0]),
-      more: new Set(alike.map(describeSubject)).size - 1,
+      subject: describeObject(alike[0]),
+      more: new Set(alike.map(describeObject)).size - 1,
     };
   };
   const steps = new Map([...byAction].map(([action, alike]) => [action, stepFor(alike)]));

@@ -17,6 +17,6 @@ export function gapIn(kind: string, message: string): Gap {
   return { kind, message, effect, mayHideBlockers: true };
 }
 
-export function gapInRehearsal(message: string): Gap {
+export function gapInDryRun(message: string): Gap {
   return { message, effect: 'A reconcile would fail here too.', mayHideBlockers: true };
 }

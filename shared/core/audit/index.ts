@@ -5,7 +5,7 @@ export { type Finding, type Origin, type Rule, RULES, SEVERITIES, type Severity 
 export type { Forecast } from '../analysis/forecast.js';
 export { type Node, nodeSchema } from '../kube/node.js';
 export type { AuditedNamespace, AuditedNode, AuditedWorkload, AuditReport, Gap, Totals } from './report.js';
-export type { Subject } from '../kube/object-ref.js';
+export type { ObjectRef } from '../kube/object-ref.js';
 export { type PodUsage, podUsageSchema } from '../kube/pod-metrics.js';
 export { type Verdict, VERDICTS } from './verdict.js';
 export type { Victim } from '../analysis/victims.js';

@@ -3,7 +3,7 @@ import type { Coverage } from '../kube/coverage.js';
 import type { Unchecked } from '../protect/extra-evidence.js';
 import type { NamespaceStatus } from '../protect/status.js';
 import type { Finding, Origin } from './findings/rules.js';
-import type { Subject } from '../kube/object-ref.js';
+import type { ObjectRef } from '../kube/object-ref.js';
 import type { OomHandler } from '../kube/talos.js';
 import type { Verdict } from './verdict.js';
 import type { Victim } from '../analysis/victims.js';
@@ -30,7 +30,7 @@ export interface AuditReport {
   /** What was killed for memory, oldest first. The command line adds it from `findKills`. */
   readonly kills?: readonly Kill[];
   /** The subjects of the `not-rendered` findings, be they ignored or accepted. Absent where there is none. */
-  readonly unrendered?: readonly Subject[];
+  readonly unrendered?: readonly ObjectRef[];
   readonly gaps: readonly Gap[];
   /** The extra evidence that a cluster does not serve or allow. Absent where there is none. */
   readonly unchecked?: readonly Unchecked[];
@@ -39,7 +39,7 @@ export interface AuditReport {
 }
 
 /** An accepted finding. Its rule may be one that this release does not know. */
-export interface BaselineEntry extends Subject, Pick<Finding, 'container' | 'path'> {
+export interface BaselineEntry extends ObjectRef, Pick<Finding, 'container' | 'path'> {
   readonly rule: string;
 }
 
@@ -56,7 +56,7 @@ export interface AuditedNamespace extends Pick<NamespaceStatus, 'name' | 'reason
   readonly coverage?: Coverage;
 }
 
-export interface AuditedWorkload extends Subject {
+export interface AuditedWorkload extends ObjectRef {
   readonly verdict: Verdict;
   readonly pods: number;
   readonly limitFreeContainers: number;

@@ -1,5 +1,5 @@
 import { groupOf } from '../kube/kinds.js';
-import { type Declared, declared, type Reference, type Written } from './written.js';
+import { type Declared, declared, type Reference, type ManifestObject } from './written.js';
 
 /** `flux bootstrap` gives this name to the repository that it is run from. */
 const BOOTSTRAPPED = 'flux-system';
@@ -29,7 +29,7 @@ export class Sources {
 
   /** `remotes` are the URLs of the repository that is being read. */
   constructor(
-    objects: readonly Written[],
+    objects: readonly ManifestObject[],
     private readonly remotes: readonly string[],
   ) {
     this.objects = objects

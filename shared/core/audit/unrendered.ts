@@ -17,17 +17,17 @@ import {
   saved,
 } from './render-commands.js';
 import { referenceIn, Sources } from './sources.js';
-import type { Subject } from '../kube/object-ref.js';
+import type { ObjectRef } from '../kube/object-ref.js';
 import {
   type Declared,
   declared,
   isArgoApplication,
   isFluxKustomization,
   markedSchema,
-  type Written,
+  type ManifestObject,
 } from './written.js';
 
-export interface Unrendered extends Subject, Advice, Origin {
+export interface Unrendered extends ObjectRef, Advice, Origin {
   /** Where its workloads would run, if that is known. */
   readonly target?: string | undefined;
   /** What its inline values say of pods. */
@@ -35,14 +35,14 @@ export interface Unrendered extends Subject, Advice, Origin {
 }
 
 export interface Repository {
-  readonly objects: readonly Written[];
+  readonly objects: readonly ManifestObject[];
   /** Its URLs, as git knows them. */
   readonly remotes: readonly string[];
   /** The folders of the Helm charts in it. */
   readonly charts: readonly string[];
   /** The files of the render commands that are in the input, by name. One that a person has made has no stamp. */
   readonly stamps: ReadonlyMap<string, string | undefined>;
-  digest(text: string): string;
+  fingerprint(text: string): string;
   /** Whether a path of the repository in which `file` lies is a folder of plain manifests in the input. */
   hasFolder(file: string, path: string): boolean;
 }
@@ -54,7 +54,7 @@ interface Facts extends Repository {
   readonly byFile: ReadonlyMap<string, readonly Declared[]>;
 }
 
-const MEND = 'Render it, and add -f rendered to the audit.';
+const FIX = 'Render it, and add -f rendered to the audit.';
 
 export function findUnrendered(repository: Repository): Unrendered[] {
   const { objects, remotes, charts, stamps } = repository;
@@ -74,7 +74,7 @@ export function findUnrendered(repository: Repository): Unrendered[] {
   return [...candidates.flatMap((each) => judge(each, facts) ?? []), ...unused.map(describeChart)];
 }
 
-function isHelmRelease({ kind, apiVersion }: Written): boolean {
+function isHelmRelease({ kind, apiVersion }: ManifestObject): boolean {
   return kind === 'HelmRelease' && groupOf(apiVersion) === 'helm.toolkit.fluxcd.io';
 }
 
@@ -89,7 +89,7 @@ function judge(object: Declared, facts: Facts): Unrendered | undefined {
   const found = facts.stamps.get(file);
   const toRender = (message: string): Unrendered => {
     const rendering = renderingOf(object, facts.sources);
-    const mend = rendering.caveat === undefined ? MEND : `${MEND} ${rendering.caveat}`;
+    const mend = rendering.caveat === undefined ? FIX : `${FIX} ${rendering.caveat}`;
     const command = saved(rendering, file, stampOf(object, facts));
     return { ...describe(object), values: valuesOf(object), message, mend, command };
   };
@@ -119,11 +119,11 @@ function judge(object: Declared, facts: Facts): Unrendered | undefined {
 /** It changes with whatever the render command reads of the input. */
 function stampOf(object: Declared, facts: Facts): string {
   const values = facts.sources.inputsOf(object).layers.map(({ configMap }) => configMap.value.data);
-  return facts.digest(JSON.stringify([object.value.spec, facts.sources.of(object)?.value.spec, values]));
+  return facts.fingerprint(JSON.stringify([object.value.spec, facts.sources.of(object)?.value.spec, values]));
 }
 
 /** What an object's labels say of who deployed it. Any object may carry a release's name, so only a workload counts there. */
-function marksOf({ kind, value, namespace = '' }: Written): string[] {
+function marksOf({ kind, value, namespace = '' }: ManifestObject): string[] {
   const { labels, annotations } = markedSchema.parse(value.metadata);
   const flux = (tool: string): string =>
     `${tool} ${labels[`${tool}.toolkit.fluxcd.io/namespace`]}/${labels[`${tool}.toolkit.fluxcd.io/name`]}`;
@@ -196,7 +196,7 @@ function describeChart(folder: string): Unrendered {
   return {
     ...{ namespace: '', kind: 'Chart', name: folder, file: `${folder}/Chart.yaml`, line: 1 },
     message: `No release in the input installs the chart ${folder}, so its templates were not judged.`,
-    mend: MEND,
+    mend: FIX,
     command: saved({ command: shellCommand('helm', 'template', operand(folder)) }, renderedChartFile(folder)),
   };
 }

@@ -7,7 +7,7 @@ import { listOf, optional, stringMapSchema } from '../kube/objects.js';
 import type { Origin } from './findings/rules.js';
 
 /** An object of a file. */
-export interface Written extends Origin {
+export interface ManifestObject extends Origin {
   readonly apiVersion: string;
   readonly kind: string;
   readonly value: Readonly<Record<string, unknown>>;
@@ -20,7 +20,7 @@ export interface Written extends Origin {
 }
 
 /** Leaves out what is also there in a later form: kustomize changes what was written, and Flux what kustomize made. */
-export function asDeployed<T extends Written>(objects: readonly T[]): readonly T[] {
+export function asDeployed<T extends ManifestObject>(objects: readonly T[]): readonly T[] {
   const form = ({ isRendered, builtFrom }: T): number => (isRendered ? 2 : Number(builtFrom !== undefined));
   const keyOf = ({ apiVersion, kind, namespace, value }: T): string | undefined => {
     const name = isRecord(value.metadata) ? value.metadata.name : undefined;
@@ -66,18 +66,18 @@ const specSchema = z.object({
 });
 type Spec = z.infer<typeof specSchema>;
 
-export interface Declared extends Written {
+export interface Declared extends ManifestObject {
   readonly name: string;
   readonly spec: Spec;
 }
 
-export function declared(object: Written): Declared {
+export function declared(object: ManifestObject): Declared {
   const { name = '' } = markedSchema.parse(object.value.metadata);
   return { ...object, name, spec: specSchema.safeParse(object.value.spec).data ?? specSchema.parse({}) };
 }
 
-export const isFluxKustomization = ({ kind, apiVersion }: Pick<Written, 'kind' | 'apiVersion'>): boolean =>
+export const isFluxKustomization = ({ kind, apiVersion }: Pick<ManifestObject, 'kind' | 'apiVersion'>): boolean =>
   kind === 'Kustomization' && groupOf(apiVersion) === 'kustomize.toolkit.fluxcd.io';
 
-export const isArgoApplication = ({ kind, apiVersion }: Pick<Written, 'kind' | 'apiVersion'>): boolean =>
+export const isArgoApplication = ({ kind, apiVersion }: Pick<ManifestObject, 'kind' | 'apiVersion'>): boolean =>
   (kind === 'Application' || kind === 'ApplicationSet') && groupOf(apiVersion) === 'argoproj.io';

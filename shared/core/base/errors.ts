@@ -1,6 +1,6 @@
 import type * as z from 'zod';
 
-/** Input that a person can mend. The message names the cause and the mend; the command line exits 2. */
+/** Input that a person can fix. The message names the cause and the fix; the command line exits 2. */
 export class InputError extends Error {
   override readonly name: string = 'InputError';
 }

@@ -5,7 +5,7 @@ import { groupBy } from '../base/group-by.js';
 import { hasMemoryMax } from '../kube/cgroup.js';
 import type { LimitRange } from '../kube/limit-range.js';
 import type { Node } from '../kube/node.js';
-import { type Named, Owners } from '../kube/owners.js';
+import { type LocalObjectRef, Owners } from '../kube/owners.js';
 import type { PodUsage } from '../kube/pod-metrics.js';
 import type { PodSpec } from '../kube/pod.js';
 import type { Workload } from '../kube/workload.js';
@@ -104,7 +104,7 @@ export class ClusterIndex {
   }
 
   /** A pod that is gone is placed by its name: under the controller of that name, or else with its like, as `agent-*`. */
-  ownersOf(namespace: string, name: string): { readonly workload: Named; readonly topOwner: Named } {
+  ownersOf(namespace: string, name: string): { readonly workload: LocalObjectRef; readonly topOwner: LocalObjectRef } {
     const stem = name.replace(RANDOM_SUFFIX, '');
     const gone =
       stem === name ? { name } : { name: `${stem}-*`, controller: this.controllers.get(keyOf(namespace, stem)) };

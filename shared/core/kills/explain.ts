@@ -8,46 +8,46 @@ import { formatQuantity } from '../kube/quantity.js';
 import { shellCommand } from '../base/shell.js';
 import type { Kill } from './kill.js';
 import type { ClusterIndex } from './cluster-index.js';
-import type { Sighting } from './sightings.js';
+import type { KillRecord } from './records.js';
 import type { Termination } from './traces.js';
 
-type Of<Trace> = Extract<Sighting, { trace: Trace }>;
-type Mend = Pick<Kill, 'mend' | 'command'>;
+type Of<Trace> = Extract<KillRecord, { trace: Trace }>;
+type Fix = Pick<Kill, 'mend' | 'command'>;
 
-export interface Explanation extends Mend, Pick<Kill, 'by' | 'certain' | 'message' | 'defaultWouldHelp'> {
+export interface Explanation extends Fix, Pick<Kill, 'by' | 'certain' | 'message' | 'defaultWouldHelp'> {
   /** Where it outgrew a limit, no other pod is to blame. */
   readonly isOwnDoing?: boolean;
 }
 
 const KERNEL = { by: 'kernel', certain: true, defaultWouldHelp: false } as const;
 
-export function explain(sighting: Sighting, cluster: ClusterIndex): Explanation {
-  switch (sighting.trace) {
+export function explain(record: KillRecord, cluster: ClusterIndex): Explanation {
+  switch (record.trace) {
     case 'log':
       return {
         by: 'talos',
         certain: true,
-        message: `Talos's OOM handler killed ${victimOf(sighting)}.`,
-        ...talosMend(sighting, cluster),
+        message: `Talos's OOM handler killed ${victimOf(record)}.`,
+        ...talosFix(record, cluster),
       };
     case 'sigkill': {
-      const { termination, name, hasProbe } = sighting;
+      const { termination, name, hasProbe } = record;
       const message =
         `Container ${termination.container} of pod ${name} died of a SIGKILL that nothing else explains, as under ` +
         `Talos's OOM handler.${hasProbe ? ' A failed probe looks the same once its Events have expired.' : ''}` +
         `${restartsOf(termination)} --talos-log settles it.`;
-      return { by: 'talos', certain: false, message, ...talosMend(sighting, cluster) };
+      return { by: 'talos', certain: false, message, ...talosFix(record, cluster) };
     }
     case 'oom-killed':
-      return explainOomKilled(sighting, cluster);
+      return explainOomKilled(record, cluster);
     case 'system-oom':
       return {
         ...KERNEL,
-        message: `The whole node ran out of memory: ${sighting.message}.`,
-        ...reserve(sighting, cluster),
+        message: `The whole node ran out of memory: ${record.message}.`,
+        ...reserve(record, cluster),
       };
     case 'eviction': {
-      const message = `The kubelet evicted pod ${sighting.name}: ${sighting.message.trim()}`;
+      const message = `The kubelet evicted pod ${record.name}: ${record.message.trim()}`;
       const mend =
         'Give it a memory request that covers its use, or a system-critical priority class. ' +
         'The kubelet evicts pods above their request first, limit or not.';
@@ -65,17 +65,17 @@ function restartsOf({ restarts }: Termination): string {
   return restarts > 1 ? ` It has restarted ${restarts} times, and its status forgets the earlier causes.` : '';
 }
 
-function talosMend(sighting: Of<'log' | 'sigkill'>, cluster: ClusterIndex): Mend & Pick<Kill, 'defaultWouldHelp'> {
-  const { pod, node } = sighting;
+function talosFix(record: Of<'log' | 'sigkill'>, cluster: ClusterIndex): Fix & Pick<Kill, 'defaultWouldHelp'> {
+  const { pod, node } = record;
   const { killsZeroScore } = cluster.handlerOn(node);
-  const uid = sighting.trace === 'log' ? sighting.uid : undefined;
+  const uid = record.trace === 'log' ? record.uid : undefined;
   // The UID of a static pod is a hash, without dashes.
   const isStatic = pod ? pod.isMirror : !uid?.includes('-');
   const isCovered = pod !== undefined && hasMemoryMax(cluster.specOf(pod));
   const wouldBeCovered = pod === undefined || hasMemoryMax(withMemoryDefaults(pod.pod, cluster.input.settings));
   const defaultWouldHelp =
     !isStatic && !isCovered && wouldBeCovered && (!killsZeroScore || cluster.hasOtherVictim(node, pod));
-  const advise = (mend: string): ReturnType<typeof talosMend> => ({ defaultWouldHelp, mend });
+  const advise = (mend: string): ReturnType<typeof talosFix> => ({ defaultWouldHelp, mend });
   const isNoPod = pod === undefined && uid === undefined;
   if (killsZeroScore || (isNoPod && talosVersionOf(cluster.node(node)?.osImage) === undefined))
     return advise(`${UPGRADE}. Before those, it kills any cgroup once every pod has a limit.`);
@@ -99,7 +99,7 @@ function talosMend(sighting: Of<'log' | 'sigkill'>, cluster: ClusterIndex): Mend
     );
   if (defaultsIn(forecast, cluster.input.settings) === undefined)
     return advise(
-      `Give it a memory limit, or mend what keeps the default out of ${namespace} ("headroom status") and run "headroom rollout".`,
+      `Give it a memory limit, or fix what keeps the default out of ${namespace} ("headroom status") and run "headroom rollout".`,
     );
   const { workload, topOwner } = cluster.ownersOf(namespace, pod.name);
   const { mend, command } = howToCover({ namespace, kind: workload.kind, topOwner });
@@ -107,8 +107,8 @@ function talosMend(sighting: Of<'log' | 'sigkill'>, cluster: ClusterIndex): Mend
   return { defaultWouldHelp, mend: command === undefined ? mend : rollout, command };
 }
 
-function explainOomKilled(sighting: Of<'oom-killed'>, cluster: ClusterIndex): Explanation {
-  const { pod, name, node, termination, nodeRanOut } = sighting;
+function explainOomKilled(record: Of<'oom-killed'>, cluster: ClusterIndex): Explanation {
+  const { pod, name, node, termination, nodeRanOut } = record;
   const spec = pod && cluster.specOf(pod);
   const container = spec?.containers.find((each) => each.name === termination.container);
   const limit = container?.limits.memory || spec?.resources.limits.memory;
@@ -117,7 +117,7 @@ function explainOomKilled(sighting: Of<'oom-killed'>, cluster: ClusterIndex): Ex
   const said = (cause: string): string =>
     `The kernel killed container ${termination.container} of pod ${name}. ${cause}${restartsOf(termination)}`;
 
-  const byNode = (cause: string): Explanation => ({ ...KERNEL, message: said(cause), ...reserve(sighting, cluster) });
+  const byNode = (cause: string): Explanation => ({ ...KERNEL, message: said(cause), ...reserve(record, cluster) });
   if (nodeRanOut) return byNode('The whole node ran out of memory, as a SystemOOM Event says.');
   if (!limit) return byNode('It has no limit, so the node ran out of memory.');
   const written = pod?.pod.containers.find((each) => each.name === termination.container);
@@ -137,7 +137,7 @@ function explainOomKilled(sighting: Of<'oom-killed'>, cluster: ClusterIndex): Ex
   };
 }
 
-function reserve({ node }: Sighting, cluster: ClusterIndex): Mend {
+function reserve({ node }: KillRecord, cluster: ClusterIndex): Fix {
   return {
     mend:
       'No default prevents this. Give the pods there memory requests that cover their use, ' +

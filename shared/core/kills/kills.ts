@@ -2,7 +2,7 @@ import { indexUsage } from '../analysis/usage.js';
 import { explain } from './explain.js';
 import type { Kill, KillsReport, Suspect } from './kill.js';
 import { type KillsInput, ClusterIndex } from './cluster-index.js';
-import { findSightings, type Sighting } from './sightings.js';
+import { findKillRecords, type KillRecord } from './records.js';
 import { suspectsOn } from './suspects.js';
 
 const MAX_SUSPECTS = 3;
@@ -11,8 +11,8 @@ const MAX_SUSPECTS = 3;
 export function findKills(input: KillsInput): KillsReport {
   const { since, logs = [] } = input;
   const cluster = new ClusterIndex(input);
-  const { sightings, gaps } = findSightings(cluster);
-  const recent = sightings.filter(({ time }) => time === undefined || time >= (since ?? 0));
+  const { records, gaps } = findKillRecords(cluster);
+  const recent = records.filter(({ time }) => time === undefined || time >= (since ?? 0));
   const measure = indexUsage(input.usage);
   const nodes = new Set(recent.map(({ node }) => node));
   const suspects = new Map(
@@ -20,34 +20,33 @@ export function findKills(input: KillsInput): KillsReport {
   );
   return {
     since: since === undefined ? undefined : formatTime(since),
-    kills: recent.map((sighting) => toKill(sighting, cluster, suspects.get(sighting.node) ?? [])),
-    earlier: sightings.length - recent.length,
+    kills: recent.map((record) => toKill(record, cluster, suspects.get(record.node) ?? [])),
+    earlier: records.length - recent.length,
     triggersWithoutVictim: logs.reduce((sum, log) => sum + log.triggersWithoutVictim, 0),
     gaps: [...logs.flatMap((log) => log.gaps), ...gaps],
   };
 }
 
-function toKill(sighting: Sighting, cluster: ClusterIndex, suspects: readonly Suspect[]): Kill {
-  const { time, node, namespace, name } = sighting;
-  const { isOwnDoing, ...explanation } = explain(sighting, cluster);
+function toKill(record: KillRecord, cluster: ClusterIndex, suspects: readonly Suspect[]): Kill {
+  const { time, node, namespace, name } = record;
+  const { isOwnDoing, ...explanation } = explain(record, cluster);
   const others = suspects.filter((each) => each.namespace !== namespace || each.pod !== name);
   return {
     time: time === undefined ? '' : formatTime(time),
     node,
     namespace,
     pod: name,
-    workload: workloadOf(sighting, cluster),
+    workload: workloadOf(record, cluster),
     ...explanation,
     suspects: isOwnDoing ? [] : others.slice(0, MAX_SUSPECTS),
   };
 }
 
-function workloadOf(sighting: Sighting, cluster: ClusterIndex): Kill['workload'] {
-  if (sighting.trace === 'system-oom')
-    return { kind: 'Process', name: /victim process: (.*), pid/.exec(sighting.message)?.[1] ?? '' };
-  if (sighting.trace !== 'log' || sighting.name !== '')
-    return cluster.ownersOf(sighting.namespace, sighting.name).workload;
-  const { uid, cgroup } = sighting;
+function workloadOf(record: KillRecord, cluster: ClusterIndex): Kill['workload'] {
+  if (record.trace === 'system-oom')
+    return { kind: 'Process', name: /victim process: (.*), pid/.exec(record.message)?.[1] ?? '' };
+  if (record.trace !== 'log' || record.name !== '') return cluster.ownersOf(record.namespace, record.name).workload;
+  const { uid, cgroup } = record;
   return uid === undefined
     ? { kind: 'Cgroup', name: cgroup.replace('/sys/fs/cgroup/', '') }
     : { kind: 'Pod', name: uid };

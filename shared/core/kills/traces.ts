@@ -101,7 +101,7 @@ export const podTraceSchema: z.ZodType<PodTrace> = z
     };
   });
 
-/** A glance that spares most pods of a large cluster a second parse. */
+/** A quick check that spares most pods of a large cluster a second parse. */
 export function mayHaveTrace({ metadata, status }: Readonly<Record<string, unknown>>): boolean {
   if (isRecord(metadata) && isRecord(metadata.annotations) && MIRROR_ANNOTATION in metadata.annotations) return true;
   if (!isRecord(status)) return false;

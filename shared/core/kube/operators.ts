@@ -1,5 +1,5 @@
 import { groupOf, knownKind } from './kinds.js';
-import type { Named } from './owners.js';
+import type { LocalObjectRef } from './owners.js';
 import { isWorkloadKind } from './workload.js';
 
 /** How each operator wants its pods replaced, by the API group of its resources. */
@@ -25,11 +25,11 @@ const WAYS: ReadonlyMap<string, string> = new Map(
 );
 
 /** A namesake of a built-in kind from another API group is one too. */
-export function isCustomResource({ kind, apiVersion }: Named): boolean {
+export function isCustomResource({ kind, apiVersion }: LocalObjectRef): boolean {
   return !isWorkloadKind(knownKind(kind, apiVersion) ?? '');
 }
 
-export function operatorsWay({ kind, name, apiVersion = '' }: Named): string {
+export function operatorsWay({ kind, name, apiVersion = '' }: LocalObjectRef): string {
   return (
     WAYS.get(groupOf(apiVersion)) ??
     `See the manual of the operator behind ${kind} ${name}: only it knows when a pod can be spared.`

@@ -1,7 +1,7 @@
 import { knownKind } from './kinds.js';
 import type { Workload } from './workload.js';
 
-export interface Named {
+export interface LocalObjectRef {
   readonly kind: string;
   readonly name: string;
   readonly apiVersion?: string | undefined;
@@ -13,14 +13,18 @@ const GENERATED: ReadonlyMap<string, { readonly by: string; readonly suffix: Reg
   ['Job', { by: 'CronJob', suffix: /-\d{8,}$/ }],
 ]);
 
-const namedOf = ({ kind, name, apiVersion }: Named): Named => ({ kind, name, ...(apiVersion && { apiVersion }) });
-const keyOf = ({ kind, name }: Named): string => `${kind}/${name}`;
+const namedOf = ({ kind, name, apiVersion }: LocalObjectRef): LocalObjectRef => ({
+  kind,
+  name,
+  ...(apiVersion && { apiVersion }),
+});
+const keyOf = ({ kind, name }: LocalObjectRef): string => `${kind}/${name}`;
 
 /** Who owns what in one namespace. It takes objects in any order, and keeps only their names. */
 export class Owners {
-  private readonly controllers = new Map<string, Named | undefined>();
+  private readonly controllers = new Map<string, LocalObjectRef | undefined>();
   /** Deployments that pods name through their template hash, by the key of their ReplicaSet. */
-  private readonly implied = new Map<string, Named>();
+  private readonly implied = new Map<string, LocalObjectRef>();
 
   add(workload: Workload): void {
     const { kind, controller, templateHash } = workload;
@@ -35,14 +39,14 @@ export class Owners {
   }
 
   /** The workload that holds the pod's template: a Deployment rather than its ReplicaSet or its Pod. */
-  workloadOf(object: Named & Partial<Pick<Workload, 'controller' | 'isMirror'>>): Named {
-    // A mirror pod's controller is its Node, which nobody can edit to mend it.
+  workloadOf(object: LocalObjectRef & Partial<Pick<Workload, 'controller' | 'isMirror'>>): LocalObjectRef {
+    // A mirror pod's controller is its Node, which nobody can edit to fix it.
     const { kind, name } = (object.kind === 'Pod' && !object.isMirror && object.controller) || object;
     return this.generatorOf({ kind, name }) ?? { kind, name };
   }
 
   /** The last in its chain of controllers, such as the custom resource above a StatefulSet; else the object itself. */
-  topOwnerOf(object: Named & Partial<Pick<Workload, 'controller' | 'isMirror'>>): Named {
+  topOwnerOf(object: LocalObjectRef & Partial<Pick<Workload, 'controller' | 'isMirror'>>): LocalObjectRef {
     let top = namedOf((!object.isMirror && object.controller) || object);
     // References in files can form a circle.
     for (const seen = new Set<string>(); !seen.has(keyOf(top));) {
@@ -54,7 +58,7 @@ export class Owners {
     return top;
   }
 
-  private generatorOf(object: Named): Named | undefined {
+  private generatorOf(object: LocalObjectRef): LocalObjectRef | undefined {
     const generated = GENERATED.get(object.kind);
     if (generated === undefined) return undefined;
     if (this.controllers.has(keyOf(object))) {
@@ -70,6 +74,6 @@ export class Owners {
   }
 }
 
-export function isSame(a: Named, b: Named): boolean {
+export function isSame(a: LocalObjectRef, b: LocalObjectRef): boolean {
   return a.kind === b.kind && a.name === b.name;
 }

@@ -28,6 +28,6 @@ export function asApplied(pod: PodSpec, status: PodStatus | undefined): PodSpec 
   const resized = containers.some((container, index) => container !== pod.containers[index]);
   const result = resized ? { ...pod, containers } : pod;
   // A server that is rid of the fault behind `hasEmptyResources` says so in the class.
-  const isMended = pod.hasEmptyResources && status.qosClass !== undefined && status.qosClass !== 'BestEffort';
-  return isMended ? { ...result, hasEmptyResources: false } : result;
+  const isFixed = pod.hasEmptyResources && status.qosClass !== undefined && status.qosClass !== 'BestEffort';
+  return isFixed ? { ...result, hasEmptyResources: false } : result;
 }

@@ -43,7 +43,11 @@ export function stalledIn(namespace: Namespace, identity: Identity): Explanation
 }
 
 /** Marks the namespace `pending`, for this cause if there is one. Undefined when that is on record already. */
-export function decideStall(namespace: Namespace, identity: Identity, cause?: Explanation): NamespacePatch | undefined {
+export function decidePending(
+  namespace: Namespace,
+  identity: Identity,
+  cause?: Explanation,
+): NamespacePatch | undefined {
   const isNews = cause !== undefined && cause.reason !== stalledIn(namespace, identity)?.reason;
   return changesOnly(namespace, {
     labels: { [STATUS_LABEL]: 'pending' },

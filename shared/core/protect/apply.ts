@@ -4,7 +4,7 @@ import {
   describeForeign,
   describeUnsafeTalos,
   explainHold,
-  mendForBlocker,
+  fixForBlocker,
   removalCommand,
 } from './explain.js';
 import { shellCommand } from '../base/shell.js';
@@ -245,7 +245,7 @@ function explainHeld(hold: Hold, { namespace, settings, scan }: Facts): Explanat
   const { reason, message } = blocker
     ? { reason: blocker.reason, message: describeBlocker(blocker) }
     : explainHold(hold);
-  const first = blocker ? `${mendForBlocker(blocker)}, then ` : '';
+  const first = blocker ? `${fixForBlocker(blocker)}, then ` : '';
   return {
     reason,
     message:
@@ -279,7 +279,7 @@ function labelsFor({ status, perPodLimit, reason }: Row, { inDoubt }: Facts): Na
   if (status === undefined) return {};
   // Per-pod defaults go on covering new pods while the LimitRange is away.
   if (reason === 'LimitRangeMissing') return { [STATUS_LABEL]: status };
-  // The label hands out per-pod defaults, so doubt may remove it but not write it.
+  // The label hands out per-pod defaults, so an incomplete read may remove it but not write it.
   if (inDoubt && perPodLimit !== undefined) return { [STATUS_LABEL]: status };
   return { [STATUS_LABEL]: status, [LIMIT_LABEL]: perPodLimit === undefined ? null : formatQuantity(perPodLimit) };
 }

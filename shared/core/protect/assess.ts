@@ -3,7 +3,7 @@ import { LIMIT_LABEL, STATUS_LABEL, statusOf } from '../kube/identity.js';
 import type { Coverage } from '../kube/coverage.js';
 import { defaultsOf, type LimitRange } from '../kube/limit-range.js';
 import type { Namespace } from '../kube/objects.js';
-import type { Named } from '../kube/owners.js';
+import type { LocalObjectRef } from '../kube/owners.js';
 import type { WorkloadKind } from '../kube/workload.js';
 import { isEnabled, type Settings, settingsIn } from '../settings/settings.js';
 import { type Defaults } from '../kube/defaults.js';
@@ -51,7 +51,7 @@ export interface Assessment extends Scope {
   readonly defaultedPods: readonly string[];
   /** Undefined where the scan was partial. */
   readonly coverage: Coverage | undefined;
-  readonly withoutPods: readonly Named[];
+  readonly withoutPods: readonly LocalObjectRef[];
 }
 
 /** The settings as they apply in one namespace. */
@@ -65,7 +65,7 @@ export function scopeOf(input: ScopeInput): Scope {
   const { namespace, targeting, ours } = input;
   const settings = effectiveSettings(input);
   const wasOurs = STATUS_LABEL in namespace.labels || ours !== undefined;
-  // Doubt about the target must not hide a blocker from a namespace that may have our default.
+  // An unknown target must not hide a blocker from a namespace that may have our default.
   const isInScope = targeting === 'targeted' || (targeting === 'unknown' && wasOurs);
   const given = defaultsOf(ours);
   const standing = given?.limit === settings.limit && given.request === settings.request ? undefined : given;

@@ -1,12 +1,12 @@
 import * as z from 'zod';
 import { listOf, optional } from '../kube/objects.js';
-import type { Named } from '../kube/owners.js';
+import type { LocalObjectRef } from '../kube/owners.js';
 import type { Container, PodSpec } from '../kube/pod.js';
 
 /** A HorizontalPodAutoscaler's target for memory use as a share of the request. */
 export interface MemoryTarget {
   readonly autoscaler: string;
-  readonly workload: Named;
+  readonly workload: LocalObjectRef;
   /** Undefined for the whole pod. */
   readonly container: string | undefined;
   readonly percent: number | undefined;

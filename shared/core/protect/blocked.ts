@@ -1,6 +1,6 @@
 // The workloads that admit must leave alone. Most causes are out of a pod's sight, so scan lists them on the Namespace.
 import { controllerOf, type Metadata } from '../kube/objects.js';
-import { isSame, type Named } from '../kube/owners.js';
+import { isSame, type LocalObjectRef } from '../kube/owners.js';
 import { isWorkloadKind } from '../kube/workload.js';
 import { compareText } from '../base/text.js';
 import { type Blocker, blockerKey, harmsPerPod } from './blockers.js';
@@ -11,7 +11,7 @@ export type Blocked = Pick<Blocker, 'kind' | 'name' | 'reason'>;
 export const MAX_BLOCKED = 100;
 
 /** The entry for every pod that no built-in workload makes, where it cannot be told which of those a policy denies. */
-export const OPERATORS_PODS: Named = { kind: 'Pod', name: '*' };
+export const OPERATORS_PODS: LocalObjectRef = { kind: 'Pod', name: '*' };
 
 /** These go out of sight without being fixed: a pod without the default is not denied, and a new pod starts small. */
 export function outlastsItsSign({ reason }: Blocked): boolean {
@@ -19,7 +19,7 @@ export function outlastsItsSign({ reason }: Blocked): boolean {
 }
 
 export function blockedAmong(
-  blockers: readonly (Blocked & { readonly makers?: readonly Named[] })[],
+  blockers: readonly (Blocked & { readonly makers?: readonly LocalObjectRef[] })[],
   namespace: string,
 ): Blocked[] {
   const entries = blockers
@@ -32,11 +32,11 @@ export function blockedAmong(
   return first && unique.length > MAX_BLOCKED ? [{ kind: 'Namespace', name: namespace, reason: first.reason }] : unique;
 }
 
-export function blocksAll(blocked: readonly Named[]): boolean {
+export function blocksAll(blocked: readonly LocalObjectRef[]): boolean {
   return blocked.some(({ kind }) => kind === 'Namespace');
 }
 
-export function isBlockedWorkload(blocked: readonly Named[], ...names: readonly Named[]): boolean {
+export function isBlockedWorkload(blocked: readonly LocalObjectRef[], ...names: readonly LocalObjectRef[]): boolean {
   const isBuiltIn = names.some(({ kind }) => kind !== 'Pod' && isWorkloadKind(kind));
   const entries = isBuiltIn ? names : [...names, OPERATORS_PODS];
   return blocksAll(blocked) || blocked.some((each) => entries.some((entry) => isSame(each, entry)));
@@ -53,7 +53,7 @@ export interface NewPod extends Pick<Metadata, 'ownerReferences'> {
   readonly generateName?: string | undefined;
 }
 
-export function isBlockedPod(blocked: readonly Named[], pod: NewPod): boolean {
+export function isBlockedPod(blocked: readonly LocalObjectRef[], pod: NewPod): boolean {
   const controller = controllerOf(pod);
   const name = controller?.name.replace(/-[^-]*$/, '') ?? '';
   const makers = (MAKERS.get(controller?.kind ?? '') ?? []).map((kind) => ({ kind, name }));

@@ -11,7 +11,7 @@ import type { ExtraKind } from './extra-evidence.js';
 import type { Evidence, EvidenceKind } from './evidence.js';
 import { refusedRequest, warningSchema } from './refusal.js';
 import { readScan } from './scan.js';
-import { digestOf } from './vertical-autoscaler.js';
+import { fingerprintOf } from './vertical-autoscaler.js';
 
 /** What a process keeps of a namespace's latest assessment. */
 export interface LastAssessment extends Criteria, Scalers {
@@ -59,9 +59,9 @@ export function mayMatter(change: ObjectChange, settings: Settings, last: LastAs
   const known = scalers.memoryTargets;
   const evidence = evidenceOf(kind, { ...object, metadata: object.metadata }, criteria, scalers);
   if (kind === 'VerticalPodAutoscaler' && evidence.isHarmless) {
-    const digests = scalers.autoscalers.map((each) => digestOf(each, criteria.defaults));
+    const fingerprints = scalers.autoscalers.map((each) => fingerprintOf(each, criteria.defaults));
     return !evidence.autoscalers.every(
-      (each) => change.isUpdate && digests.includes(digestOf(each, criteria.defaults)),
+      (each) => change.isUpdate && fingerprints.includes(fingerprintOf(each, criteria.defaults)),
     );
   }
   if (kind === 'HorizontalPodAutoscaler' && evidence.isHarmless) {

@@ -4,7 +4,7 @@ import { countsForCoverage, type Coverage, isCovered, isWithoutPods } from '../k
 import { describedPods } from '../kube/custom-resource.js';
 import { CUSTOM, isCustom, nameOf } from '../kube/kinds.js';
 import type { LimitRange } from '../kube/limit-range.js';
-import { isSame, type Named, Owners } from '../kube/owners.js';
+import { isSame, type LocalObjectRef, Owners } from '../kube/owners.js';
 import { type PodUsage, podUsageSchema } from '../kube/pod-metrics.js';
 import { DERIVES_LATE_FROM, isLimitFree, type PodSpec } from '../kube/pod.js';
 import { max } from '../kube/quantity.js';
@@ -23,7 +23,7 @@ import { type Blocker, podBlockers } from './blockers.js';
 import { podDenialIn } from './denial.js';
 import { harmfulEffects } from './effects.js';
 import { type ExtraKind, isExtraKind } from './extra-evidence.js';
-import { glanceAt } from './glance.js';
+import { checkPodFast } from './fast-pod-check.js';
 import { isProbed } from './probe.js';
 import { quotesRefusal, type Warning, warningSchema } from './refusal.js';
 import {
@@ -37,10 +37,10 @@ import {
   reportedDenials,
   reportedRefusals,
   scaledWorkloads,
-  type Sighting,
+  type BlockerCause,
   toBlockers,
   verticallyScaled,
-} from './sightings.js';
+} from './causes.js';
 import { type Autoscaler, autoscalerSchema, scaledLimits } from './vertical-autoscaler.js';
 
 export type { FoundBlocker };
@@ -61,7 +61,7 @@ export interface Findings {
   /** Stands for the reported denials of pods that would get the default, whatever their words, and changes with them. */
   readonly denials?: string;
   /** The workloads whose denial on record counts no longer. */
-  readonly cleared?: readonly Named[];
+  readonly cleared?: readonly LocalObjectRef[];
 }
 
 /** Takes one namespace's objects in any order and keeps only what bears on its blockers, so pages can be let go. */
@@ -76,7 +76,7 @@ export class Evidence {
   /** The kinds in which the probe would find a pod to try. */
   readonly probedKinds = new Set<WorkloadKind>();
   /** The workloads that should have pods and have none, by kind and name. */
-  readonly withoutPods = new Map<string, Named>();
+  readonly withoutPods = new Map<string, LocalObjectRef>();
   /** The server's minor version. It is worth asking for only if `dependsOnVersion`. */
   minor: number | undefined;
   dependsOnVersion = false;
@@ -87,13 +87,13 @@ export class Evidence {
   /** What admit has been told to leave alone. */
   blocked: readonly Blocked[] = [];
   /** The workloads whose pods the probe saw denied without the default, and admitted with it. */
-  needingDefault: readonly Named[] = [];
+  needingDefault: readonly LocalObjectRef[] = [];
 
   /** Every template, and the pods that matter. */
   private readonly workloads: Kept[] = [];
   private readonly warnings: Warning[] = [];
   private readonly highUsage = new Map<string, PodUsage>();
-  private readonly probed: Sighting[] = [];
+  private readonly probed: BlockerCause[] = [];
   private readonly earlier: Blocker[] = [];
   private readonly finishedJobs = new Set<string | undefined>();
   private readonly owners = new Owners();
@@ -137,12 +137,12 @@ export class Evidence {
         for (const { workload, isCertain } of pods) if (isCertain) this.addWorkload(workload);
       });
     } else {
-      const glance =
-        kind === 'Pod' && !this.asksAboutPods && !this.namesDefaulted ? glanceAt(object, this.defaults) : undefined;
-      if (glance === undefined) return take(parseWorkload(kind, object), (workload) => this.addWorkload(workload));
+      const checked =
+        kind === 'Pod' && !this.asksAboutPods && !this.namesDefaulted ? checkPodFast(object, this.defaults) : undefined;
+      if (checked === undefined) return take(parseWorkload(kind, object), (workload) => this.addWorkload(workload));
       this.hasDroppedPods = true;
-      this.covered.set(object.metadata.name, glance.isCovered);
-      if (glance.isProbed) this.probedKinds.add('Pod');
+      this.covered.set(object.metadata.name, checked.isCovered);
+      if (checked.isProbed) this.probedKinds.add('Pod');
     }
   }
 
@@ -180,8 +180,8 @@ export class Evidence {
   }
 
   /** What the probe found. */
-  addSighting(sighting: Sighting): void {
-    this.probed.push(sighting);
+  addCause(blockerCause: BlockerCause): void {
+    this.probed.push(blockerCause);
   }
 
   addWorkload(workload: Workload): void {
@@ -214,7 +214,7 @@ export class Evidence {
     const since = Date.parse(ours?.metadata.creationTimestamp ?? '');
     const recent = this.warnings.filter(({ lastSeen }) => !(lastSeen < since));
     const denials = ours !== undefined || hasPerPodDefaults ? recent.filter(podDenialIn) : [];
-    const sightings = defaults.flatMap((each) => [
+    const blockerCauses = defaults.flatMap((each) => [
       ...refusedPods(workloads, each, this.minor),
       ...harmedPods(workloads, each),
       ...verticallyScaled(this.autoscalers, workloads, owners, each),
@@ -224,16 +224,16 @@ export class Evidence {
       ...outgrownPods(this.highUsage, workloads, each),
     ]);
     const unseen = this.earlier.filter(({ reason }) => reason !== 'UsageAboveDefault' || this.isUnmeasured);
-    sightings.push(...this.probed, ...earlierBlockers(unseen, workloads, owners));
-    const isHelped = ({ reason, in: subject }: Sighting): boolean =>
+    blockerCauses.push(...this.probed, ...earlierBlockers(unseen, workloads, owners));
+    const isHelped = ({ reason, in: subject }: BlockerCause): boolean =>
       reason === 'DeniedByPolicy' && this.needingDefault.some((each) => isSame(each, owners.workloadOf(subject)));
     const blockers = toBlockers(
-      sightings.filter((each) => !isHelped(each)),
+      blockerCauses.filter((each) => !isHelped(each)),
       owners,
     );
     // A bare pod may be about to be created again. Should a template return, its controller reports the denial anew.
-    const mended = this.blocked.filter((each) => each.kind !== 'Pod' && !mayGetDefault(each, workloads, owners));
-    const cleared = [...this.needingDefault, ...mended];
+    const fixed = this.blocked.filter((each) => each.kind !== 'Pod' && !mayGetDefault(each, workloads, owners));
+    const cleared = [...this.needingDefault, ...fixed];
     const reported = denials
       .filter(({ about }) => mayGetDefault(about, workloads, owners))
       .map(({ about, lastSeen }) => `${about.kind}/${about.name}@${lastSeen}`);
@@ -270,8 +270,8 @@ export class Evidence {
   }
 
   private mayBeScaled({ kind, name, pod, controller }: Workload): boolean {
-    const isAimedAt = (target: Named): boolean => target.kind === kind && target.name === name;
-    const isBelow = (target: Named): boolean =>
+    const isAimedAt = (target: LocalObjectRef): boolean => target.kind === kind && target.name === name;
+    const isBelow = (target: LocalObjectRef): boolean =>
       kind !== 'Pod' && target.kind === controller?.kind && target.name === controller.name;
     return (
       this.memoryTargets.some((target) => isAimedAt(target.workload) && unsizedContainers(pod, target).length > 0) ||

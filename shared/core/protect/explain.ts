@@ -9,54 +9,54 @@ import type { Hold } from './state.js';
 import { type Explanation, parseExplanation } from './reasons.js';
 import { shellCommand } from '../base/shell.js';
 
-const BLOCKER_WORDS: Readonly<Record<BlockerReason, { readonly cause: string; readonly mend: string }>> = {
+const BLOCKER_WORDS: Readonly<Record<BlockerReason, { readonly cause: string; readonly fix: string }>> = {
   RequestAboveDefault: {
     cause: 'has no memory limit and requests more than the default limit',
-    mend: 'give that container a memory limit of its own',
+    fix: 'give that container a memory limit of its own',
   },
   PodLimitBelowDefault: {
     cause: 'has no memory limit, and the pod-level limit is below the default limit',
-    mend: 'give that container a memory limit within the pod-level one',
+    fix: 'give that container a memory limit within the pod-level one',
   },
   PodRequestBelowDefault: {
     cause: 'has a pod-level memory request with no room for the default requests',
-    mend: 'give every container a memory request of its own',
+    fix: 'give every container a memory request of its own',
   },
   RejectedByDefault: {
     cause: 'had a pod refused because of the default',
-    mend: "give its pods' containers memory limits and requests of their own",
+    fix: "give its pods' containers memory limits and requests of their own",
   },
   DeniedByPolicy: {
     cause: 'has pods that an admission policy denies once they have the default',
-    mend: "give its pods' containers memory limits and requests that the policy allows",
+    fix: "give its pods' containers memory limits and requests that the policy allows",
   },
   AutoscalerReadsRequest: {
     cause: 'has no memory request, and the default one would drive its autoscaler to the maximum',
-    mend: "give that container a real memory request, or remove the autoscaler's memory target",
+    fix: "give that container a real memory request, or remove the autoscaler's memory target",
   },
   UsageAboveDefault: {
     cause: 'has no memory limit and would be killed under the default limit',
-    mend: 'give that container a memory limit above what it uses',
+    fix: 'give that container a memory limit above what it uses',
   },
   AutoscalerScalesLimit: {
     cause: 'has no memory limit, and its autoscaler would make the default one too tight',
-    mend: "give that container a memory limit with room above its autoscaler's recommendation, and set controlledValues: RequestsOnly",
+    fix: "give that container a memory limit with room above its autoscaler's recommendation, and set controlledValues: RequestsOnly",
   },
   HeapAboveDefault: {
     cause: 'has no memory limit, and a heap that does not fit the default one',
-    mend: 'give that container a memory limit above its heap, or lower the heap',
+    fix: 'give that container a memory limit above its heap, or lower the heap',
   },
   MemoryVolumeAboveDefault: {
     cause: 'has no memory limit, and memory-backed volumes that do not fit the default one',
-    mend: 'give that container a memory limit above their size, or lower their sizeLimit',
+    fix: 'give that container a memory limit above their size, or lower their sizeLimit',
   },
   GuestSizedFromLimit: {
     cause: 'runs in a virtual machine that would be sized from the default limit',
-    mend: 'set the memory that the guest needs as limits on its containers',
+    fix: 'set the memory that the guest needs as limits on its containers',
   },
   ReadsDefault: {
     cause: 'would read the default through the Downward API, and size itself by it',
-    mend: 'give that container a memory limit and request of its own, or set the value directly',
+    fix: 'give that container a memory limit and request of its own, or set the value directly',
   },
 };
 
@@ -66,8 +66,8 @@ export function describeBlocker({ kind, name, container, reason, figures, owner,
   return `${subject} ${BLOCKER_WORDS[reason].cause}${figures === undefined ? '' : `: ${figures}`}`;
 }
 
-export function mendForBlocker(blocker: Blocker): string {
-  return [BLOCKER_WORDS[blocker.reason].mend, editPlace(blocker) ?? []].flat().join(', ');
+export function fixForBlocker(blocker: Blocker): string {
+  return [BLOCKER_WORDS[blocker.reason].fix, editPlace(blocker) ?? []].flat().join(', ');
 }
 
 /** Undefined where the workload's own template is the place. */

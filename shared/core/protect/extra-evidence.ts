@@ -4,7 +4,7 @@ export const SCANNED_CUSTOM_KINDS: readonly CustomKindName[] = [...CUSTOM]
   .filter(([, { scanned }]) => scanned)
   .map(([name]) => name);
 
-/** A scan reads these where it can. Doing without one is no doubt, so the roles of an earlier release keep working. */
+/** A scan reads these where it can. Doing without one leaves it complete, since a person's account often may not read them. */
 export const EXTRA_KINDS = [
   'HorizontalPodAutoscaler',
   'VerticalPodAutoscaler',

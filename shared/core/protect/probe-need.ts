@@ -11,7 +11,7 @@ export interface ProbeRequest {
   readonly namespace: string;
   readonly defaults: Defaults;
   /** One sample pod, or that and a pod of each limit-free workload. */
-  readonly extent: 'sample' | 'all';
+  readonly scope: 'sample' | 'all';
   /** As in `Findings`. The sample is not enough where these are new. */
   readonly denials?: string | undefined;
   /** The kinds that those workloads are of. */
@@ -28,10 +28,10 @@ export function probeNeed(assessment: Assessment): ProbeRequest | undefined {
   if (ours !== undefined && findings.blockers.length > 0) return undefined;
   const where = { namespace: namespace.name, kinds, hasLimitRange: ours !== undefined, denials: findings.denials };
   const { limit, request } = settings;
-  if (mayGetAnotherDefault(assessment)) return { ...where, defaults: { limit, request }, extent: 'all' };
+  if (mayGetAnotherDefault(assessment)) return { ...where, defaults: { limit, request }, scope: 'all' };
   const given = parseQuantity(namespace.labels[LIMIT_LABEL] ?? '');
   if (!given) return undefined;
-  return { ...where, defaults: { limit: given, request }, extent: 'sample' };
+  return { ...where, defaults: { limit: given, request }, scope: 'sample' };
 }
 
 /** Whether apply may create or change the default, or end a hold, on this scan. */

@@ -4,7 +4,7 @@ import { isRecord } from '../base/json.js';
 import { VPA_ANNOTATION } from '../kube/as-written.js';
 import { infoOf } from '../kube/kinds.js';
 import { listOf, optional, stringMapSchema } from '../kube/objects.js';
-import type { Named } from '../kube/owners.js';
+import type { LocalObjectRef } from '../kube/owners.js';
 import { podTemplateSchema } from '../kube/pod-template.js';
 import { type Container, isLimitFree, type PodSpec } from '../kube/pod.js';
 import { formatQuantity, max, Mi, type Quantity } from '../kube/quantity.js';
@@ -13,7 +13,7 @@ import type { Defaults } from '../kube/defaults.js';
 
 /** A workload's pod as it would be created, with different memory settings. */
 export interface ProbePods {
-  readonly subject: Named & Partial<Workload>;
+  readonly subject: LocalObjectRef & Partial<Workload>;
   readonly written: PodSpec;
   readonly withDefault: object;
   readonly without: object;

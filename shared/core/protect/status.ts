@@ -9,7 +9,7 @@ import {
   describeForeign,
   describeUnsafeTalos,
   explainHold,
-  mendForBlocker,
+  fixForBlocker,
   removalCommand,
 } from './explain.js';
 import { shellCommand } from '../base/shell.js';
@@ -22,7 +22,7 @@ import { LIMIT_LABEL, type Status, statusOf } from '../kube/identity.js';
 import type { Coverage } from '../kube/coverage.js';
 import { findOurs, memoryDefaultsOf } from '../kube/limit-range.js';
 import type { Namespace } from '../kube/objects.js';
-import type { Named } from '../kube/owners.js';
+import type { LocalObjectRef } from '../kube/owners.js';
 import { blockedIn, readScan } from './scan.js';
 import { isDisabled, isEnforced, namespaceLimitFor, type Settings, settingsIn } from '../settings/settings.js';
 import { type Hold, readState, tokenOf } from './state.js';
@@ -45,7 +45,7 @@ export interface NamespaceStatus {
   /** Absent where its pods were not read. */
   readonly coverage?: Coverage | undefined;
   /** The workloads that should have pods and have none. Absent where there is none. */
-  readonly withoutPods?: readonly Named[];
+  readonly withoutPods?: readonly LocalObjectRef[];
   /** The limit that admit gives pods one by one, where it is installed. */
   readonly limit?: string | undefined;
   /** The limit that a LimitRange gives new pods now, ours or another. */
@@ -65,7 +65,7 @@ export interface NamespaceStatus {
   readonly uncovered?: readonly (Blocked & { readonly fix: string })[] | undefined;
   /** The pods whose default a quota counts or a policy denies, now that it is withdrawn. */
   readonly defaultedPods?: readonly string[] | undefined;
-  /** The command that mends it, and what to do before that. */
+  /** The command that fixes it, and what to do before that. */
   readonly mend?: string | undefined;
   readonly before?: string | undefined;
 }
@@ -110,7 +110,7 @@ function uncoveredIn(namespace: Namespace, live: readonly FoundBlocker[] = []): 
   // admit sees this one in the pod, so it is on no list.
   const cramped = live.filter(({ reason }) => reason === 'PodRequestBelowDefault');
   const blocked = [...listed, ...cramped.map(({ kind, name, reason }) => ({ kind, name, reason }))];
-  return blocked.length === 0 ? undefined : blocked.map((each) => ({ ...each, fix: mendForBlocker(each) }));
+  return blocked.length === 0 ? undefined : blocked.map((each) => ({ ...each, fix: fixForBlocker(each) }));
 }
 
 function trippingPods(input: StatusInput, blockers: readonly Blocker[]): readonly string[] | undefined {
@@ -162,7 +162,7 @@ function advise(input: StatusInput, hold: Hold | undefined, blockers: readonly B
   if (hold !== undefined && status === 'held') {
     const mend = headroom('ack', namespace.name);
     if (blocker !== undefined)
-      return { reason: blocker.reason, message: describeBlocker(blocker), before: mendForBlocker(blocker), mend };
+      return { reason: blocker.reason, message: describeBlocker(blocker), before: fixForBlocker(blocker), mend };
     const { reason, message } = explainHold(hold);
     return { reason, message: `nothing blocks it now; it was held because ${message}`, mend };
   }

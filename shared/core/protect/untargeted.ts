@@ -16,7 +16,7 @@ type Targets = readonly { readonly namespace: Namespace; readonly targeting: Tar
 
 /**
  * The namespaces that a process last found untargeted and without our keys. No default stands in those, so a change in
- * them needs no look. Whatever targets one leads to a visit, and to a write on its Namespace that every function hears of.
+ * them needs no look. Whatever targets one leads to a reconciliation, and to a write on its Namespace that every function hears of.
  */
 export class Untargeted {
   private readonly findings = new Map<string, { readonly isUntargeted: boolean; readonly reading: number }>();

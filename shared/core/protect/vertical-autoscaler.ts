@@ -83,7 +83,7 @@ function harmOf(control: MemoryControl, request: Quantity, limit: Quantity): str
 }
 
 /** The same for as long as it would be judged the same, although its recommendation moves every minute. */
-export function digestOf({ spec, status }: Autoscaler, defaults: readonly Defaults[]): string {
+export function fingerprintOf({ spec, status }: Autoscaler, defaults: readonly Defaults[]): string {
   const large = status?.recommendation?.containerRecommendations.flatMap(({ containerName, target }) =>
     defaults.filter(({ limit }) => (target.memory ?? 0n) > limit).map(({ limit }) => [containerName, limit]),
   );

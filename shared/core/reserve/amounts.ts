@@ -32,22 +32,22 @@ export function isObjection(result: Amount | Objection): result is Objection {
 }
 
 /** Rounds up to `step`, as Kubernetes does when it counts. */
-function readQuantity(text: string, step: Quantity, mend: string): Amount | Objection {
+function readQuantity(text: string, step: Quantity, fix: string): Amount | Objection {
   // Kubernetes reads a bare "Gi" as zero.
   const value = text.length <= MAX_LENGTH && /^[+-]?\.?\d/.test(text) ? parseQuantity(text) : undefined;
-  if (value === undefined) return malformed(`not a Kubernetes quantity; ${mend}`);
-  if (value < 0n) return malformed(`it cannot be negative; ${mend}`);
+  if (value === undefined) return malformed(`not a Kubernetes quantity; ${fix}`);
+  if (value < 0n) return malformed(`it cannot be negative; ${fix}`);
   if (value / step > MAX_INT64 / ONE)
-    return { reason: 'OutOfRange', message: `more than Kubernetes can count; ${mend}` };
+    return { reason: 'OutOfRange', message: `more than Kubernetes can count; ${fix}` };
   return value === 0n ? ZERO : { text, value: ceilDiv(value, step) * step, isPercentage: false };
 }
 
 export function readMemory(text: string, examples = '512Mi, 8Gi or 1e9'): Amount | Objection {
   const suggestion = suggestQuantity(text);
-  const mend = suggestion === undefined ? `write it like ${examples}` : `did you mean ${suggestion}?`;
-  const amount = readQuantity(text, ONE, mend);
+  const fix = suggestion === undefined ? `write it like ${examples}` : `did you mean ${suggestion}?`;
+  const amount = readQuantity(text, ONE, fix);
   const isSlip = !isObjection(amount) && /[mun]$/.test(text) && amount.value < Ki;
-  return isSlip ? malformed(`"${text.slice(-1)}" stands for a fraction of a byte; ${mend}`) : amount;
+  return isSlip ? malformed(`"${text.slice(-1)}" stands for a fraction of a byte; ${fix}`) : amount;
 }
 
 export const readDisk: AmountReader = (text) =>

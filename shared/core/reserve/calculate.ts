@@ -158,11 +158,11 @@ function whyNothingIsLeft(resource: Resource, size: Amount, { kernel, system, ku
   const parts = Object.entries({ 'kernel overhead': kernel, system, kube, 'hard eviction': eviction })
     .filter(([, value]) => value >= step)
     .map(([name, value]) => `${name} ${spell(value)}`);
-  const mend =
+  const fix =
     resource === 'memory' && lacksUnit(size.text)
       ? 'a bare number is bytes, so add a unit such as Gi'
       : 'use a larger node or reserve less';
-  return `less than ${spell(step)} is left to allocate after ${parts.join(', ')}; ${mend}`;
+  return `less than ${spell(step)} is left to allocate after ${parts.join(', ')}; ${fix}`;
 }
 
 function checkSoftThreshold(fields: Fields, soft: Field, { node, kernel }: Budget): void {

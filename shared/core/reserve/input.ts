@@ -34,7 +34,7 @@ export type ProblemReason =
   | 'SizeUnknown'
   | 'UnknownInstanceType';
 
-/** Why a value is refused. The message follows the field and its value, and ends with the mend. */
+/** Why a value is refused. The message follows the field and its value, and ends with the fix. */
 export interface Objection {
   readonly reason: ProblemReason;
   readonly message: string;

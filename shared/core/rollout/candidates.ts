@@ -1,9 +1,9 @@
 import type { Finding } from '../audit/findings/rules.js';
-import { subjectKey } from '../kube/object-ref.js';
+import { objectKey } from '../kube/object-ref.js';
 import { groupWorkloads, successorOf } from '../analysis/workload-group.js';
 import { groupBy } from '../base/group-by.js';
 import type { Parsed } from '../base/json.js';
-import { type Named, Owners } from '../kube/owners.js';
+import { type LocalObjectRef, Owners } from '../kube/owners.js';
 import type { PodSpec } from '../kube/pod.js';
 import { matchesSelector } from '../kube/selector.js';
 import type { Defaults } from '../kube/defaults.js';
@@ -17,7 +17,7 @@ import type { Target } from './step.js';
 
 /** A pod with everything in its namespace that bears on it. */
 export interface Candidate extends Target {
-  readonly home: RolloutNamespace;
+  readonly scope: RolloutNamespace;
   readonly nodes: Nodes;
   readonly now: number;
   readonly standing: Parsed<Defaults>;
@@ -36,19 +36,19 @@ export interface Candidate extends Target {
 
 /** One for each running pod of a namespace. The objects in `input` are that namespace's alone. */
 export function candidatesIn(
-  home: RolloutNamespace,
+  scope: RolloutNamespace,
   input: Pick<RolloutInput, 'pods' | 'controllers' | 'budgets' | 'deletedClaims' | 'sideEffects'>,
   nodes: Nodes,
   now: number,
 ): Candidate[] {
-  const keyOf = ({ kind, name }: Named): string => subjectKey({ namespace: home.namespace.name, kind, name });
+  const keyOf = ({ kind, name }: LocalObjectRef): string => objectKey({ namespace: scope.namespace.name, kind, name });
   const sources = [...input.controllers, ...input.pods];
   const owners = new Owners();
   for (const source of sources) owners.add(source);
   const controllers = new Map(input.controllers.map((each) => [keyOf(each), each]));
   const podsOf = groupBy(input.pods, (pod) => keyOf(owners.workloadOf(pod)));
   const sideEffects = groupBy(input.sideEffects, keyOf);
-  const standing = standingDefault(home);
+  const standing = standingDefault(scope);
   const deleted = new Set(input.deletedClaims?.map(({ name }) => name));
 
   const budgets = input.budgets.map((budget) => {
@@ -85,7 +85,7 @@ export function candidatesIn(
           owner,
           controller,
           replicas,
-          home,
+          scope,
           nodes,
           now,
           standing,

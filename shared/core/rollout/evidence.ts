@@ -18,7 +18,7 @@ export function missingEvidence(candidate: Candidate, action: 'restart' | 'evict
 
 /** Only a built-in rolling update says that any pod may be replaced at any time, with nobody looking. */
 function* upgradeDoesTheSame(candidate: Candidate): Generator<Skip> {
-  const { pod, owner, workload, controller, home } = candidate;
+  const { pod, owner, workload, controller, scope } = candidate;
   const attended = (): string =>
     `one pod at a time, or run ${including(candidate, 'OptedOut', '--max', '1')} and see to each successor.`;
   if (isCustomResource(owner))
@@ -31,7 +31,7 @@ function* upgradeDoesTheSame(candidate: Candidate): Generator<Skip> {
       `Its ${controller.kind} is updated OnDelete, so its pods may need a person to come back, and changes may wait in its template.`,
       `Follow its own upgrade procedure ${attended()}`,
     );
-  const ban = pod.evictionBan ?? controller?.evictionBan ?? evictionBanOf(home.namespace);
+  const ban = pod.evictionBan ?? controller?.evictionBan ?? evictionBanOf(scope.namespace);
   if (ban !== undefined)
     yield skip(
       'OptedOut',

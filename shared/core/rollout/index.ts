@@ -1,6 +1,6 @@
 export { type Coverage, coverageOf } from '../kube/coverage.js';
 export { type Budget as DisruptionBudget, budgetSchema as disruptionBudgetSchema } from './budget.js';
-export { type RolloutInput, type RolloutNamespace, type RolloutNode, type Trial, trialKey } from './input.js';
+export { type RolloutInput, type RolloutNamespace, type RolloutNode, type DryRunResult, dryRunKey } from './input.js';
 export { type Controller, parseController } from './controller.js';
 export { parseRolloutPod, type RolloutPod } from './pod.js';
 export { planRollout, type RolloutPlan } from './plan.js';

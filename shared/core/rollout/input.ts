@@ -3,7 +3,7 @@ import type { Victim } from '../analysis/victims.js';
 import type { Parsed } from '../base/json.js';
 import type { LimitRange } from '../kube/limit-range.js';
 import type { Node } from '../kube/node.js';
-import type { Named } from '../kube/owners.js';
+import type { LocalObjectRef } from '../kube/owners.js';
 import type { Assessment } from '../protect/assess.js';
 import type { Defaults } from '../kube/defaults.js';
 import type { Budget } from './budget.js';
@@ -27,7 +27,8 @@ export interface RolloutNode extends Node {
 }
 
 /** What the API server made of a dry run. */
-export type Trial = { readonly result: 'covered' | 'uncovered' } | { readonly result: 'refused'; readonly why: string };
+export type DryRunResult =
+  { readonly result: 'covered' | 'uncovered' } | { readonly result: 'refused'; readonly why: string };
 
 export interface RolloutInput {
   /** The namespaces to work in. */
@@ -42,10 +43,10 @@ export interface RolloutInput {
   /** The audit's warnings about what each namespace's default would change, under the workload that each concerns. */
   readonly sideEffects: readonly Finding[];
   /** By `trialKey`. An action that has not been tried is planned as if its dry run had passed. */
-  readonly trials?: ReadonlyMap<string, Trial>;
+  readonly trials?: ReadonlyMap<string, DryRunResult>;
   readonly include?: readonly IncludableReason[];
   /** Narrows the plan and its coverage to some of the namespaces' pods. */
-  readonly selects?: (pod: RolloutPod, workload: Named) => boolean;
+  readonly selects?: (pod: RolloutPod, workload: LocalObjectRef) => boolean;
   /** In milliseconds. Without it no restart counts as recent. */
   readonly now?: number;
   /** From the plan that this one repeats, since its steps take the evidence away. */
@@ -55,6 +56,6 @@ export interface RolloutInput {
 }
 
 /** One dry run stands for all the pods of a controller. */
-export function trialKey({ pod }: Pick<Target, 'pod'>, action: Action): string {
+export function dryRunKey({ pod }: Pick<Target, 'pod'>, action: Action): string {
   return [action, pod.namespace, pod.controller?.kind, pod.controller?.name].join('/');
 }

@@ -3,12 +3,12 @@ import { hasMemoryMax } from '../kube/cgroup.js';
 import { isLimitFree, withMemoryDefaults } from '../kube/pod.js';
 import { formatQuantity } from '../kube/quantity.js';
 import { runningSpec } from '../kube/workload.js';
-import { describeBlocker, mendForBlocker } from '../protect/explain.js';
+import { describeBlocker, fixForBlocker } from '../protect/explain.js';
 import type { Defaults } from '../kube/defaults.js';
 import { barrierTo } from './barriers.js';
 import type { Candidate } from './candidates.js';
 import { missingEvidence } from './evidence.js';
-import { type RolloutInput, type Trial, trialKey } from './input.js';
+import { type RolloutInput, type DryRunResult, dryRunKey } from './input.js';
 import { isCustomResource } from '../kube/operators.js';
 import { optOutOf } from './opt-out.js';
 import { isResizable, kubeletObstacle } from './resize.js';
@@ -26,7 +26,7 @@ export function judge(candidate: Candidate, input: RolloutInput, refusing: Reado
       ...target,
       action: 'restart',
       isUnderWay: true,
-      defaults: candidate.home.settings,
+      defaults: candidate.scope.settings,
       next: successor,
       reason,
       message,
@@ -35,16 +35,17 @@ export function judge(candidate: Candidate, input: RolloutInput, refusing: Reado
   const obstacle = irreplaceable(candidate) ?? ownBlocker(candidate);
   if (obstacle !== undefined) return { ...target, action: 'skip', ...obstacle };
   if (!standing.ok) return { ...target, action: 'skip', reason: 'NoDefault', message: standing.problem };
-  const isPerPod = candidate.home.otherDefault?.from === 'admit';
+  const isPerPod = candidate.scope.otherDefault?.from === 'admit';
   const planned = { ...target, defaults: standing.value, isPerPod, reason } as const;
 
-  const trialOf = (action: Action): Trial => input.trials?.get(trialKey(candidate, action)) ?? { result: 'covered' };
-  const fitsResize = isResizable(candidate, standing.value) && trialOf('resize').result === 'covered';
+  const dryRunOf = (action: Action): DryRunResult =>
+    input.trials?.get(dryRunKey(candidate, action)) ?? { result: 'covered' };
+  const fitsResize = isResizable(candidate, standing.value) && dryRunOf('resize').result === 'covered';
   const whyNoResize = fitsResize ? kubeletObstacle(candidate, refusing) : undefined;
   const action = fitsResize && whyNoResize === undefined ? 'resize' : canSurge(candidate) ? 'restart' : 'evict';
   const preface = whyNoResize === undefined ? '' : `It is not resized, as ${whyNoResize}. `;
   const objection =
-    (action === 'resize' ? undefined : futile(candidate, standing.value, trialOf(action))) ??
+    (action === 'resize' ? undefined : futile(candidate, standing.value, dryRunOf(action))) ??
     firstOf(objections(candidate, action).filter(({ reason }) => !input.include?.some((each) => each === reason))) ??
     barrierTo(action, candidate);
   if (objection !== undefined) return { ...target, action: 'skip', ...objection, message: preface + objection.message };
@@ -64,22 +65,22 @@ function irreplaceable({ pod, hasController }: Candidate): Skip | undefined {
   return undefined;
 }
 
-function ownBlocker({ pod, workload, home }: Candidate): Skip | undefined {
-  const own = home.standingBlockers.find(
+function ownBlocker({ pod, workload, scope }: Candidate): Skip | undefined {
+  const own = scope.standingBlockers.find(
     ({ kind, name, pods }) => (kind === workload.kind && name === workload.name) || pods.includes(pod.name),
   );
-  return own && skip('WouldBeRefused', `${describeBlocker(own)}.`, `First ${mendForBlocker(own)}.`);
+  return own && skip('WouldBeRefused', `${describeBlocker(own)}.`, `First ${fixForBlocker(own)}.`);
 }
 
-function futile({ successor, home }: Candidate, defaults: Defaults, trial: Trial): Skip | undefined {
-  if (trial.result === 'refused')
+function futile({ successor, scope }: Candidate, defaults: Defaults, dryRunResult: DryRunResult): Skip | undefined {
+  if (dryRunResult.result === 'refused')
     return skip(
       'WouldBeRefused',
-      `The API server refuses its successor: ${trial.why}.`,
+      `The API server refuses its successor: ${dryRunResult.why}.`,
       'Fix that, and leave it running until then.',
     );
-  if (trial.result === 'covered' && hasMemoryMax(withMemoryDefaults(successor, defaults))) return undefined;
-  if (home.otherDefault?.from === 'admit')
+  if (dryRunResult.result === 'covered' && hasMemoryMax(withMemoryDefaults(successor, defaults))) return undefined;
+  if (scope.otherDefault?.from === 'admit')
     return skip(
       'NoDefault',
       'Its namespace is held, and admit gives its successor no limit.',
@@ -93,8 +94,8 @@ function futile({ successor, home }: Candidate, defaults: Defaults, trial: Trial
 }
 
 function objections(candidate: Candidate, action: Action): Skip[] {
-  const { pod, controller, home, sideEffects } = candidate;
-  const optOut = pod.optOut ?? controller?.optOut ?? optOutOf(home.namespace);
+  const { pod, controller, scope, sideEffects } = candidate;
+  const optOut = pod.optOut ?? controller?.optOut ?? optOutOf(scope.namespace);
   const consent = (): string => `Ask whoever set that, and if they agree run ${including(candidate, 'OptedOut')}.`;
   return [
     ...(optOut === undefined ? [] : [skip('OptedOut', `It is opted out by ${optOut}.`, consent())]),

@@ -45,8 +45,9 @@ export class NodeForecast {
       return skip('Unhealthy', `The kubelet of ${this.node.name} does not answer.`, 'Fix the node first.');
     const { pod } = step;
     const added = addedRequest(step);
-    const homeless = step.action === 'evict' ? this.homeless(step) : undefined;
-    if (homeless?.reason === 'NoController' || (homeless && !include.includes('NoRoom'))) return homeless;
+    const unschedulable = step.action === 'evict' ? this.unschedulable(step) : undefined;
+    if (unschedulable?.reason === 'NoController' || (unschedulable && !include.includes('NoRoom')))
+      return unschedulable;
     const lack = include.includes('NoRoom') ? undefined : this.lackOfRoom(pod, added);
     if (lack !== undefined) return skip('NoRoom', lack, 'Make room on the node first.');
     const risk = include.includes('NodeAtRisk') ? undefined : this.risk(pod);
@@ -58,7 +59,7 @@ export class NodeForecast {
   }
 
   /** A new taint, a cordon or a changed label leaves a running pod alone, and keeps its successor out. */
-  private homeless(step: ActionStep): Skip | undefined {
+  private unschedulable(step: ActionStep): Skip | undefined {
     const [{ node }, { controller, pod }] = [this, step];
     const [placement, isDaemon] = [controller?.placement, controller?.kind === 'DaemonSet'];
     const isUnwanted = placement !== undefined && node.labels !== undefined && !allowsNode(placement, node);
@@ -70,8 +71,8 @@ export class NodeForecast {
     const taint = closingTaint(node, { tolerations: placement?.tolerations ?? [], isDaemon, isCritical, hostNetwork });
     if (taint === undefined && !isUnwanted) return undefined;
     const cause = taint === undefined ? 'is tainted or no longer selected' : `has the taint ${taint}`;
-    const mend = isDaemon ? 'Fix the node first.' : `Run ${including(step, 'NoRoom')} if it can go to another node.`;
-    return skip('NoRoom', `${node.name} ${cause}, so its successor may not start.`, mend);
+    const fix = isDaemon ? 'Fix the node first.' : `Run ${including(step, 'NoRoom')} if it can go to another node.`;
+    return skip('NoRoom', `${node.name} ${cause}, so its successor may not start.`, fix);
   }
 
   private lackOfRoom(pod: RolloutPod, added: Quantity): string | undefined {

@@ -1,4 +1,4 @@
-import type { Subject } from '../kube/object-ref.js';
+import type { ObjectRef } from '../kube/object-ref.js';
 import { groupBy } from '../base/group-by.js';
 import { isBestEffort } from '../kube/cgroup.js';
 import { type Coverage, coverageOf, isCovered, isWithoutPods } from '../kube/coverage.js';
@@ -17,7 +17,7 @@ export interface RolloutPlan {
   /** One for each uncovered pod: the actions in the order to take them, then the skips. */
   readonly steps: readonly Step[];
   /** The workloads that should have pods and have none, and so are in no count. */
-  readonly withoutPods: readonly Subject[];
+  readonly withoutPods: readonly ObjectRef[];
   /** The nodes whose kubelet has called a resize of ours infeasible. */
   readonly refusing: ReadonlySet<string | undefined>;
 }
@@ -30,10 +30,10 @@ export function planRollout(input: RolloutInput): RolloutPlan {
   const deletedClaims = byNamespace(input.deletedClaims ?? []);
   const nodesByName = new Map(input.nodes.map((node) => [node.name, node]));
   const candidates = input.namespaces
-    .flatMap((home) => {
-      const { name } = home.namespace;
+    .flatMap((scope) => {
+      const { name } = scope.namespace;
       return candidatesIn(
-        home,
+        scope,
         {
           pods: pods(name),
           controllers: controllers(name),

@@ -3,7 +3,7 @@ import type { Parsed } from '../base/json.js';
 import { defaultsOf, memoryDefaultsOf } from '../kube/limit-range.js';
 import { formatQuantity, parseQuantity } from '../kube/quantity.js';
 import type { Assessment } from '../protect/assess.js';
-import { describeBlocker, mendForBlocker } from '../protect/explain.js';
+import { describeBlocker, fixForBlocker } from '../protect/explain.js';
 import { foreignPolicies, type Policies } from '../protect/foreign.js';
 import { ifEnforced } from '../protect/observe.js';
 import { blockedIn, readScan } from '../protect/scan.js';
@@ -17,10 +17,10 @@ const LIFTED = ['RequestAboveDefault', 'RejectedByDefault'];
 const WITHDRAWN = "Its namespace's default is due to be withdrawn.";
 
 /** The default that a namespace's pods can be given, or why there is none to rely on. */
-export function standingDefault(home: RolloutNamespace): Parsed<Defaults> {
-  if (home.otherDefault !== undefined) return home.otherDefault.value;
-  const problem = doubtIn(home);
-  const value = home.isScanned ? defaultsOf(home.ours) : undefined;
+export function standingDefault(scope: RolloutNamespace): Parsed<Defaults> {
+  if (scope.otherDefault !== undefined) return scope.otherDefault.value;
+  const problem = objectionIn(scope);
+  const value = scope.isScanned ? defaultsOf(scope.ours) : undefined;
   if (problem === undefined && value !== undefined) return { ok: true, value };
   return {
     ok: false,
@@ -29,39 +29,39 @@ export function standingDefault(home: RolloutNamespace): Parsed<Defaults> {
 }
 
 /** An observed namespace as enforcing would leave it. Any other stays as it is. */
-export function asIfEnforced<Home extends Assessment & Policies>(home: Home): Home & RolloutNamespace {
-  const { namespace, settings, findings, isScanned } = home;
-  if (!isScanned || isEnforced(settings, namespace.name)) return home;
-  const { status, message } = ifEnforced(home, findings.blockers);
+export function asIfEnforced<Scope extends Assessment & Policies>(scope: Scope): Scope & RolloutNamespace {
+  const { namespace, settings, findings, isScanned } = scope;
+  if (!isScanned || isEnforced(settings, namespace.name)) return scope;
+  const { status, message } = ifEnforced(scope, findings.blockers);
   const outcome: Parsed<Defaults> =
     status === 'protected'
       ? { ok: true, value: { limit: settings.limit, request: settings.request } }
       : { ok: false, problem: `Its namespace is observed, and ${message}. Fix that before you enforce it.` };
-  return { ...home, standingBlockers: findings.blockers, otherDefault: { from: 'enforcing', value: outcome } };
+  return { ...scope, standingBlockers: findings.blockers, otherDefault: { from: 'enforcing', value: outcome } };
 }
 
 /** A held namespace, with the default that admit would give there. The dry runs tell whether admit runs. */
-export function underAdmit<Home extends Assessment & Policies>(home: Home): Home & RolloutNamespace {
-  const { namespace, settings, findings, isScanned, ours } = home;
+export function underAdmit<Scope extends Assessment & Policies>(scope: Scope): Scope & RolloutNamespace {
+  const { namespace, settings, findings, isScanned, ours } = scope;
   const limit = parseQuantity(namespace.labels[LIMIT_LABEL] ?? '');
   const isHeld =
     isScanned && ours === undefined && statusOf(namespace) === 'held' && isEnforced(settings, namespace.name);
-  if (!isHeld || !limit || foreignPolicies(home, settings.identity).length > 0) return home;
+  if (!isHeld || !limit || foreignPolicies(scope, settings.identity).length > 0) return scope;
   const listed = blockedIn(readScan(namespace), namespace.name).map((each) => ({ ...each, request: 0n, pods: [] }));
   return {
-    ...home,
+    ...scope,
     standingBlockers: [...findings.blockers.filter(({ reason }) => !LIFTED.includes(reason)), ...listed],
     otherDefault: { from: 'admit', value: { ok: true, value: { limit, request: settings.request } } },
   };
 }
 
-function doubtIn(home: RolloutNamespace): string | undefined {
-  const [blocker] = home.standingBlockers;
-  if (blocker !== undefined) return `${WITHDRAWN} ${describeBlocker(blocker)}. First ${mendForBlocker(blocker)}.`;
-  const change = pendingChange(home);
+function objectionIn(scope: RolloutNamespace): string | undefined {
+  const [blocker] = scope.standingBlockers;
+  if (blocker !== undefined) return `${WITHDRAWN} ${describeBlocker(blocker)}. First ${fixForBlocker(blocker)}.`;
+  const change = pendingChange(scope);
   if (change !== undefined) return `${change} Run "headroom reconcile" first.`;
-  const rival = home.limitRanges.find(
-    (each) => each.metadata.name !== home.ours?.metadata.name && memoryDefaultsOf([each]).length > 0,
+  const rival = scope.limitRanges.find(
+    (each) => each.metadata.name !== scope.ours?.metadata.name && memoryDefaultsOf([each]).length > 0,
   );
   return (
     rival &&

@@ -1,4 +1,4 @@
-import type { Named } from '../kube/owners.js';
+import type { LocalObjectRef } from '../kube/owners.js';
 import type { PodSpec } from '../kube/pod.js';
 import { shellCommand } from '../base/shell.js';
 import type { Defaults } from '../kube/defaults.js';
@@ -49,8 +49,8 @@ export function including({ pod, workload }: Target, reason: IncludableReason, .
 export interface Target {
   readonly pod: RolloutPod;
   /** What holds its template, or else its controller. */
-  readonly workload: Named;
-  readonly owner: Named;
+  readonly workload: LocalObjectRef;
+  readonly owner: LocalObjectRef;
   /** The workload's object, where that is a built-in one. */
   readonly controller: Controller | undefined;
   /** The workload's running pods, this one among them. */

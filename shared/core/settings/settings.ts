@@ -29,7 +29,7 @@ export interface Settings extends Defaults {
   /** A targeted namespace that matches none of these is only observed. Absent, it is all. */
   readonly enforce?: readonly string[];
   readonly acknowledge?: readonly AckEntry[];
-  /** Keys of the settings ConfigMap that look like settings and are none. With any, what was meant is in doubt. */
+  /** Keys of the settings ConfigMap that look like settings and are none. With any, what was meant is unknown. */
   readonly unknownKeys?: readonly string[];
 }
 
@@ -96,11 +96,11 @@ export function unknownKeysIn(data: Readonly<Record<string, string>>): string[] 
 export function describeUnknownKey(key: string): string {
   return (
     `the ${SETTINGS_CONFIG_MAP_TITLE} has the unknown key ${key}; did you mean ${nearest(key, VARIABLES)}? ` +
-    'Until it is mended no default is created, changed or retired, but a blocker still withdraws one'
+    'Until it is fixed no default is created, changed or retired, but a blocker still withdraws one'
   );
 }
 
-/** Throws an InputError that names the setting and the mend. */
+/** Throws an InputError that names the setting and the fix. */
 export function parseSettings(values: SettingValues = {}): Settings {
   const settings = parseEach(values);
   if (isEnabled(settings) && settings.request > settings.limit) {
@@ -162,7 +162,7 @@ export function isEnabled(defaults: Defaults): boolean {
   return defaults.limit > 0n;
 }
 
-/** Not quite the opposite of `isEnabled`: beside an unknown key, a limit of 0 is in doubt like every other setting. */
+/** Not quite the opposite of `isEnabled`: beside an unknown key, a limit of 0 cannot be trusted, like any other setting. */
 export function isDisabled(settings: Settings): boolean {
   return !isEnabled(settings) && !settings.unknownKeys?.length;
 }

@@ -1,4 +1,4 @@
-// How the values of settings are spelled. Each parser throws an InputError that names the mend.
+// How the values of settings are spelled. Each parser throws an InputError that names the fix.
 import { InputError, messageOf, quote } from '../base/errors.js';
 import {
   formatQuantity,
@@ -31,17 +31,17 @@ export interface AckEntry {
 export function parseMemory(text: string): Quantity {
   const value = parseQuantity(text);
   const suggestion = suggestQuantity(text);
-  const mend = suggestion === undefined ? 'write it like 32Gi or 512Mi' : `did you mean ${suggestion}?`;
+  const fix = suggestion === undefined ? 'write it like 32Gi or 512Mi' : `did you mean ${suggestion}?`;
   // Kubernetes reads a bare "Gi" as zero, which here would switch Headroom off.
-  if (value === undefined || !/^[+-]?\.?\d/.test(text)) throw new InputError(`not a Kubernetes quantity; ${mend}`);
-  if (value < 0n) throw new InputError(`memory cannot be negative; ${mend}`);
-  if (value > MAX_INT64) throw new InputError(`more than Kubernetes can count; ${mend}`);
+  if (value === undefined || !/^[+-]?\.?\d/.test(text)) throw new InputError(`not a Kubernetes quantity; ${fix}`);
+  if (value < 0n) throw new InputError(`memory cannot be negative; ${fix}`);
+  if (value > MAX_INT64) throw new InputError(`more than Kubernetes can count; ${fix}`);
   if (value > 0n && /[mun]$/.test(text) && (value % ONE !== 0n || value < 1024n * ONE)) {
     throw new InputError(
-      `that is ${Number(value) / Number(ONE)} bytes, since "${text.slice(-1)}" is a fraction of a byte; ${mend}`,
+      `that is ${Number(value) / Number(ONE)} bytes, since "${text.slice(-1)}" is a fraction of a byte; ${fix}`,
     );
   }
-  if (value > 0n && value < ONE) throw new InputError(`less than a byte; ${mend}`);
+  if (value > 0n && value < ONE) throw new InputError(`less than a byte; ${fix}`);
   return roundAsStored(value);
 }
 

@@ -1,7 +1,7 @@
 import { groupBy } from '../../../../shared/core/base/group-by.js';
 import { describeStep, firstSteps } from '../../../../shared/core/audit/first-steps.js';
 import type { AuditedNode, AuditReport, Victim } from '../../../../shared/core/audit/index.js';
-import { describeSubject } from '../../../../shared/core/kube/object-ref.js';
+import { describeObject } from '../../../../shared/core/kube/object-ref.js';
 import { leadOf } from '../lead.js';
 import { type Repeats, repeatsIn, splitNodes } from '../order.js';
 import {
@@ -130,7 +130,7 @@ function findingCard({ first, others }: Repeats): Markup {
   const { severity, rule, message, mend, command } = first;
   const rows = others.map(
     ({ finding, message, command }) => markup`<li data-row>
-      <b>${describeSubject(finding)}</b> <span class="quiet">${placeOf(finding)}</span> ${message}
+      <b>${describeObject(finding)}</b> <span class="quiet">${placeOf(finding)}</span> ${message}
       ${command !== undefined && markup`<pre>${command}</pre>`}
     </li>`,
   );
@@ -138,10 +138,10 @@ function findingCard({ first, others }: Repeats): Markup {
     <div>${badge(severity)}</div>
     <div>
       <div data-row>
-        <h3>${describeSubject(first)} <code class="quiet">${rule}</code> <span class="quiet">${placeOf(first)}</span></h3>
+        <h3>${describeObject(first)} <code class="quiet">${rule}</code> <span class="quiet">${placeOf(first)}</span></h3>
         <p>${message}</p>
       </div>
-      <p><b>Mend:</b> ${mend}</p>
+      <p><b>Fix:</b> ${mend}</p>
       ${command !== undefined && markup`<pre>${command}</pre>`}
       ${
         rows.length > 0 &&

@@ -1,6 +1,6 @@
 import { podBlockers } from '../../protect/blockers.js';
 import { editPlace } from '../../protect/explain.js';
-import { whereToEdit } from '../../protect/sightings.js';
+import { whereToEdit } from '../../protect/causes.js';
 import { formatQuantity } from '../../kube/quantity.js';
 import type { Defaults } from '../../kube/defaults.js';
 import type { CustomSource } from '../custom-source.js';

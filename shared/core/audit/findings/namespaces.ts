@@ -5,14 +5,14 @@ import {
   describeCovering,
   describeDefaultedPods,
   describeForeign,
-  mendForBlocker,
+  fixForBlocker,
 } from '../../protect/explain.js';
 import { unknownNamespaces } from '../../protect/unknown-namespaces.js';
 import { coveringPolicy, foreignPolicies } from '../../protect/foreign.js';
 import { isEnabled, isEnforced, type Settings } from '../../settings/settings.js';
 import type { NamespaceStatus } from '../../protect/status.js';
 import type { Forecast } from '../../analysis/forecast.js';
-import type { Subject } from '../../kube/object-ref.js';
+import type { ObjectRef } from '../../kube/object-ref.js';
 import { type Finding, finding, type Rule } from './rules.js';
 
 const BLOCKER_RULES: Readonly<Record<BlockerReason, Rule>> = {
@@ -43,7 +43,7 @@ export function namespaceFindings(forecast: Forecast, status: NamespaceStatus, s
         covering
           ? {
               message: `${describeCovering(covering)}, so ${namespace} needs none of Headroom's.`,
-              mend: 'Nothing needs mending while that limit is above what the pods there use.',
+              mend: 'Nothing needs fixing while that limit is above what the pods there use.',
             }
           : {
               message: `${describeForeign(policy, settings.identity)}, so ${namespace} gets no default.`,
@@ -83,7 +83,7 @@ function blockerFinding(blocker: FoundBlocker, namespace: string): Finding {
       container: blocker.container,
       path: blocker.path,
       message: `${describeBlocker(blocker)}. The default is withheld from ${namespace}.`,
-      mend: sentence(mendForBlocker(blocker)),
+      mend: sentence(fixForBlocker(blocker)),
     },
   );
 }
@@ -96,7 +96,7 @@ function defaultedPodFindings({ name, defaultedPods }: NamespaceStatus): Finding
 
 function stateFindings({ name, status, message = '', mend: command, blockers }: NamespaceStatus): Finding[] {
   if (status === 'invalid') {
-    const mend = 'Mend the annotation, or remove it and with it any hold.';
+    const mend = 'Fix the annotation, or remove it and with it any hold.';
     return [finding('invalid-state', asSubject(name), { message: `In ${name}, ${message}.`, mend, command })];
   }
   if (status !== 'held' || blockers.length > 0) return [];
@@ -110,7 +110,7 @@ function stateFindings({ name, status, message = '', mend: command, blockers }: 
   ];
 }
 
-function asSubject(name: string): Subject {
+function asSubject(name: string): ObjectRef {
   return { namespace: name, kind: 'Namespace', name };
 }
 

@@ -23,10 +23,10 @@ export function nodeFindings(node: Node, row: AuditedNode, pods: readonly PodOnN
     const verb = isFirstKnown(row.victimsAfter, row) ? 'would' : 'may';
     const message = `${first.name} ${verb} be the first victim on ${node.name}: no LimitRange reaches a static pod.`;
     // There the patch could take the last victim away, and so put etcd in its place.
-    const mend = killsZeroScore
+    const fix = killsZeroScore
       ? { mend: `${UPGRADE} first. The audit then prints the patch that limits it.` }
       : limitStaticPods(node, [first, ...others], pods, settings);
-    findings.push(finding('static-pod-first-victim', { ...first, kind: 'Pod' }, { message, ...mend }));
+    findings.push(finding('static-pod-first-victim', { ...first, kind: 'Pod' }, { message, ...fix }));
   }
   const reservation = missingReservation(node);
   if (reservation !== undefined) findings.push(finding('no-kubelet-reservation', subject, reservation));

@@ -1,4 +1,4 @@
-import type { Subject } from '../../kube/object-ref.js';
+import type { ObjectRef } from '../../kube/object-ref.js';
 
 /** The gravest first. */
 export const SEVERITIES = ['error', 'warning', 'info'] as const;
@@ -59,7 +59,7 @@ export interface Origin {
   readonly line: number;
 }
 
-export interface Finding extends Subject, Advice, Partial<Origin> {
+export interface Finding extends ObjectRef, Advice, Partial<Origin> {
   readonly rule: Rule;
   readonly severity: Severity;
   readonly container?: string | undefined;
@@ -67,7 +67,11 @@ export interface Finding extends Subject, Advice, Partial<Origin> {
   readonly path?: string | undefined;
 }
 
-export function finding(name: Rule, subject: Subject, details: Advice & Pick<Finding, 'container' | 'path'>): Finding {
+export function finding(
+  name: Rule,
+  subject: ObjectRef,
+  details: Advice & Pick<Finding, 'container' | 'path'>,
+): Finding {
   const { severity } = RULES[name];
   return { rule: name, severity, namespace: subject.namespace, kind: subject.kind, name: subject.name, ...details };
 }

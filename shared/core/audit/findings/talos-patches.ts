@@ -7,7 +7,7 @@ import { hasComponentDocuments, talosVersionOf } from '../../kube/talos.js';
 import { type PodOnNode, requestOf, type Victim } from '../../analysis/victims.js';
 import type { Advice } from './rules.js';
 
-type Mend = Omit<Advice, 'message'>;
+type Fix = Omit<Advice, 'message'>;
 
 /** Talos's own static pods, with the key under `cluster` and the document that configure each. */
 const CONTROL_PLANE = [
@@ -32,7 +32,7 @@ function patchCommand({ address, name }: Node, patches: readonly object[]): stri
   return shellCommand('talosctl', 'patch', 'machineconfig', '--nodes', address ?? name, ...flags);
 }
 
-export function narrowTrigger(node: Node): Mend {
+export function narrowTrigger(node: Node): Fix {
   return {
     mend:
       'Give it the trigger of Talos 1.14, which watches only the system and the runtime. ' +
@@ -47,7 +47,7 @@ export function limitStaticPods(
   victims: readonly [Victim, ...Victim[]],
   pods: readonly PodOnNode[],
   defaults: Defaults,
-): Mend {
+): Fix {
   const specOf = ({ namespace, name }: Victim): PodOnNode['now'] | undefined =>
     pods.find(({ source }) => source.namespace === namespace && source.name === name)?.now;
   const limitOf = (victim: Victim): string => {
@@ -74,18 +74,18 @@ export function limitStaticPods(
     return component ? { ...component, resources: { limits: { memory: limitOf(victim) } } } : [];
   });
   const keys = { cluster: Object.fromEntries(components.map(({ key, resources }) => [key, { resources }])) };
-  const mend =
+  const fix =
     'Limit it in the machine configuration, one node at a time, since the patch restarts it. ' +
     (node.capacity.memory === undefined
       ? "The node's size is not known, so check that each limit is well above what the pod uses at its peak."
       : "No limit is below the node's memory, so none can kill its pod.");
   if (!hasComponentDocuments(version)) {
     const unknown = version ? '' : ' The patch is for Talos before 1.14, and for a configuration kept from then.';
-    return { mend: mend + unknown, command: patchCommand(node, [keys]) };
+    return { mend: fix + unknown, command: patchCommand(node, [keys]) };
   }
   const documents = components.map(({ kind, resources }) => ({ apiVersion: 'v1alpha1', kind, resources }));
   return {
-    mend: `${mend} A configuration kept from before Talos 1.14 has no such documents, and takes this patch instead: ${JSON.stringify(keys)}`,
+    mend: `${fix} A configuration kept from before Talos 1.14 has no such documents, and takes this patch instead: ${JSON.stringify(keys)}`,
     command: patchCommand(node, documents),
   };
 }

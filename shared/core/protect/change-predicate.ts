@@ -24,7 +24,7 @@ import {
   releaseNamespaces,
   targetingOf,
 } from './targets.js';
-import { type Autoscaler, autoscalerSchema, digestOf } from './vertical-autoscaler.js';
+import { type Autoscaler, autoscalerSchema, fingerprintOf } from './vertical-autoscaler.js';
 
 export interface Watched {
   readonly metadata: { readonly name?: string; readonly namespace?: string; readonly resourceVersion?: string };
@@ -36,7 +36,7 @@ export const keyOf = ({ metadata }: Watched): string => `${metadata.namespace ??
  * An object's digest changes whenever a function would act on the change, and is undefined while the object is harmless.
  * It is taken in namespaces that are not targeted too, so that a later change is news once they are.
  */
-export class Digests {
+export class ChangePredicate {
   private readonly stores = {
     Namespace: new Map<string, Namespace>(),
     LimitRange: new Map<string, LimitRange>(),
@@ -87,7 +87,7 @@ export class Digests {
         if (isExcluded(namespace, settings)) return undefined;
         const autoscaler = keep(stores.VerticalPodAutoscaler, autoscalerSchema);
         return autoscaler
-          ? digestOf(autoscaler, criteriaOf(this.scopeOf(namespace, settings)).defaults)
+          ? fingerprintOf(autoscaler, criteriaOf(this.scopeOf(namespace, settings)).defaults)
           : resourceVersion;
       }
       default: {

@@ -1,12 +1,12 @@
 import { CLEANUP_REQUESTED, RESYNC } from '../../shared/reconcile/event.js';
-import { type Declaration, INSTALL_KINDS, NAMESPACE_RIGHTS } from '../../shared/reconcile/declaration.js';
+import { type FunctionSpec, INSTALL_KINDS, NAMESPACE_RULES } from '../../shared/reconcile/function-spec.js';
 
-export const CLEANUP: Declaration = {
+export const CLEANUP: FunctionSpec = {
   name: 'cleanup',
-  wakesOn: ['Namespace', 'LimitRange', ...INSTALL_KINDS],
+  watches: ['Namespace', 'LimitRange', ...INSTALL_KINDS],
   resyncsOn: [RESYNC, CLEANUP_REQUESTED],
   rights: [
-    ...NAMESPACE_RIGHTS,
+    ...NAMESPACE_RULES,
     { kinds: ['Event'], verbs: ['create'] },
     { kinds: ['LimitRange'], verbs: ['delete'], only: 'ours' },
   ],

@@ -17,7 +17,7 @@ interface Where {
   readonly pod?: Placed | undefined;
 }
 
-export type Sighting = Where &
+export type KillRecord = Where &
   (
     | { readonly trace: 'log'; readonly cgroup: string; readonly uid: string | undefined }
     | { readonly trace: 'sigkill'; readonly termination: Termination; readonly hasProbe: boolean }
@@ -42,7 +42,7 @@ interface Traced {
   readonly where: Omit<Where, 'time'> & { readonly pod: Placed };
 }
 
-export function findSightings(cluster: ClusterIndex): { sightings: Sighting[]; gaps: KillGap[] } {
+export function findKillRecords(cluster: ClusterIndex): { records: KillRecord[]; gaps: KillGap[] } {
   const events = groupBy(cluster.input.eventTraces, ({ meaning }) => meaning);
   const traced = cluster.input.podTraces.flatMap((trace) => {
     const pod = cluster.pod(trace.namespace, trace.name);
@@ -56,7 +56,7 @@ export function findSightings(cluster: ClusterIndex): { sightings: Sighting[]; g
     ({ node }) => node,
   );
   return {
-    sightings: [
+    records: [
       ...logged,
       ...likely.filter(isOnTalos),
       ...byKernel(traced, events.get('system-oom') ?? []),
@@ -73,8 +73,8 @@ function likelyByTalos(
   cluster: ClusterIndex,
   traced: readonly Traced[],
   restarts: readonly EventTrace[],
-  logged: readonly Sighting[],
-): Sighting[] {
+  logged: readonly KillRecord[],
+): KillRecord[] {
   const loggedFor = groupBy(logged, ({ pod }) => pod);
   const restartsOf = groupBy(restarts, ({ namespace, pod }) => keyOf(namespace, pod));
   return traced.flatMap(({ trace, where }) => {
@@ -95,14 +95,14 @@ function likelyByTalos(
 }
 
 /** A SystemOOM Event names only a process, so it is a kill of its own only where no container died then. */
-function byKernel(traced: readonly Traced[], systemOoms: readonly EventTrace[]): Sighting[] {
+function byKernel(traced: readonly Traced[], systemOoms: readonly EventTrace[]): KillRecord[] {
   const onNode = groupBy(systemOoms, ({ node }) => node);
   const witnesses = (node: string, time: number | undefined): EventTrace[] =>
     time === undefined ? [] : (onNode.get(node) ?? []).filter(({ last }) => isNear(last, time, SLACK));
   const containers = traced.flatMap(({ trace, where }) =>
     trace.terminations
       .filter(({ isOomKilled }) => isOomKilled)
-      .map((termination): Sighting => {
+      .map((termination): KillRecord => {
         const { time } = termination;
         return { ...where, time, trace: 'oom-killed', termination, nodeRanOut: witnesses(where.node, time).length > 0 };
       }),
@@ -110,7 +110,7 @@ function byKernel(traced: readonly Traced[], systemOoms: readonly EventTrace[]):
   const placed = new Set(containers.flatMap(({ node, time }) => witnesses(node, time)));
   const processes = systemOoms
     .filter((each) => !placed.has(each))
-    .map(({ last: time, node, message }): Sighting => ({
+    .map(({ last: time, node, message }): KillRecord => ({
       trace: 'system-oom',
       time,
       node,
@@ -126,8 +126,8 @@ function evictions(
   cluster: ClusterIndex,
   traced: readonly Traced[],
   events: readonly EventTrace[],
-): Iterable<Sighting> {
-  const byPod = new Map<Placed | string, Sighting>();
+): Iterable<KillRecord> {
+  const byPod = new Map<Placed | string, KillRecord>();
   for (const { trace, where } of traced)
     if (trace.eviction) byPod.set(where.pod, { ...where, ...trace.eviction, trace: 'eviction' });
   for (const { namespace, pod: name, uid, node, first: time, message } of events) {
@@ -144,11 +144,11 @@ function isSamePod(pod: Placed, uid: string): boolean {
   return uid === '' || pod.uid === undefined || pod.uid === uid || pod.isMirror === true;
 }
 
-function fromLogs(cluster: ClusterIndex): Sighting[] {
+function fromLogs(cluster: ClusterIndex): KillRecord[] {
   const { logs = [], eventTraces } = cluster.input;
   const named = new Map(eventTraces.map((event) => [event.uid, event]));
   const latest = new Map<string, number | undefined>();
-  const place = ({ node: prefix, time, cgroup }: LoggedKill): Sighting => {
+  const place = ({ node: prefix, time, cgroup }: LoggedKill): KillRecord => {
     const uid = /\/kubepods\/(?:\w+\/)?pod([\w-]+)$/.exec(cgroup)?.[1];
     const pod = uid === undefined ? undefined : cluster.podWith(uid);
     const event = uid === undefined ? undefined : named.get(uid);

@@ -48,7 +48,7 @@ function once<T>(read: () => Promise<T>): () => Promise<T> {
 }
 
 /** Reads what the decisions take, of one namespace or of all: each thing once, and only when it is asked for. */
-export class Gatherer {
+export class ClusterReader {
   /** What could not be read, and so may hide work. Gaps in the evidence are told apart, by `assess`. */
   readonly failures: Failure[] = [];
   private isOursKnown = true;
@@ -166,7 +166,7 @@ export class Gatherer {
       const fail = (error: unknown): undefined => void failedLists.push(failureOf(error, scope.namespace.name));
       const result = request && (await this.sources.probe(request).catch(fail));
       probed.set(scope, result);
-      for (const sighting of result?.sightings ?? []) evidence.addSighting(sighting);
+      for (const blockerCause of result?.blockerCauses ?? []) evidence.addCause(blockerCause);
       evidence.needingDefault = result?.needingDefault ?? [];
     };
     if (probes) await pMap(read, ask, { concurrency: PARALLEL_PROBES });

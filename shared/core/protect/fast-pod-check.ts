@@ -36,7 +36,7 @@ const amountOf = (list: z.infer<typeof memory>): Quantity | undefined =>
  * Judges an ordinary running pod in a fraction of the time that the whole pod model takes. Undefined where that is
  * needed: the pod might be a blocker, or its cover depends on its init containers or on a resize.
  */
-export function glanceAt(
+export function checkPodFast(
   pod: unknown,
   defaults: readonly Defaults[],
 ): { isCovered: boolean; isProbed: boolean } | undefined {

@@ -5,7 +5,7 @@ import { MemoryCluster } from './memory-cluster.js';
 const COPIED: readonly Kind[] = ['Namespace', 'LimitRange'];
 
 /** A cluster that reads from the real one and writes only to memory, so that a dry run is the real code. */
-export async function rehearsalOf(real: Cluster): Promise<Cluster> {
+export async function dryRunCluster(real: Cluster): Promise<Cluster> {
   const copy = new MemoryCluster();
   for (const kind of COPIED) for (const object of await listAll(real, kind)) copy.load(kind, object);
   const sourceOf = (kind: Kind): Cluster => (COPIED.includes(kind) ? copy : real);

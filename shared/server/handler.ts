@@ -1,11 +1,11 @@
 import { describeFailure } from '../cluster/failure.js';
 import { InputError, messageOf } from '../core/base/errors.js';
-import { type Answer, type Receiver, textAnswer } from './message.js';
+import { type HttpResponse, type MessageHandler, textResponse } from './message.js';
 import {
   failedOutcome,
   labelOf,
   logFailures,
-  mayPass,
+  isRetryable,
   mergeOutcomes,
   type Outcome,
   type Reply,
@@ -18,14 +18,14 @@ import { CHANGED, type EventHandler, type IncomingEvent, RESYNC } from '../recon
 /** Tells a function's own 503 from that of a gateway with no function behind it. */
 export const OUTCOME_HEADER = 'headroom-outcome';
 
-const NOTHING: Answer = { status: 204, headers: {}, body: '' };
+const NOTHING: HttpResponse = { status: 204, headers: {}, body: '' };
 const FAILURES_SHOWN = 20;
 
 /**
  * The one exit: every outcome becomes its answer, log lines and metrics here. No closure or `await` in it holds a
  * message or an event, so that the bodies of a burst can be freed while their work waits.
  */
-export function createReceiver(handler: EventHandler, log: Log, metrics?: Metrics): Receiver {
+export function createMessageHandler(handler: EventHandler, log: Log, metrics?: Metrics): MessageHandler {
   const observer = (type: string, started: number) => (outcome: Outcome) => {
     const seconds = (performance.now() - started) / 1000;
     log.debug({ type, outcome: labelOf(outcome), seconds }, 'an event was handled');
@@ -41,7 +41,8 @@ export function createReceiver(handler: EventHandler, log: Log, metrics?: Metric
       return Promise.resolve(observe(failedOutcome(error)));
     }
   };
-  const answer = (outcomes: readonly Outcome[]): Answer | Promise<Answer> => answerFor(mergeOutcomes(outcomes), log);
+  const answer = (outcomes: readonly Outcome[]): HttpResponse | Promise<HttpResponse> =>
+    answerFor(mergeOutcomes(outcomes), log);
   return (message) => {
     try {
       return Promise.all(decodeEvents(message).map(handle)).then(answer);
@@ -49,19 +50,19 @@ export function createReceiver(handler: EventHandler, log: Log, metrics?: Metric
       if (!(error instanceof InputError)) throw error;
       metrics?.countEvent('malformed', 0);
       log.warn({}, messageOf(error));
-      return Promise.resolve(textAnswer(400, messageOf(error)));
+      return Promise.resolve(textResponse(400, messageOf(error)));
     }
   };
 }
 
-function answerFor(outcome: Outcome, log: Log): Answer | Promise<Answer> {
+function answerFor(outcome: Outcome, log: Log): HttpResponse | Promise<HttpResponse> {
   const { changes, failures, replies } = outcome;
   if (failures.length > 0) {
     logFailures(outcome, log);
     const more = failures.length > FAILURES_SHOWN ? [`and ${failures.length - FAILURES_SHOWN} more`] : [];
     const text = [...failures.slice(0, FAILURES_SHOWN).map(describeFailure), ...more].join('\n');
     // Knative's sources retry a 503, but not a 500.
-    const answer = textAnswer(mayPass(outcome) ? 503 : 500, text);
+    const answer = textResponse(isRetryable(outcome) ? 503 : 500, text);
     return { ...answer, headers: { ...answer.headers, [OUTCOME_HEADER]: labelOf(outcome) } };
   }
   if (replies !== undefined) return eventAnswer(replies);
@@ -71,7 +72,7 @@ function answerFor(outcome: Outcome, log: Log): Answer | Promise<Answer> {
 }
 
 /** Built from scratch: an extension copied from the request could match the Trigger that delivered it. */
-async function eventAnswer(replies: readonly Reply[]): Promise<Answer> {
+async function eventAnswer(replies: readonly Reply[]): Promise<HttpResponse> {
   const { CloudEvent, HTTP } = await import('./cloudevents.js');
   const events = replies.map(
     ({ type, data }) => new CloudEvent({ type, data, source: '/headroom', datacontenttype: 'application/json' }),

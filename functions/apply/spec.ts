@@ -1,12 +1,12 @@
 import { RESYNC } from '../../shared/reconcile/event.js';
-import { type Declaration, NAMESPACE_RIGHTS } from '../../shared/reconcile/declaration.js';
+import { type FunctionSpec, NAMESPACE_RULES } from '../../shared/reconcile/function-spec.js';
 
-export const APPLY: Declaration = {
+export const APPLY: FunctionSpec = {
   name: 'apply',
-  wakesOn: ['Namespace', 'LimitRange', 'ResourceQuota'],
+  watches: ['Namespace', 'LimitRange', 'ResourceQuota'],
   resyncsOn: [RESYNC],
   rights: [
-    ...NAMESPACE_RIGHTS,
+    ...NAMESPACE_RULES,
     { kinds: ['ResourceQuota'], verbs: ['list'] },
     { kinds: ['LimitRange', 'Event'], verbs: ['create'] },
     { kinds: ['LimitRange'], verbs: ['patch', 'delete'], only: 'ours' },

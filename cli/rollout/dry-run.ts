@@ -7,7 +7,7 @@ import { hasMemoryMax } from '../../shared/core/kube/cgroup.js';
 import { type Kind, knownKind } from '../../shared/core/kube/kinds.js';
 import { podSpecSchema } from '../../shared/core/kube/pod.js';
 import { isWorkloadKind, parseWorkload } from '../../shared/core/kube/workload.js';
-import type { Trial } from '../../shared/core/rollout/input.js';
+import type { DryRunResult } from '../../shared/core/rollout/input.js';
 import { changesOnlyMemory, resizePatch } from '../../shared/core/rollout/resize.js';
 import type { ActionStep } from '../../shared/core/rollout/step.js';
 import { podTemplateSchema } from '../../shared/core/kube/pod-template.js';
@@ -24,7 +24,7 @@ const podSchema = z.object({ spec: podSpecSchema }).transform(({ spec }) => spec
 const REFUSALS = [400, 404, 405, 422];
 
 /** Asks the API server, in a dry run, whether a step would end in a covered pod. */
-export async function tryStep(clients: Clients, step: ActionStep): Promise<Trial> {
+export async function tryStep(clients: Clients, step: ActionStep): Promise<DryRunResult> {
   try {
     const isResize = step.action === 'resize';
     const parsed = parseWorkload('Pod', await (isResize ? tryResize : trySuccessor)(clients, step));

@@ -1,9 +1,9 @@
-import type { Declaration } from '../../shared/reconcile/declaration.js';
+import type { FunctionSpec } from '../../shared/reconcile/function-spec.js';
 
 /** It takes no events, and keeps watches of its own. */
-export const ADMIT: Declaration = {
+export const ADMIT: FunctionSpec = {
   name: 'admit',
-  wakesOn: [],
+  watches: [],
   resyncsOn: [],
   rights: [
     { kinds: ['Namespace', 'LimitRange', 'ResourceQuota', 'Node'], verbs: ['list', 'watch'] },

@@ -26,15 +26,15 @@
 {{- end -}}
 
 {{/*
-Takes (root, functions) and gives the kinds that wake them, by source. The optional APIs sit apart from the built-in
+Takes (root, functions) and gives the kinds that trigger them, by source. The optional APIs sit apart from the built-in
 kinds, because one that is missing takes its whole source down.
 */}}
-{{- define "headroom.wakes" -}}
+{{- define "headroom.watches" -}}
 {{- $root := first . -}}
 {{- $data := $root.Files.Get "functions.yaml" | fromYaml -}}
 {{- $sources := dict -}}
 {{- range $function := last . -}}
-{{- range (get $data.functions $function).wakesOn -}}
+{{- range (get $data.functions $function).watches -}}
 {{- $kind := get $data.kinds . -}}
 {{- with include "headroom.watchedVersion" (list $root $kind) -}}
 {{- $source := or $kind.source $kind.versions | empty | ternary "built-in" "optional" -}}

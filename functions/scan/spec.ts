@@ -1,11 +1,11 @@
 import { EVIDENCE_KINDS } from '../../shared/core/protect/evidence.js';
 import { EXTRA_KINDS, SCANNED_CUSTOM_KINDS } from '../../shared/core/protect/extra-evidence.js';
 import { RESYNC } from '../../shared/reconcile/event.js';
-import { type Declaration, INSTALL_KINDS, NAMESPACE_RIGHTS } from '../../shared/reconcile/declaration.js';
+import { type FunctionSpec, INSTALL_KINDS, NAMESPACE_RULES } from '../../shared/reconcile/function-spec.js';
 
-export const SCAN: Declaration = {
+export const SCAN: FunctionSpec = {
   name: 'scan',
-  wakesOn: [
+  watches: [
     'Namespace',
     ...EVIDENCE_KINDS,
     'LimitRange',
@@ -16,7 +16,7 @@ export const SCAN: Declaration = {
   ],
   resyncsOn: [RESYNC],
   rights: [
-    ...NAMESPACE_RIGHTS,
+    ...NAMESPACE_RULES,
     { kinds: [...EVIDENCE_KINDS, ...EXTRA_KINDS, 'Node'], verbs: ['list'] },
     { kinds: ['Event'], verbs: ['create'] },
     // The probe's right to create pods is not here: the chart grants it together with its confinement.

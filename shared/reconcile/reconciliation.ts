@@ -1,6 +1,6 @@
 import { isStaleWrite } from '../cluster/api-error.js';
 import { type Failure, failureOf } from '../cluster/failure.js';
-import { Gatherer } from '../cluster/gatherer.js';
+import { ClusterReader } from '../cluster/cluster-reader.js';
 import { readNamespace } from '../cluster/read.js';
 import { deleteLimitRange, patchNamespace } from '../cluster/write.js';
 import { messageOf } from '../core/base/errors.js';
@@ -9,10 +9,10 @@ import type { LimitRange } from '../core/kube/limit-range.js';
 import type { Namespace, NamespacePatch } from '../core/kube/objects.js';
 import type { Explanation, Notice } from '../core/protect/reasons.js';
 import type { Settings } from '../core/settings/settings.js';
-import type { Repeat, Written } from './contention.js';
+import type { Repeat, WrittenValues } from './contention.js';
 import { backOff, type Context } from './context.js';
 import type { Action, Change } from './outcome.js';
-import type { VisitOutcome } from './reconciler.js';
+import type { ReconcileOutcome } from './reconciler.js';
 import { recordEvent } from './record-event.js';
 
 const ATTEMPTS = 8;
@@ -29,22 +29,22 @@ export const CONTESTED: Explanation = {
  * with the Namespace's version cannot overtake one that was based on later settings or evidence. Starts again on a
  * stale write, or when `attempt` asks to. Never throws.
  */
-export async function visitNamespace(
+export async function reconcileNamespace(
   context: Context,
   name: string,
-  attempt: (visit: Visit) => Promise<'again' | undefined>,
-): Promise<VisitOutcome> {
+  attempt: (reconciliation: Reconciliation) => Promise<'again' | undefined>,
+): Promise<ReconcileOutcome> {
   const changes: Change[] = [];
   let needsAnotherRound = false;
   for (let attempts = 1; ; attempts++) {
-    const outcome: VisitOutcome = { changes, failures: [], needsAnotherRound };
-    let visit: Visit | undefined;
+    const outcome: ReconcileOutcome = { changes, failures: [], needsAnotherRound };
+    let reconciliation: Reconciliation | undefined;
     try {
       const namespace = await readNamespace(context.cluster, name);
       if (namespace === undefined) return outcome;
       context.untargeted.notice(namespace);
-      visit = new Visit(context, namespace, await context.settings.read(), outcome);
-      if ((await attempt(visit)) === undefined) return outcome;
+      reconciliation = new Reconciliation(context, namespace, await context.settings.read(), outcome);
+      if ((await attempt(reconciliation)) === undefined) return outcome;
       if (attempts >= ATTEMPTS) throw new Error('the Namespace keeps changing; the next event or resync tries again');
     } catch (error) {
       if (!isStaleWrite(error) || attempts >= ATTEMPTS) {
@@ -53,15 +53,15 @@ export async function visitNamespace(
       }
       await backOff(context, attempts);
     } finally {
-      visit?.failed(visit.gatherer.failures);
+      reconciliation?.failed(reconciliation.reader.failures);
       needsAnotherRound ||= outcome.needsAnotherRound === true;
     }
   }
 }
 
 /** One attempt at one namespace. */
-export class Visit {
-  readonly gatherer: Gatherer;
+export class Reconciliation {
+  readonly reader: ClusterReader;
   /** Set by `mustWait`, where the attempt repeats writes that were undone. */
   private repeat: Repeat | undefined;
   private isCounted = false;
@@ -71,9 +71,9 @@ export class Visit {
     /** As it was read, or as this attempt last wrote it. */
     public namespace: Namespace,
     readonly settings: Settings,
-    readonly outcome: VisitOutcome,
+    readonly outcome: ReconcileOutcome,
   ) {
-    this.gatherer = new Gatherer(context, settings, namespace);
+    this.reader = new ClusterReader(context, settings, namespace);
   }
 
   /** Fails with 409 unless the Namespace is still as this attempt knows it. */
@@ -128,7 +128,7 @@ export class Visit {
     return true;
   }
 
-  wrote(written: Written): void {
+  wrote(written: WrittenValues): void {
     const isRepeat = this.repeat !== undefined && !this.isCounted;
     this.isCounted = true;
     this.context.contention.record(this.namespace.name, written, isRepeat, this.context.now().getTime());
@@ -153,6 +153,6 @@ export class Visit {
   }
 }
 
-function keysOf({ labels, annotations }: NamespacePatch): Written {
+function keysOf({ labels, annotations }: NamespacePatch): WrittenValues {
   return { ...labels, ...annotations };
 }

@@ -1,6 +1,6 @@
 // Turns what the evidence has kept into blockers.
 import { CUSTOM, groupOf, isCustom } from '../kube/kinds.js';
-import { isSame, type Named, type Owners } from '../kube/owners.js';
+import { isSame, type LocalObjectRef, type Owners } from '../kube/owners.js';
 import { formatMemory, type PodUsage } from '../kube/pod-metrics.js';
 import { isLimitFree } from '../kube/pod.js';
 import { formatQuantity, type Quantity } from '../kube/quantity.js';
@@ -20,7 +20,7 @@ export interface FoundBlocker extends Blocker {
   /** The existing pods that show it. */
   readonly pods: readonly string[];
   /** The workloads that make its pods, where it is named after the custom resource above them. */
-  readonly makers?: readonly Named[];
+  readonly makers?: readonly LocalObjectRef[];
 }
 
 export type Kept = Pick<
@@ -29,16 +29,16 @@ export type Kept = Pick<
 >;
 
 /** One object that shows a blocker. */
-export interface Sighting extends Pick<Blocker, 'reason' | 'container' | 'figures'> {
-  readonly in: Named & Partial<Kept>;
+export interface BlockerCause extends Pick<Blocker, 'reason' | 'container' | 'figures'> {
+  readonly in: LocalObjectRef & Partial<Kept>;
   readonly request?: Quantity;
   /** What else admit must leave alone for it. */
-  readonly maker?: Named | undefined;
+  readonly maker?: LocalObjectRef | undefined;
 }
 
 const limitOf = ({ limit }: Defaults): string => `the default limit is ${formatQuantity(limit)}`;
 
-export function refusedPods(workloads: readonly Kept[], defaults: Defaults, minor: number | undefined): Sighting[] {
+export function refusedPods(workloads: readonly Kept[], defaults: Defaults, minor: number | undefined): BlockerCause[] {
   return workloads.flatMap((workload) =>
     podBlockers(workload.pod, defaults, minor).map((cause) => ({
       ...cause,
@@ -48,7 +48,7 @@ export function refusedPods(workloads: readonly Kept[], defaults: Defaults, mino
   );
 }
 
-export function harmedPods(workloads: readonly Kept[], defaults: Defaults): Sighting[] {
+export function harmedPods(workloads: readonly Kept[], defaults: Defaults): BlockerCause[] {
   return workloads
     .filter(({ isMirror }) => !isMirror)
     .flatMap((each) =>
@@ -61,7 +61,7 @@ export function verticallyScaled(
   workloads: readonly Kept[],
   owners: Owners,
   defaults: Defaults,
-): Sighting[] {
+): BlockerCause[] {
   return autoscalers.flatMap((autoscaler) => {
     const seen = sightOf(autoscaler.spec.targetRef, workloads, owners).filter(({ isFragment }) => !isFragment);
     // A running pod's request may be the autoscaler's own doing, so pods count only where there is no template.
@@ -72,7 +72,7 @@ export function verticallyScaled(
   });
 }
 
-export function reportedRefusals(warnings: readonly Warning[], defaults: Defaults): Sighting[] {
+export function reportedRefusals(warnings: readonly Warning[], defaults: Defaults): BlockerCause[] {
   return warnings
     .filter(({ message }) => quotesRefusal(message, defaults.limit))
     .map(({ about, message }) => {
@@ -87,7 +87,7 @@ export function denialFigures(quote: string, defaults: Defaults): string {
 }
 
 /** What is in sight of a workload: its template, or the pods that name it or its top owner. */
-function sightOf(subject: Named, workloads: readonly Kept[], owners: Owners): Kept[] {
+function sightOf(subject: LocalObjectRef, workloads: readonly Kept[], owners: Owners): Kept[] {
   const workload = owners.workloadOf(subject);
   return workloads.filter(
     (each) => isSame(owners.workloadOf(each), workload) || isSame(owners.topOwnerOf(each), workload),
@@ -99,7 +99,7 @@ export function reportedDenials(
   workloads: readonly Kept[],
   owners: Owners,
   defaults: Defaults,
-): Sighting[] {
+): BlockerCause[] {
   return warnings.flatMap((warning) => {
     const quote = memoryDenialIn(warning);
     if (quote === undefined) return [];
@@ -114,13 +114,17 @@ export function reportedDenials(
 }
 
 /** Those on record whose workload would still get the default. */
-export function earlierBlockers(blockers: readonly Blocker[], workloads: readonly Kept[], owners: Owners): Sighting[] {
+export function earlierBlockers(
+  blockers: readonly Blocker[],
+  workloads: readonly Kept[],
+  owners: Owners,
+): BlockerCause[] {
   return blockers
     .filter((blocker) => mayGetDefault(blocker, workloads, owners))
     .map(({ kind, name, container, reason, figures }) => ({ in: { kind, name }, container, reason, figures }));
 }
 
-export function mayGetDefault(subject: Named, workloads: readonly Kept[], owners: Owners): boolean {
+export function mayGetDefault(subject: LocalObjectRef, workloads: readonly Kept[], owners: Owners): boolean {
   const seen = sightOf(subject, workloads, owners);
   // A built-in workload that is not in sight is gone. Of an operator's pods, only a whole one proves anything.
   const isUnknown = !isWorkloadKind(subject.kind) && seen.every(({ isFragment }) => isFragment);
@@ -132,14 +136,14 @@ export function scaledWorkloads(
   workloads: readonly Kept[],
   owners: Owners,
   { request }: Defaults,
-): Sighting[] {
+): BlockerCause[] {
   // The autoscaler cannot divide by a request of zero, so the target stays inert.
   if (request === 0n) return [];
   return targets.flatMap((target) =>
     sightOf(target.workload, workloads, owners)
       .filter(({ isFragment }) => !isFragment)
       .flatMap((workload) =>
-        unsizedContainers(workload.pod, target).map(({ name }): Sighting => ({
+        unsizedContainers(workload.pod, target).map(({ name }): BlockerCause => ({
           in: workload,
           container: name,
           reason: 'AutoscalerReadsRequest',
@@ -153,7 +157,7 @@ export function outgrownPods(
   usage: ReadonlyMap<string, PodUsage>,
   workloads: readonly Kept[],
   defaults: Defaults,
-): Sighting[] {
+): BlockerCause[] {
   // The default never reaches a static pod.
   const pods = workloads.filter(({ kind, isMirror, ended }) => kind === 'Pod' && !isMirror && ended === undefined);
   return pods.flatMap((workload) =>
@@ -162,7 +166,7 @@ export function outgrownPods(
         ({ name, memory }) =>
           memory >= defaults.limit && workload.pod.containers.some((each) => each.name === name && isLimitFree(each)),
       )
-      .map(({ name, memory }): Sighting => ({
+      .map(({ name, memory }): BlockerCause => ({
         in: workload,
         container: name,
         request: memory,
@@ -173,15 +177,15 @@ export function outgrownPods(
 }
 
 /** One blocker for each cause, under the name of its workload or of the custom resource that describes it. */
-export function toBlockers(all: readonly Sighting[], owners: Owners): FoundBlocker[] {
-  const placed = all.map((sighting) => ({
-    ...sighting,
-    top: owners.topOwnerOf(sighting.in),
-    workload: owners.workloadOf(sighting.in),
+export function toBlockers(all: readonly BlockerCause[], owners: Owners): FoundBlocker[] {
+  const placed = all.map((blockerCause) => ({
+    ...blockerCause,
+    top: owners.topOwnerOf(blockerCause.in),
+    workload: owners.workloadOf(blockerCause.in),
   }));
   const described = placed.filter((each) => each.in.path !== undefined && isSame(each.in, each.top));
   const predicted = placed.filter(({ reason }) => reason !== 'RejectedByDefault');
-  const sightings = placed
+  const blockerCauses = placed
     .filter(
       ({ reason, top, workload }) =>
         reason !== 'RejectedByDefault' ||
@@ -214,19 +218,26 @@ export function toBlockers(all: readonly Sighting[], owners: Owners): FoundBlock
         compareText(blockerKey(a), blockerKey(b)),
     );
   const blockers = new Map<string, Omit<FoundBlocker, 'pods'> & { pods: Set<string> }>();
-  for (const { pod, maker, ...sighting } of sightings) {
-    const blocker: NonNullable<ReturnType<typeof blockers.get>> = blockers.get(blockerKey(sighting)) ?? {
-      ...sighting,
+  for (const { pod, maker, ...blockerCause } of blockerCauses) {
+    const blocker: NonNullable<ReturnType<typeof blockers.get>> = blockers.get(blockerKey(blockerCause)) ?? {
+      ...blockerCause,
       pods: new Set(),
     };
     if (pod !== undefined) blocker.pods.add(pod);
-    blockers.set(blockerKey(sighting), maker ? { ...blocker, makers: [...(blocker.makers ?? []), maker] } : blocker);
+    blockers.set(
+      blockerKey(blockerCause),
+      maker ? { ...blocker, makers: [...(blocker.makers ?? []), maker] } : blocker,
+    );
   }
   return [...blockers.values()].map((blocker) => ({ ...blocker, pods: [...blocker.pods] }));
 }
 
 /** The top owner's field, where that is not the workload's own template. */
-export function whereToEdit({ path }: Partial<Kept>, workload: Named, top: Named): Pick<Blocker, 'owner' | 'path'> {
+export function whereToEdit(
+  { path }: Partial<Kept>,
+  workload: LocalObjectRef,
+  top: LocalObjectRef,
+): Pick<Blocker, 'owner' | 'path'> {
   if (path !== undefined && isSame(workload, top)) return { path };
   const kind = `${top.kind}.${groupOf(top.apiVersion ?? '')}`;
   const [[main] = []] = (isCustom(kind) && CUSTOM.get(kind)?.paths) || [];

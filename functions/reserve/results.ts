@@ -22,8 +22,8 @@ import {
   type ResultsPlan,
 } from '../../shared/core/reserve/results.js';
 import { recordEvent } from '../../shared/reconcile/record-event.js';
-import type { Reconciler, Survey } from '../../shared/reconcile/reconciler.js';
-import { RESERVE } from './declaration.js';
+import type { Reconciler, Resync } from '../../shared/reconcile/reconciler.js';
+import { RESERVE } from './spec.js';
 import { backOff, type Context } from '../../shared/reconcile/context.js';
 import { type Change, emptyOutcome, failedOutcome, type Outcome } from '../../shared/reconcile/outcome.js';
 import { deleteResults, involvedObjectOf, writeResults } from './write.js';
@@ -35,8 +35,8 @@ const ATTEMPTS = 5;
 const WARNINGS_AT_ONCE = 20;
 
 /** Keeps the ConfigMap of each annotated HelmRelease. */
-export function createKeeper(context: Context, readTypes: ReadTypes): Reconciler {
-  const keeper = new ResultsKeeper(context, readTypes);
+export function createResultsReconciler(context: Context, readTypes: ReadTypes): Reconciler {
+  const results = new ResultsReconciler(context, readTypes);
   return {
     ...RESERVE,
     keysFor({ kind, namespace, name }) {
@@ -44,22 +44,22 @@ export function createKeeper(context: Context, readTypes: ReadTypes): Reconciler
       const release = kind === 'HelmRelease' ? name : releaseNameOf(name);
       return release === undefined || resultsNameOf(release) === undefined ? [] : [`${namespace}/${release}`];
     },
-    findOutOfDate: (survey) => keeper.findOutOfDate(survey),
-    visit(_context, key) {
+    findOutOfDate: (resync) => results.findOutOfDate(resync),
+    reconcile(_context, key) {
       const [namespace = '', release = ''] = key.split('/');
-      return keeper.converge(namespace, release);
+      return results.converge(namespace, release);
     },
   };
 }
 
-class ResultsKeeper {
+class ResultsReconciler {
   constructor(
     private readonly context: Context,
     private readonly readTypes: ReadTypes,
   ) {}
 
   /** The lists only say where to look, so a settled cluster costs three requests however many releases it has. */
-  async findOutOfDate({ failures }: Survey): Promise<string[]> {
+  async findOutOfDate({ failures }: Resync): Promise<string[]> {
     const { cluster } = this.context;
     const labelSelector = Object.entries(RESULT_LABELS)
       .map((label) => label.join('='))
@@ -104,7 +104,7 @@ class ResultsKeeper {
           others.flatMap((each) => releaseSchema.safeParse(each).data ?? []),
           this.readTypes,
         );
-        return await this.carryOut(plan, namespace, name);
+        return await this.execute(plan, namespace, name);
       } catch (error) {
         if (!isStaleWrite(error) || attempt >= ATTEMPTS) return failedOutcome(error, namespace);
         await backOff(this.context, attempt);
@@ -112,7 +112,7 @@ class ResultsKeeper {
     }
   }
 
-  private async carryOut(plan: ResultsPlan, namespace: string, name: string): Promise<Outcome> {
+  private async execute(plan: ResultsPlan, namespace: string, name: string): Promise<Outcome> {
     const { cluster, log } = this.context;
     const changed = (action: Change['action'], reason: Change['reason'], message: string): Outcome => {
       log.info({ namespace, action, reason }, message);

@@ -1,9 +1,9 @@
 import { RESYNC } from '../../shared/reconcile/event.js';
-import type { Declaration } from '../../shared/reconcile/declaration.js';
+import type { FunctionSpec } from '../../shared/reconcile/function-spec.js';
 
-export const RESERVE: Declaration = {
+export const RESERVE: FunctionSpec = {
   name: 'reserve',
-  wakesOn: ['HelmRelease'],
+  watches: ['HelmRelease'],
   alsoTakes: ['ConfigMap', 'VirtualMachineClusterInstancetype'],
   resyncsOn: [RESYNC],
   rights: [
