@@ -90,12 +90,12 @@ describeOnServer('the package', {}, (world) => {
       const copy = await copyOfCheckout();
       symlinkSync(inCheckout('node_modules'), join(copy, 'node_modules'));
       const { version } = readJson(inCheckout('package.json'));
-      const fingerprint = `sha256:${'a'.repeat(64)}`;
+      const digest = `sha256:${'a'.repeat(64)}`;
       const flags = [
         '--image',
         'example.invalid/headroom',
         '--digest',
-        fingerprint,
+        digest,
         '--homepage',
         'https://example.invalid/h',
       ];
@@ -106,7 +106,7 @@ describeOnServer('the package', {}, (world) => {
       const release = join(copy, 'release');
       expect((await must('sha256sum', ['-c', 'SHA256SUMS'], release)).match(/OK/g)).toHaveLength(5);
       const rendered = await helm(['template', join(release, `headroom-${version}.tgz`)]);
-      expect(rendered.stdout).toContain(`example.invalid/headroom@${fingerprint}`);
+      expect(rendered.stdout).toContain(`example.invalid/headroom@${digest}`);
 
       // As krew does: check, unpack, and link.
       const [{ uri, sha256, bin }] = parse(readFileSync(join(release, 'headroom.krew.yaml'), 'utf8')).spec.platforms;

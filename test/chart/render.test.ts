@@ -23,7 +23,7 @@ const EVERYTHING = {
     tolerations: [{ operator: 'Exists' }],
     nodeSelector: { a: 'b' },
   },
-  image: { pullSecrets: ['pull'], fingerprint: `sha256:${'0'.repeat(64)}` },
+  image: { pullSecrets: ['pull'], digest: `sha256:${'0'.repeat(64)}` },
 };
 const MODES = Object.entries({
   default: {},

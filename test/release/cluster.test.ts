@@ -56,7 +56,7 @@ describeOnServer('the release', { crds }, (world) => {
         expect(after).toEqual({
           protected: ['protected', '24Gi'],
           pending: ['protected', '24Gi'],
-          fixed: ['protected', '24Gi'],
+          mended: ['protected', '24Gi'],
           lowered: ['protected', '24Gi'],
           blocked: ['held', undefined],
           foreign: ['foreign', undefined],

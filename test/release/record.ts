@@ -28,7 +28,7 @@ export function record(world) {
     await forgetEverything(world);
     const { IDENTITIES } = await import(inProduct('dist/core.js'));
     const { stateKey, ackKey, limitRange } = IDENTITIES[identity];
-    const cases = ['lowered', 'protected', 'blocked', 'fixed', 'foreign', 'invalid', 'pending'];
+    const cases = ['lowered', 'protected', 'blocked', 'mended', 'foreign', 'invalid', 'pending'];
     const names = Object.fromEntries(cases.map((name) => [name, `${identity}-${name}`]));
     const reconcile = async (...flags) => expect((await run(['reconcile', ...flags], world.env)).code).toBe(0);
 
@@ -38,7 +38,7 @@ export function record(world) {
     const settings = { identity, limit: '24Gi', request: '16Mi', namespaces: [`${identity}-*`] };
     const quotaIn = (name) => quota(name, 'theirs', { hard: { 'limits.memory': '1Ti' } });
     const staying = [workload('Deployment', names.blocked, 'big', OVERSIZED), quotaIn(names.foreign)];
-    const [blocker, policy] = [workload('Deployment', names.fixed, 'big', OVERSIZED), quotaIn(names.pending)];
+    const [blocker, policy] = [workload('Deployment', names.mended, 'big', OVERSIZED), quotaIn(names.pending)];
     const configMap = parse(await render({ settings }, '--show-only', 'templates/settings.yaml'));
     await world.apply(configMap, ...Object.values(names).map((name) => namespace(name)), ...staying, blocker, policy);
     await world.annotate(names.invalid, { [stateKey]: '{' });
