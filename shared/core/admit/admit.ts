@@ -60,7 +60,7 @@ export function decideAdmission(input: AdmitInput): Admission | undefined {
   const treated =
     defaults && !isWithheld
       ? draft.attempt('memory', (container) =>
-          withPerPodDefault(container, input.pod, defaults, ourLimits, isAutoscaled),
+          withPerPodDefault(container, input.pod, defaults, { injected: ourLimits, isEstimate: isAutoscaled }),
         )
       : [];
   const defaulted = isWithheld ? [] : [...new Set([...earlier, ...treated])];

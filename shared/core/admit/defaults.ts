@@ -11,8 +11,7 @@ export function withPerPodDefault(
   container: Container,
   pod: PodSpec,
   defaults: Defaults,
-  injected: readonly Quantity[],
-  isEstimate = false,
+  { injected = [], isEstimate = false }: { injected?: readonly Quantity[]; isEstimate?: boolean } = {},
 ): Container {
   const request = container.requests.memory;
   const limit = container.limits.memory;

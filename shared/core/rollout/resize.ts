@@ -33,7 +33,7 @@ export function resizePatch({ pod, defaults, isPerPod }: ActionStep): object {
     pod.stored.containers
       .filter((each) => isPerPod && each.role === role && isLimitFree(each))
       .map((each) => {
-        const { requests, limits } = withPerPodDefault(each, pod.stored, defaults, []);
+        const { requests, limits } = withPerPodDefault(each, pod.stored, defaults);
         const spelled = ({ memory }: Container['limits']): object => ({
           memory: memory === undefined ? memory : formatQuantity(memory),
         });
