@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readNamespace } from '../../shared/cluster/read.js';
 import { patchNamespace } from '../../shared/cluster/write.js';
-import { stalledIn } from '../../shared/core/protect/apply-steps.js';
+import { stalledIn } from '../../shared/core/protect/pending.js';
 import { statusOf } from '../../shared/core/kube/identity.js';
 import { readAck, readState, tokenOf } from '../../shared/core/protect/state.js';
 import type { Context } from '../../shared/reconcile/context.js';

@@ -1,5 +1,6 @@
 import type { Failure } from '../../shared/cluster/failure.js';
-import type { Action, Change, Outcome } from '../../shared/reconcile/outcome.js';
+import type { Change, Outcome } from '../../shared/reconcile/outcome.js';
+import type { Action } from '../../shared/core/protect/steps.js';
 import { compareText, count } from '../../shared/core/base/text.js';
 import { table } from './table.js';
 import { print, printable, type Style, tell } from './terminal.js';

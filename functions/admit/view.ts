@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import { isRefusal } from '../../shared/cluster/api-error.js';
 import { type Cluster, type KubeObject, listAll, type Query } from '../../shared/cluster/cluster.js';
 import { listAndWatch } from '../../shared/cluster/list-and-watch.js';
 import { parseObject, readNamespace } from '../../shared/cluster/read.js';
@@ -71,8 +70,6 @@ export class ClusterView {
     (object) => osImageSchema.safeParse(object).data?.status.nodeInfo.osImage ?? '',
     (object) => ({ metadata: {}, ...osImageSchema.safeParse(object).data }),
   );
-  /** The roles of an earlier release do not grant them. */
-  private areQuotasForbidden = false;
   private readonly storedSettings = new Store((object) => storedSettingsIn(object).settings);
   private readonly lookups = new Map<string, Promise<Governed | undefined>>();
   private areNodesSafe = false;
@@ -84,7 +81,7 @@ export class ClusterView {
 
   /** The settings and the nodes are not waited for, since reading them may not be allowed. */
   get isSynced(): boolean {
-    return this.namespaces.isSynced && this.limitRanges.isSynced && (this.quotas.isSynced || this.areQuotasForbidden);
+    return this.namespaces.isSynced && this.limitRanges.isSynced && this.quotas.isSynced;
   }
 
   /** Undefined where there is no such namespace. Throws while the cluster's settings are invalid. */
@@ -134,10 +131,7 @@ export class ClusterView {
           onChange: ({ type, object }) => (store.update(object, type !== 'DELETED'), judgeNodes(kind)),
           onError: (error) => {
             metrics.setWatchUp(kind, false);
-            if (kind !== 'ResourceQuota' || !isRefusal(error))
-              return log.warn({ kind }, `${messageOf(error)}; retrying`);
-            if (!this.areQuotasForbidden) log.warn({ kind }, `${messageOf(error)}; until then, ratios ignore quotas`);
-            this.areQuotasForbidden = true;
+            log.warn({ kind }, `${messageOf(error)}; retrying`);
           },
         },
         signal,

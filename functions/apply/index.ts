@@ -1,16 +1,15 @@
-import { STATUS_LABEL } from '../../shared/core/kube/identity.js';
 import { findOurs } from '../../shared/core/kube/limit-range.js';
-import { namespaceSchema } from '../../shared/core/kube/objects.js';
 import { decideApply } from '../../shared/core/protect/apply.js';
 import { scopeOf } from '../../shared/core/protect/assess.js';
-import { readScan } from '../../shared/core/protect/scan.js';
 import { isExcluded, targetingByRule } from '../../shared/core/protect/targets.js';
 import { isDisabled } from '../../shared/core/settings/settings.js';
-import type { ObjectEvent } from '../../shared/reconcile/event.js';
-import type { Reconciler, Resync } from '../../shared/reconcile/reconciler.js';
+import type { Reconciler } from '../../shared/reconcile/reconciler.js';
 import { type Reconciliation, reconcileNamespace } from '../../shared/reconcile/reconciliation.js';
 import { APPLY } from './spec.js';
-import { execute } from './write.js';
+import { findOutOfDate } from './resync.js';
+import { isUrgent } from './filter.js';
+import { applySteps, needsRecheck } from '../../shared/core/protect/apply-steps.js';
+import { execute } from '../../shared/reconcile/execute.js';
 
 /** Keeps our LimitRange in each targeted namespace, or withholds it. */
 export const apply: Reconciler = {
@@ -22,15 +21,6 @@ export const apply: Reconciler = {
   reconcile: (context, name, inDoubt) =>
     reconcileNamespace(context, name, (reconciliation) => applyToNamespace(reconciliation, inDoubt)),
 };
-
-/** Any policy may be a foreign one. A Namespace is urgent unless it is seen to have no blocker on record. */
-function isUrgent({ kind, object }: ObjectEvent): boolean {
-  const namespace = kind === 'Namespace' ? namespaceSchema.safeParse(object).data : undefined;
-  return (
-    namespace === undefined ||
-    Boolean(readScan(namespace)?.blockers.length && namespace.labels[STATUS_LABEL] !== 'held')
-  );
-}
 
 async function applyToNamespace(
   reconciliation: Reconciliation,
@@ -54,18 +44,8 @@ async function applyToNamespace(
   // What scan records depends on the status, and on whether a default with other values stays.
   reconciliation.outcome.needsAnotherRound =
     scope.standing !== undefined || (plan !== undefined && plan.status !== 'protected');
-  return plan && execute(plan, scope, reconciliation);
-}
-
-async function findOutOfDate(resync: Resync): Promise<string[]> {
-  const reader = await resync.reader();
-  const { settings } = reader;
-  if (isDisabled(settings)) return [];
-  const [scopes, policies] = await Promise.all([reader.scopes(), reader.policies()]);
-  return scopes
-    .filter(({ namespace, targeting, isInScope }) => {
-      const input = { ...policies.of(namespace.name), namespace, settings, inDoubt: targeting === 'unknown' };
-      return isInScope && (policies.gaps.length > 0 || decideApply({ ...input, newHoldId: 'new' }) !== undefined);
-    })
-    .map(({ namespace }) => namespace.name);
+  const steps = plan === undefined ? [] : applySteps(plan, scope);
+  await execute(steps, reconciliation);
+  const mustCheck = needsRecheck(steps) && !reconciliation.outcome.retryAfter;
+  return mustCheck && (await reconciliation.isOutdated()) ? 'again' : undefined;
 }

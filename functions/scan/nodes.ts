@@ -1,11 +1,12 @@
 import type { Failure } from '../../shared/cluster/failure.js';
-import { LIMIT_LABEL } from '../../shared/core/kube/identity.js';
 import { unsafeTalosIn } from '../../shared/core/kube/talos.js';
 import type { Assessment } from '../../shared/core/protect/assess.js';
 import { type Unchecked, unchecked } from '../../shared/core/protect/extra-evidence.js';
-import { readScan } from '../../shared/core/protect/scan.js';
+import { readScan, type ScanInput } from '../../shared/core/protect/scan.js';
 import { acceptsUnsafeTalos, type Settings } from '../../shared/core/settings/settings.js';
-import type { Context } from '../../shared/reconcile/context.js';
+import { type Context, logOnce } from '../../shared/reconcile/context.js';
+import { type Reconciliation } from '../../shared/reconcile/reconciliation.js';
+import { hasDefault } from '../../shared/core/protect/observe.js';
 
 export interface TalosCheck {
   /** As `ScanInput` takes it. */
@@ -22,9 +23,22 @@ export async function checkTalos(context: Context, settings: Settings): Promise<
 }
 
 /** The list is long, so it is read only before a first default, and where a resync has seen a change. */
-export function needsTalosCheck({ namespace, ours, findings }: Assessment, { lastSeen }: Context): boolean {
-  if (ours === undefined && !(LIMIT_LABEL in namespace.labels)) return true;
+function needsTalosCheck({ namespace, ours, findings }: Assessment, { lastSeen }: Context): boolean {
+  if (!hasDefault(namespace, ours)) return true;
   const isWithdrawing = ours !== undefined && findings.blockers.length > 0;
   const recorded = readScan(namespace)?.unsafeTalos ?? null;
   return !isWithdrawing && lastSeen.unsafeTalos !== undefined && lastSeen.unsafeTalos !== recorded;
+}
+
+export async function withTalos(
+  assessment: Assessment,
+  reconciliation: Reconciliation,
+): Promise<Assessment & ScanInput> {
+  const { context, settings } = reconciliation;
+  const check: TalosCheck = needsTalosCheck(assessment, context) ? await checkTalos(context, settings) : {};
+  logOnce(check.unchecked ? [check.unchecked] : [], context);
+  if (check.failure === undefined) return { ...assessment, unsafeTalos: check.unsafeTalos };
+  reconciliation.failed([{ ...check.failure, message: `the scan is partial: ${check.failure.message}` }]);
+  const { findings } = assessment;
+  return { ...assessment, findings: { ...findings, gaps: [...findings.gaps, check.failure.message] } };
 }

@@ -16,6 +16,7 @@ import type { Log } from '../telemetry/log.js';
 import { Contention } from './contention.js';
 import type { SettingsSource } from './settings-source.js';
 import { sharedRead } from './work-queue.js';
+import { type Unchecked } from '../core/protect/extra-evidence.js';
 
 /** Everything impure that a function needs. */
 export interface Context extends Sources {
@@ -72,4 +73,12 @@ export function createContext(cluster: Cluster, settings: SettingsSource, log: L
 /** Waits before another attempt, longer each time. */
 export function backOff(context: Context, attempt: number): Promise<void> {
   return context.pause(8 * 2 ** attempt);
+}
+
+/** Says once for each kind that it cannot be read. */
+export function logOnce(unchecked: readonly Unchecked[], { log, loggedUnchecked }: Context): void {
+  for (const { kind, message } of unchecked) {
+    if (!loggedUnchecked.has(kind)) log.info({ kind }, message);
+    loggedUnchecked.add(kind);
+  }
 }

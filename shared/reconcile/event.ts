@@ -46,19 +46,29 @@ const bodySchema = z
 export function objectEventOf(event: IncomingEvent): ObjectEvent | undefined {
   const [, mode, verb] = API_SERVER_EVENT.exec(event.type) ?? [];
   if (mode === undefined) return undefined;
-  const isComplete = event.kind !== undefined && event.name !== undefined && event.namespace !== undefined;
-  const body = isComplete ? {} : bodySchema.parse(event.data);
-  const kind = knownKind(event.kind ?? body.kind, event.apiversion ?? body.apiVersion);
+  const { apiVersion, name = '', ...named } = namesIn(event);
+  const kind = knownKind(named.kind, apiVersion);
   if (kind === undefined) return undefined;
-  const name = event.name ?? body.metadata?.name ?? body.name ?? '';
-  const namespaceName = event.namespace ?? body.metadata?.namespace ?? body.namespace ?? '';
-  const namespace = kind === 'Namespace' ? name : infoOf(kind).namespaced ? namespaceName : undefined;
-  if (namespace !== undefined && !isNamespaceName(namespace)) return undefined;
+  const isInNamespace = kind === 'Namespace' || infoOf(kind).namespaced;
+  const namespace = kind === 'Namespace' ? name : isInNamespace ? (named.namespace ?? '') : '';
+  if (isInNamespace && !isNamespaceName(namespace)) return undefined;
+  return { kind, name, namespace, object: mode === 'resource' ? event.data : undefined, isUpdate: verb === 'update' };
+}
+
+/** From the event's extensions. The body is read only for what they lack. */
+function namesIn({
+  apiversion,
+  kind,
+  name,
+  namespace,
+  data,
+}: IncomingEvent): Omit<z.infer<typeof bodySchema>, 'metadata'> {
+  const isComplete = kind !== undefined && name !== undefined && namespace !== undefined;
+  const { metadata = {}, ...body } = isComplete ? {} : bodySchema.parse(data);
   return {
-    kind,
-    name,
-    namespace: namespace ?? '',
-    object: mode === 'resource' ? event.data : undefined,
-    isUpdate: verb === 'update',
+    apiVersion: apiversion ?? body.apiVersion,
+    kind: kind ?? body.kind,
+    name: name ?? metadata.name ?? body.name,
+    namespace: namespace ?? metadata.namespace ?? body.namespace,
   };
 }

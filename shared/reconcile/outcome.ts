@@ -1,26 +1,13 @@
 import { type Failure, failureOf } from '../cluster/failure.js';
-import type { Status } from '../core/kube/identity.js';
 import type { Explanation, Reason } from '../core/protect/reasons.js';
 import type { Log } from '../telemetry/log.js';
-
-/** What was written. docs/events.md explains each. */
-export type Action =
-  | Status
-  | 'scanned'
-  | 'created'
-  | 'repaired'
-  | 'withdrawn'
-  | 'recorded'
-  | 'refused'
-  | 'retired'
-  | 'reserved'
-  | 'removed';
+import { type Action } from '../core/protect/steps.js';
 
 export type ReserveReason = 'Calculated' | 'InvalidNodeGroup' | 'NotRequested';
 
 export interface Change extends Explanation<Reason | ReserveReason> {
   readonly namespace: string;
-  readonly action: Action;
+  readonly action: Action | 'reserved' | 'removed';
 }
 
 export interface Reply {

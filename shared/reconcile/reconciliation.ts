@@ -11,7 +11,8 @@ import type { Explanation, Notice } from '../core/protect/reasons.js';
 import type { Settings } from '../core/settings/settings.js';
 import type { Repeat, WrittenValues } from './contention.js';
 import { backOff, type Context } from './context.js';
-import type { Action, Change } from './outcome.js';
+import type { Change } from './outcome.js';
+import type { Action } from '../core/protect/steps.js';
 import type { ReconcileOutcome } from './reconciler.js';
 import { recordEvent } from './record-event.js';
 
@@ -80,6 +81,12 @@ export class Reconciliation {
   async patch(patch: NamespacePatch): Promise<void> {
     this.namespace = await patchNamespace(this.context.cluster, this.namespace, patch);
     this.wrote(keysOf(patch));
+  }
+
+  /** Whether someone else has written to the Namespace since. */
+  async isOutdated(): Promise<boolean> {
+    const latest = await readNamespace(this.context.cluster, this.namespace.name);
+    return latest?.resourceVersion !== this.namespace.resourceVersion;
   }
 
   async withdraw(ours: LimitRange): Promise<void> {

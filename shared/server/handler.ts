@@ -1,3 +1,4 @@
+import { CloudEvent, HTTP } from 'cloudevents';
 import { describeFailure } from '../cluster/failure.js';
 import { InputError, messageOf } from '../core/base/errors.js';
 import { type HttpResponse, type MessageHandler, textResponse } from './message.js';
@@ -41,8 +42,7 @@ export function createMessageHandler(handler: EventHandler, log: Log, metrics?: 
       return Promise.resolve(observe(failedOutcome(error)));
     }
   };
-  const answer = (outcomes: readonly Outcome[]): HttpResponse | Promise<HttpResponse> =>
-    answerFor(mergeOutcomes(outcomes), log);
+  const answer = (outcomes: readonly Outcome[]): HttpResponse => responseFor(mergeOutcomes(outcomes), log);
   return (message) => {
     try {
       return Promise.all(decodeEvents(message).map(handle)).then(answer);
@@ -55,7 +55,7 @@ export function createMessageHandler(handler: EventHandler, log: Log, metrics?: 
   };
 }
 
-function answerFor(outcome: Outcome, log: Log): HttpResponse | Promise<HttpResponse> {
+function responseFor(outcome: Outcome, log: Log): HttpResponse {
   const { changes, failures, replies } = outcome;
   if (failures.length > 0) {
     logFailures(outcome, log);
@@ -65,15 +65,14 @@ function answerFor(outcome: Outcome, log: Log): HttpResponse | Promise<HttpRespo
     const answer = textResponse(isRetryable(outcome) ? 503 : 500, text);
     return { ...answer, headers: { ...answer.headers, [OUTCOME_HEADER]: labelOf(outcome) } };
   }
-  if (replies !== undefined) return eventAnswer(replies);
+  if (replies !== undefined) return eventResponse(replies);
   if (changes.length === 0) return NOTHING;
   const data = changes.map(({ namespace, action, reason }) => ({ namespace, action, reason }));
-  return eventAnswer([{ type: CHANGED, data }]);
+  return eventResponse([{ type: CHANGED, data }]);
 }
 
 /** Built from scratch: an extension copied from the request could match the Trigger that delivered it. */
-async function eventAnswer(replies: readonly Reply[]): Promise<HttpResponse> {
-  const { CloudEvent, HTTP } = await import('./cloudevents.js');
+function eventResponse(replies: readonly Reply[]): HttpResponse {
   const events = replies.map(
     ({ type, data }) => new CloudEvent({ type, data, source: '/headroom', datacontenttype: 'application/json' }),
   );

@@ -33,17 +33,6 @@ describeOnServer("the webhook's server", {}, (world) => {
     },
   );
 
-  it('works without the right to list quotas, and says so once', async () => {
-    const name = await labelled();
-    const fault = world.tap.fail(/resourcequotas/, 403);
-    const server = await startAdmit(world);
-    expect(patchIn(await server.client.send('POST', '/admit', reviewOf(pod(name, 'p'))))[0].value.limits).toEqual({
-      memory: '32Gi',
-    });
-    await expect.poll(() => fault.hits).toBeGreaterThan(3);
-    expect(server.output.match(/cannot list resourcequotas/g)).toHaveLength(1);
-  });
-
   it('refuses what is no review, and allows what it cannot judge', async () => {
     const name = await labelled();
     const server = await startAdmit(world);

@@ -161,7 +161,7 @@ describeOnServer('extra evidence', {}, (world) => {
     },
   );
 
-  it('the roles of release 0.1.0 still protect, withdraw and clean up, and say once what they cannot read', async () => {
+  it('an account that may read no extra evidence still protects, withdraws and cleans up, and says so once', async () => {
     await world.apply(namespace('headroom'), ...load('roles'));
     const KUBECONFIG = world.plane.writeKubeconfig(
       { token: await tokenOf(world, 'headroom-functions') },

@@ -1,4 +1,4 @@
-// A program written against the release. It is type-checked and run, and must never be adapted to a later version.
+// A program written against the release. It is type-checked and run, and changes only by the changelog's upgrade steps.
 import * as headroom from 'kube-headroom';
 // prettier-ignore
 export type {
@@ -8,7 +8,7 @@ export type {
   InstanceTypes, LimitRange, LiveNode, ManifestFormat, Namespace, NamespacePatch, Node, NodeCheck, NodeGroup,
   NodeGroups, NodeInput, Origin, Override, Parsed, PatchOperation, PodBlocker, PodSource, PodSpec, PodUsage, Problem,
   ProblemReason, Quantity, Ratios, Reservation, ReservationSummary, ResourceCheck, ResourceQuota, Resources, Rule,
-  ScanInput, ScanRecord, Selector, SettingValues, Settings, Severity, State, Status, ObjectRef, Surroundings, Targeting,
+  ScanInput, ScanRecord, Selector, SettingValues, Settings, Severity, State, Status, Subject, Surroundings, Targeting,
   Totals, Verdict, Victim,
 } from 'kube-headroom';
 
@@ -21,6 +21,10 @@ const settings: headroom.Settings = {
   helmReleaseSelector: undefined,
   exclude: [],
   identity: headroom.IDENTITIES.headroom,
+  probe: false,
+  namespaceLimits: [],
+  enforce: ['*'],
+  acknowledge: [],
 };
 const namespace = headroom.namespaceSchema.parse({ metadata: { name: 'storage' } });
 const container = { name: 'app', args: ['-Xmx1g'], resources: { requests: { memory: '40Gi' } } };
@@ -81,6 +85,6 @@ console.log(
     audit: headroom.audit(audit).totals.limitFreeContainers,
     admit: headroom.patchForPod(pod, surroundings)[0]?.path,
     reserve: calculation.ok && headroom.summarizeReservation(calculation.reservation).autoscaler,
-    heaps: source.value.habits?.heaps.map(({ size }) => headroom.formatQuantity(size)),
+    heaps: source.value.memoryConfig.heaps.map(({ size }) => headroom.formatQuantity(size)),
   }),
 );

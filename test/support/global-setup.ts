@@ -10,10 +10,7 @@ export default function setup(project) {
   project.provide('binaries', need(CONTROL_PLANE, 'a real API server'));
   if (process.env.NODE_TESTS) return;
   project.provide('helm', need(HELM, 'the Helm chart')?.helm ?? null);
-  project.provide(
-    'promtool',
-    locatePromtool() ?? skip('the alerts and the dashboard', 'Put promtool on PATH.'),
-  );
+  project.provide('promtool', locatePromtool() ?? skip('the alerts and the dashboard', 'Put promtool on PATH.'));
   const hasReference = existsSync(inCheckout('../shared/vectors'));
   if (!hasReference) skip("other projects' data", 'Put the reference folder at ../shared, beside this checkout.');
   project.provide('hasReference', hasReference);

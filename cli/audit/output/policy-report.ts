@@ -1,4 +1,5 @@
-import type { AuditedWorkload, AuditReport, Finding, Severity, ObjectRef } from '../../../shared/core/audit/index.js';
+import type { AuditedWorkload, AuditReport, Finding, Severity } from '../../../shared/core/audit/index.js';
+import type { ObjectRef } from '../../../shared/core/kube/object-ref.js';
 import { groupBy } from '../../../shared/core/base/group-by.js';
 import { MANAGED_BY_LABEL } from '../../../shared/core/kube/identity.js';
 import { infoOf, knownKind } from '../../../shared/core/kube/kinds.js';

@@ -5,7 +5,7 @@
 
 {{/* knative or deployment. */}}
 {{- define "headroom.mode" -}}
-{{- $mode := .Values.mode | default "auto" -}}
+{{- $mode := .Values.mode -}}
 {{- if eq $mode "auto" -}}
 {{- $mode = "knative" -}}
 {{- range $api, $kind := dict "serving.knative.dev/v1" "Service" "sources.knative.dev/v1" "ApiServerSource" -}}
@@ -18,7 +18,7 @@
 
 {{/* What feeds the Knative Services: apiserver or watch. Empty where there are none. */}}
 {{- define "headroom.source" -}}
-{{- if eq (include "headroom.mode" .) "knative" }}{{ .Values.knative.source | default "apiserver" }}{{ end -}}
+{{- if eq (include "headroom.mode" .) "knative" }}{{ .Values.knative.source }}{{ end -}}
 {{- end -}}
 
 {{- define "headroom.hasBroker" -}}
@@ -41,7 +41,7 @@ reserve: [reserve]
 
 {{/* The account of the Job that reconciles after an install or a change. Empty where there is no such Job. */}}
 {{- define "headroom.reconcileAccount" -}}
-{{- if and (eq (include "headroom.source" .) "apiserver") (dig "reconcileJob" true .Values.knative) -}}
+{{- if and (eq (include "headroom.source" .) "apiserver") .Values.knative.reconcileJob -}}
 {{- empty .Values.knative.combined | ternary "reconcile" "functions" -}}
 {{- end -}}
 {{- end -}}

@@ -19,7 +19,7 @@
 {{- $apiVersion := printf "%s/%s" $kind.group . -}}
 {{- if $root.Capabilities.APIVersions.Has (printf "%s/%s" $apiVersion $kind.kind) }}{{ $served = append $served $apiVersion }}{{ end -}}
 {{- end -}}
-{{- if and $served (dig "custom" "enabled" true $root.Values.sources) }}{{ first $served }}{{ end -}}
+{{- if and $served $root.Values.sources.custom.enabled }}{{ first $served }}{{ end -}}
 {{- else if or (not $kind.source) (include "headroom.hasSource" (list $root $kind.source (printf "%s/%s" $kind.apiVersion $kind.kind))) -}}
 {{- $kind.apiVersion -}}
 {{- end -}}

@@ -1,7 +1,7 @@
 {{- if .Values.monitoring.alerts }}
 {{- $unprotectedFor := .Values.monitoring.unprotectedFor }}
 {{- /* "helm upgrade --reuse-values" brings no new defaults. */}}
-{{- $uncoveredFor := .Values.monitoring.uncoveredFor | default "24h" }}
+{{- $uncoveredFor := .Values.monitoring.uncoveredFor }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule

@@ -1,11 +1,12 @@
-export { audit, type AuditInput, parsePodSource, type PodSource } from './released.js';
+export { audit, type AuditInput } from './audit.js';
+export { parsePodSource, type PodSource } from '../analysis/pod-source.js';
 export { type Autoscaler, autoscalerSchema } from '../protect/vertical-autoscaler.js';
 export { hasMemoryMax } from '../kube/cgroup.js';
 export { type Finding, type Origin, type Rule, RULES, SEVERITIES, type Severity } from './findings/rules.js';
 export type { Forecast } from '../analysis/forecast.js';
 export { type Node, nodeSchema } from '../kube/node.js';
 export type { AuditedNamespace, AuditedNode, AuditedWorkload, AuditReport, Gap, Totals } from './report.js';
-export type { ObjectRef } from '../kube/object-ref.js';
+export type { ObjectRef as Subject } from '../kube/object-ref.js';
 export { type PodUsage, podUsageSchema } from '../kube/pod-metrics.js';
 export { type Verdict, VERDICTS } from './verdict.js';
 export type { Victim } from '../analysis/victims.js';

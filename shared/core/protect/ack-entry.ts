@@ -24,7 +24,7 @@ export function soleLowering({ hold, lastLimit: from }: State): Lowering | undef
 export function matchingEntry(state: State, { acknowledge, limit }: Settings): AckEntry | undefined {
   const { hold, lastLimit } = state;
   if (hold !== undefined && parseQuantity(hold.target) !== limit) return undefined;
-  return acknowledge?.find(({ text, lowering }) =>
+  return acknowledge.find(({ text, lowering }) =>
     lowering === undefined
       ? hold !== undefined && acknowledges(text, hold)
       : lowering.from === lastLimit &&
@@ -34,7 +34,7 @@ export function matchingEntry(state: State, { acknowledge, limit }: Settings): A
 }
 
 export function entryFor(namespace: Namespace, settings: Settings, ours: LimitRange | undefined): AckEntry | undefined {
-  if (!settings.acknowledge?.length) return undefined;
+  if (settings.acknowledge.length === 0) return undefined;
   const state = effectiveState(namespace, settings.identity, { id: 'new', target: formatQuantity(settings.limit) });
   return state.ok ? matchingEntry(withStandingLimit(state.value, ours), settings) : undefined;
 }

@@ -1,22 +1,71 @@
-// The word "protected" must wait for the LimitRange, and go when that cannot be written.
+// The order in which apply's plan is written.
 import { type Identity, LIMIT_LABEL, STATUS_LABEL } from '../kube/identity.js';
 import { changesOnly, type Namespace, type NamespacePatch } from '../kube/objects.js';
 import type { ApplyPlan } from './apply.js';
-import { type Explanation, parseExplanation } from './reasons.js';
-import { readState, stateAnnotation } from './state.js';
-
-/** The Namespace writes around the write of the LimitRange. */
-export interface Steps {
-  readonly before: NamespacePatch | undefined;
-  readonly after: NamespacePatch | undefined;
-}
+import { type Scope } from './assess.js';
+import { stalledIn, withStalled } from './pending.js';
+import { patching, recording, reporting, type Step } from './steps.js';
 
 const NO_KEYS: NamespacePatch = { labels: {}, annotations: {} };
 
-export function stepsOf(plan: ApplyPlan, namespace: Namespace, identity: Identity): Steps {
+export function applySteps(plan: ApplyPlan, scope: Scope): Step[] {
+  const { patch, limitRange, notices } = plan;
+  const newStatus = patch?.labels[STATUS_LABEL] === undefined ? undefined : plan.status;
+  const refusal = notices.find(({ reason }) => reason === 'AcknowledgementRefused');
+  const refused = refusal ? reporting('refused', refusal) : [];
+  if (limitRange === undefined) {
+    const action = newStatus ?? (refusal ? undefined : 'recorded');
+    return [
+      { kind: 'yield', patch },
+      ...patching(patch),
+      ...refused,
+      ...reporting(action, plan),
+      ...recording(notices),
+    ];
+  }
+  if (limitRange !== 'delete') return providing(plan, scope, refused, reporting(newStatus, plan));
+  if (scope.ours === undefined) return [];
+  return [
+    ...patching(patch, { limitRange: scope.ours, explanation: plan }),
+    ...refused,
+    ...reporting(newStatus, plan),
+    { kind: 'withdraw', limitRange: scope.ours },
+    ...reporting(newStatus ? undefined : 'withdrawn', plan),
+    ...recording(notices),
+  ];
+}
+
+/** A hold may begin or end while the LimitRange is on its way. A later patch of the Namespace would notice that. */
+export function needsRecheck(steps: readonly Step[]): boolean {
+  const last = steps.findLast(({ kind }) => kind === 'patch' || kind === 'ensure' || kind === 'withdraw');
+  return last !== undefined && last.kind !== 'patch';
+}
+
+function providing(plan: ApplyPlan, { namespace, settings, ours }: Scope, refused: Step[], newStatus: Step[]): Step[] {
+  const { before, after } = patchesAround(plan, namespace, settings.identity);
+  const status = namespace.labels[STATUS_LABEL];
+  const isAlone = status !== undefined && status !== 'held';
+  return [
+    { kind: 'yield', patch: plan.patch, defaults: settings },
+    ...patching(before),
+    ...refused,
+    ...recording(plan.notices.filter(({ type }) => type === 'Warning')),
+    { kind: 'ensure', defaults: settings, current: ours },
+    ...reporting(isAlone ? (ours === undefined ? 'created' : 'repaired') : undefined, plan),
+    ...patching(after),
+    ...newStatus,
+    ...recording(plan.notices.filter(({ type }) => type === 'Normal')),
+  ];
+}
+
+/** The word "protected" must wait for the LimitRange. */
+function patchesAround(
+  plan: ApplyPlan,
+  namespace: Namespace,
+  identity: Identity,
+): Record<'before' | 'after', NamespacePatch | undefined> {
   const { patch = NO_KEYS, limitRange } = plan;
-  const waitsForLimitRange = limitRange === 'create' || (limitRange === 'repair' && STATUS_LABEL in patch.labels);
-  if (!waitsForLimitRange) return { before: plan.patch, after: undefined };
+  if (limitRange === 'repair' && !(STATUS_LABEL in patch.labels)) return { before: plan.patch, after: undefined };
 
   // Per-pod defaults that are on already follow the limit at once. They are not switched on before the status.
   const limit = LIMIT_LABEL in namespace.labels ? patch.labels[LIMIT_LABEL] : undefined;
@@ -33,32 +82,6 @@ export function stepsOf(plan: ApplyPlan, namespace: Namespace, identity: Identit
       annotations: stalled === undefined ? {} : { [identity.stateKey]: next.annotations[identity.stateKey] ?? null },
     },
   };
-}
-
-/** Why our LimitRange could not be written, if that is on record. */
-export function stalledIn(namespace: Namespace, identity: Identity): Explanation | undefined {
-  const state = readState(namespace, identity);
-  const text = state.ok ? state.value.stalled : undefined;
-  return text === undefined ? undefined : parseExplanation(text, 'WriteRefused');
-}
-
-/** Marks the namespace `pending`, for this cause if there is one. Undefined when that is on record already. */
-export function decidePending(
-  namespace: Namespace,
-  identity: Identity,
-  cause?: Explanation,
-): NamespacePatch | undefined {
-  const isNews = cause !== undefined && cause.reason !== stalledIn(namespace, identity)?.reason;
-  return changesOnly(namespace, {
-    labels: { [STATUS_LABEL]: 'pending' },
-    annotations: isNews ? withStalled(namespace, identity, cause) : {},
-  });
-}
-
-function withStalled(namespace: Namespace, identity: Identity, cause: Explanation): Record<string, string> {
-  const state = readState(namespace, identity);
-  const stalled = `${cause.reason}: ${cause.message.slice(0, 1000)}`;
-  return state.ok ? stateAnnotation(namespace, identity, { ...state.value, stalled }) : {};
 }
 
 function withKeys(keys: Namespace['annotations'], patch: NamespacePatch['annotations']): Record<string, string> {

@@ -40,7 +40,7 @@ export interface ApplyInput extends Policies {
   readonly newHoldId: string;
 }
 
-/** Written in this order: the patch, the LimitRange, the notices. `stepsOf` holds back the word `protected`. */
+/** What to write. `applySteps` gives the order. */
 export interface ApplyPlan extends Explanation {
   /** Undefined when the status stays as it is. */
   readonly status: Status | undefined;

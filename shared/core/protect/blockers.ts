@@ -43,7 +43,7 @@ export interface Blocker {
   readonly name: string;
   readonly container?: string;
   readonly reason: BlockerReason;
-  /** Such as "it requests 40Gi; the default limit is 32Gi". Absent from what release 0.1.0 recorded. */
+  /** Such as "it requests 40Gi; the default limit is 32Gi". A stored scan may lack it. */
   readonly figures?: string;
   /** The custom resource that makes this workload, such as "Prometheus main". */
   readonly owner?: string;

@@ -3,6 +3,8 @@ import { defaultsOf, type LimitRange } from '../kube/limit-range.js';
 import { changesOnly, type Namespace, type NamespacePatch } from '../kube/objects.js';
 import { formatQuantity } from '../kube/quantity.js';
 import { effectiveState, stateAnnotation, withStandingLimit } from './state.js';
+import { type Explanation } from './reasons.js';
+import { patching, recording, reporting, type Step } from './steps.js';
 
 export interface CleanupInput {
   readonly namespace: Namespace;
@@ -30,6 +32,32 @@ export function decideCleanup(input: CleanupInput): CleanupPlan | undefined {
   });
   const deletesLimitRange = ours !== undefined && ours.metadata.deletionTimestamp === undefined;
   return patch === undefined && !deletesLimitRange ? undefined : { patch, deletesLimitRange };
+}
+
+const CAUSES = {
+  Requested: '"headroom cleanup --all" was run',
+  Disabled: 'Headroom is disabled (the limit is 0)',
+  NotTargeted: 'the namespace is no longer targeted',
+};
+
+function explain(reason: keyof typeof CAUSES, purge: boolean): Explanation {
+  const state = purge ? 'The state is forgotten too.' : 'Running pods keep their limits, and any hold stays on record.';
+  return { reason, message: `The default is removed: ${CAUSES[reason]}. ${state}` };
+}
+
+export function cleanupSteps(input: CleanupInput, reason: keyof typeof CAUSES): Step[] {
+  const plan = decideCleanup(input);
+  if (plan === undefined) return [];
+  const { patch } = plan;
+  const explanation = explain(reason, input.purge);
+  const report = reporting('retired', explanation);
+  const events = recording(STATUS_LABEL in input.namespace.labels ? [{ type: 'Normal', ...explanation }] : []);
+  const limitRange = plan.deletesLimitRange ? input.ours : undefined;
+  if (limitRange === undefined) return [{ kind: 'yield', patch }, ...patching(patch), ...report, ...events];
+  const withdrawal: Step = { kind: 'withdraw', limitRange };
+  if (patch === undefined) return [withdrawal, ...report, ...events];
+  const orElse = { limitRange, explanation, isEmergency: reason === 'Requested' };
+  return [...patching(patch, orElse), ...report, withdrawal, ...events];
 }
 
 function lastLimitRecord({ namespace, identity, ours, newHoldId }: CleanupInput): NamespacePatch['annotations'] {

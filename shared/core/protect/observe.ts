@@ -19,7 +19,12 @@ export interface ObservedInput extends Policies {
 
 /** The Talos versions that keep a namespace from its first default. One that stands, in either form, stays. */
 export function unsafeTalosFor(namespace: Namespace, ours: LimitRange | undefined): string | undefined {
-  return ours === undefined && !(LIMIT_LABEL in namespace.labels) ? readScan(namespace)?.unsafeTalos : undefined;
+  return hasDefault(namespace, ours) ? undefined : readScan(namespace)?.unsafeTalos;
+}
+
+/** From our LimitRange or from admit. */
+export function hasDefault(namespace: Namespace, ours: LimitRange | undefined): boolean {
+  return ours !== undefined || LIMIT_LABEL in namespace.labels;
 }
 
 /** The status that enforcing would give an observed namespace, and a clause that says why. */

@@ -149,7 +149,7 @@ function stillBlocked(previous: ScanRecord | undefined, input: ScanInput, isUnhe
 
 /** An entry that has done its work stays on record while it is in the settings, which saves a write. */
 function spentEntry(previous: ScanRecord | undefined, settings: Settings): string | undefined {
-  const isListed = isScanFor(previous, settings) && settings.acknowledge?.some(({ text }) => text === previous.entry);
+  const isListed = isScanFor(previous, settings) && settings.acknowledge.some(({ text }) => text === previous.entry);
   return isListed ? previous.entry : undefined;
 }
 

@@ -1,5 +1,5 @@
 import type { FoundBlocker } from './evidence.js';
-import { stalledIn } from './apply-steps.js';
+import { stalledIn } from './pending.js';
 import { type Blocked, blockedAmong } from './blocked.js';
 import { type Blocker, plainBlocker } from './blockers.js';
 import type { Reason } from './reasons.js';

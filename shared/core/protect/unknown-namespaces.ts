@@ -13,8 +13,8 @@ export interface UnknownNamespace {
 export function unknownNamespaces(settings: Settings, existing: readonly string[]): UnknownNamespace[] {
   const named = [
     [SETTINGS.namespaces, settings.namespaces],
-    [SETTINGS.enforce, settings.enforce ?? []],
-    [SETTINGS.namespaceLimits, settings.namespaceLimits?.map(({ pattern }) => pattern) ?? []],
+    [SETTINGS.enforce, settings.enforce],
+    [SETTINGS.namespaceLimits, settings.namespaceLimits.map(({ pattern }) => pattern)],
   ] as const;
   return named.flatMap(([{ flag }, patterns]) =>
     [...new Set(patterns)]

@@ -50,7 +50,7 @@ const MAX_PROBLEM_LENGTH = 1000;
 
 const NO_GROUPS = 'spec.values has no nodeGroups, and neither valuesFrom nor the chart is read; add them there';
 const HALF_KNOWN = 'the autoscaler needs both memory and cpu, so it gets no annotations; give both, or instanceType';
-/** Release 0.1.0 ended its Talos patch with this. An upgrade leaves that result alone, since a change may replace nodes. */
+/** A stored Talos patch may end with this. It is left alone, since a change may replace nodes. */
 const RELEASED_TALOS_TAIL = '      enforceNodeAllocatable:\n        - pods\n';
 
 export function decideResults(input: ResultsInput): ResultsPlan {

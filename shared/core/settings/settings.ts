@@ -23,12 +23,12 @@ export interface Settings extends Defaults {
   readonly exclude: readonly string[];
   readonly identity: Identity;
   /** Whether to ask the server, by dry runs, what it makes of a pod with the default, where this account may. */
-  readonly probe?: boolean;
+  readonly probe: boolean;
   /** The first match wins. */
-  readonly namespaceLimits?: readonly NamespaceLimit[];
-  /** A targeted namespace that matches none of these is only observed. Absent, it is all. */
-  readonly enforce?: readonly string[];
-  readonly acknowledge?: readonly AckEntry[];
+  readonly namespaceLimits: readonly NamespaceLimit[];
+  /** A targeted namespace that matches none of these is only observed. */
+  readonly enforce: readonly string[];
+  readonly acknowledge: readonly AckEntry[];
   /** Keys of the settings ConfigMap that look like settings and are none. With any, what was meant is unknown. */
   readonly unknownKeys?: readonly string[];
 }
@@ -109,7 +109,7 @@ export function parseSettings(values: SettingValues = {}): Settings {
         `${formatQuantity(settings.limit)}; lower the request or raise the limit`,
     );
   }
-  const unfit = settings.namespaceLimits?.find(({ limit, request = settings.request }) => request > limit);
+  const unfit = settings.namespaceLimits.find(({ limit, request = settings.request }) => request > limit);
   if (unfit !== undefined) {
     throw new InputError(
       `in the entry ${quote(formatNamespaceLimit(unfit))} of ${titleOf('namespaceLimits')}, the request ` +
@@ -169,7 +169,7 @@ export function isDisabled(settings: Settings): boolean {
 
 export function namespaceLimitFor(settings: Settings, namespace: string): NamespaceLimit | undefined {
   return isEnabled(settings)
-    ? settings.namespaceLimits?.find(({ pattern }) => matchesGlob(pattern, namespace))
+    ? settings.namespaceLimits.find(({ pattern }) => matchesGlob(pattern, namespace))
     : undefined;
 }
 
@@ -180,10 +180,10 @@ export function settingsIn(settings: Settings, namespace: string): Settings {
 }
 
 export function isEnforced({ enforce }: Settings, namespace: string): boolean {
-  return enforce?.some((pattern) => matchesGlob(pattern, namespace)) ?? true;
+  return enforce.some((pattern) => matchesGlob(pattern, namespace));
 }
 
-export function acceptsUnsafeTalos({ acknowledge = [] }: Settings): boolean {
+export function acceptsUnsafeTalos({ acknowledge }: Settings): boolean {
   return acknowledge.some(({ text }) => text === UNSAFE_TALOS);
 }
 
@@ -195,10 +195,10 @@ export function formatSettings(
 ): Readonly<Record<Exclude<SettingName, OptionalName>, string> & Partial<Record<OptionalName, string>>> {
   const list = (patterns: readonly string[]): string => [...new Set(patterns)].sort().join(',');
   const optional: [OptionalName, string][] = [
-    ['probe', String(settings.probe ?? false)],
-    ['namespaceLimits', settings.namespaceLimits?.map(formatNamespaceLimit).join(',') ?? ''],
-    ['enforce', list(settings.enforce ?? ['*']) || ','],
-    ['acknowledge', list(settings.acknowledge?.map(({ text }) => text) ?? [])],
+    ['probe', String(settings.probe)],
+    ['namespaceLimits', settings.namespaceLimits.map(formatNamespaceLimit).join(',')],
+    ['enforce', list(settings.enforce) || ','],
+    ['acknowledge', list(settings.acknowledge.map(({ text }) => text))],
   ];
   return {
     limit: formatQuantity(settings.limit),

@@ -1,0 +1,47 @@
+import { SCAN_ANNOTATION } from '../kube/identity.js';
+import type { Assessment } from './assess.js';
+import { describeBlocker, describeUnsafeTalos } from './explain.js';
+import { hasDefault } from './observe.js';
+import type { Explanation, Notice } from './reasons.js';
+import { decideScan, formatScan, mustForgetScan, readScan, type ScanInput, type ScanRecord } from './scan.js';
+import { patching, recording, reporting, type Step } from './steps.js';
+
+const DROPPED: Explanation = { reason: 'AwaitingScan', message: 'The scan was partial, so the last is dropped.' };
+
+export function scanSteps(assessment: Assessment & ScanInput): Step[] {
+  const record = decideScan(assessment);
+  const patch = { labels: {}, annotations: { [SCAN_ANNOTATION]: record === undefined ? null : formatScan(record) } };
+  if (record === undefined)
+    return mustForgetScan(assessment) ? [...patching(patch), ...reporting('scanned', DROPPED)] : [];
+
+  const { ours, standingBlockers: blockers, defaultMayStand } = assessment;
+  // apply can never learn of a blocker that cannot be recorded.
+  const orElse =
+    ours !== undefined && blockers.length > 0
+      ? { limitRange: ours, explanation: explain({ blockers, more: 0 }) }
+      : undefined;
+  const leadsToWithdrawal = record.blockers.length > 0 && defaultMayStand;
+  return [
+    ...(leadsToWithdrawal ? [] : [{ kind: 'yield', patch } as const]),
+    ...patching(patch, orElse),
+    ...reporting('scanned', explain(record)),
+    ...recording(talosWarning(assessment, record)),
+  ];
+}
+
+/** Once, when it comes on record. Where there is no default yet, apply says why it gives none. */
+function talosWarning({ namespace, ours }: Assessment, { unsafeTalos }: ScanRecord): Notice[] {
+  if (unsafeTalos === undefined || readScan(namespace)?.unsafeTalos || !hasDefault(namespace, ours)) return [];
+  return [
+    { type: 'Warning', reason: 'UnsafeTalos', message: `The default stays, but ${describeUnsafeTalos(unsafeTalos)}.` },
+  ];
+}
+
+function explain({ blockers: [first, ...others], more }: Pick<ScanRecord, 'blockers' | 'more'>): Explanation {
+  if (first === undefined) return { reason: 'NoBlockers', message: 'The scan found no blocker.' };
+  const rest = others.length + more;
+  return {
+    reason: first.reason,
+    message: `The scan found that ${describeBlocker(first)}${rest > 0 ? `, and ${rest} more` : ''}.`,
+  };
+}
