@@ -1,11 +1,10 @@
 import type { Failure } from '../../shared/cluster/failure.js';
 import type { Change, Outcome } from '../../shared/reconcile/outcome.js';
-import type { Action } from '../../shared/core/protect/steps.js';
 import { compareText, count } from '../../shared/core/base/text.js';
 import { table } from './table.js';
 import { print, printable, type Style, tell } from './terminal.js';
 
-export const STATUS_STYLES: Readonly<Partial<Record<Action | 'disabled', Style>>> = {
+export const STATUS_STYLES: Readonly<Partial<Record<Change['action'] | 'disabled', Style>>> = {
   protected: 'green',
   held: 'yellow',
   foreign: 'yellow',

@@ -4,9 +4,11 @@ import { addCommonOptions, type CommonFlags, examples } from '../common/options.
 import { printChanges, reportFailures, sortedChanges } from '../output/outcome.js';
 import { print, printable, printJson, tell } from '../output/terminal.js';
 import { count } from '../../shared/core/base/text.js';
-import { coverageLine, readOverview, tally, whyEmpty } from '../common/overview.js';
+import { coverageLine, type Overview, readOverview, tally, whyEmpty } from '../common/overview.js';
 import { runPass, passTargetFor } from '../common/pass.js';
 import { withCluster } from '../common/session.js';
+import { type Outcome } from '../../shared/reconcile/outcome.js';
+import { type Settings } from '../../shared/core/settings/settings.js';
 
 interface Flags extends CommonFlags {
   readonly dryRun?: boolean;
@@ -55,12 +57,17 @@ function reconcile(flags: Flags): Promise<void> {
         unknownNamespaces: overview?.unknownNamespaces,
       });
     }
-    printChanges(outcome);
-    const changed = count(new Set(outcome.changes.map(({ namespace }) => namespace)).size, 'namespace');
-    print(flags.dryRun ? `Dry run: ${changed} would change. Nothing was written.` : `${changed} changed.`);
-    if (overview?.namespaces.length)
-      print(printable(`${flags.dryRun ? 'Afterwards' : 'Now'}: ${tally(overview.namespaces)}.`));
-    else if (overview !== undefined && failures.length === 0) print(whyEmpty(target.settings.last));
-    if (overview?.coverage?.pods) print(coverageLine(overview));
+    printSummary(outcome, overview, target.settings.last, flags.dryRun);
   });
+}
+
+function printSummary(outcome: Outcome, overview: Overview | undefined, settings: Settings, dryRun = false): void {
+  printChanges(outcome);
+  const changed = count(new Set(outcome.changes.map(({ namespace }) => namespace)).size, 'namespace');
+  print(dryRun ? `Dry run: ${changed} would change. Nothing was written.` : `${changed} changed.`);
+  if (overview === undefined) return;
+  if (overview.namespaces.length > 0)
+    print(printable(`${dryRun ? 'Afterwards' : 'Now'}: ${tally(overview.namespaces)}.`));
+  else if (outcome.failures.length === 0) print(whyEmpty(settings));
+  if (overview.coverage?.pods) print(coverageLine(overview));
 }

@@ -66,11 +66,7 @@ function rollout(names: readonly string[], flags: Flags): Promise<void> {
     if (plan.namespaces === 0) tell(whyEmpty(await settings()));
     const actions = plan.steps.filter(isAction).length;
     if (actions > 0) for (const warning of plan.warnings) tell(`warning: ${warning}`);
-    if (plan.missingRights.length > 0) {
-      const lack = `this account may not ${plan.missingRights.join('; ')}`;
-      if (!dryRun) throw new Error(`${lack}. Nothing was changed.`);
-      tell(`warning: ${lack}. The API server has not confirmed this plan.`);
-    }
+    checkRights(plan, dryRun);
     const lines = planLines(plan.steps).join('\n');
     const isIdle = dryRun || actions === 0;
     if (lines !== '' && flags.output !== 'json') print(lines);
@@ -137,4 +133,11 @@ function parseReasons(text: string, earlier: readonly IncludableReason[] = []): 
     throw new InvalidArgumentError(`${quote(word)} cannot be included. Use ${INCLUDABLE_REASONS.join(', ')}.`);
   });
   return [...earlier, ...reasons];
+}
+
+function checkRights({ missingRights }: Plan, dryRun: boolean): void {
+  if (missingRights.length === 0) return;
+  const lack = `this account may not ${missingRights.join('; ')}`;
+  if (!dryRun) throw new Error(`${lack}. Nothing was changed.`);
+  tell(`warning: ${lack}. The API server has not confirmed this plan.`);
 }

@@ -125,23 +125,28 @@ export class Run {
       }
       if (step.action !== planned.action && step.action !== 'resize')
         return notRun(`by now it takes the action ${step.action}, which was not in the plan`);
-      const overlap = this.bounds.pause === 0 ? 0 : overlapFor(step);
-      try {
-        await this.lease.renew();
-        await begin(this.clients, step, overlap);
-      } catch (error) {
-        const isRefused = step.action === 'evict' && error instanceof ApiError && error.code === 429;
-        if (isRefused && (isLast || this.blocked.has(dryRunKey(step, 'evict')))) return this.giveUp(step, error);
-        if (isLast || !(isRefused || isStaleWrite(error))) throw error;
-        this.waiting(messageOf(error));
-        continue;
-      }
-      const outcome = await finish(this.clients, step, this.bounds.timeout + overlap, (why) => this.waiting(why));
-      if (overlap > 0)
-        await this.clients.actions.endOverlap({ namespace: step.pod.namespace, name: step.workload.name });
-      return outcome;
+      const outcome = await this.attempt(step, isLast);
+      if (outcome !== undefined) return outcome;
     } while (await this.wait(RETRY_SECONDS));
     return notRun('the run was stopped');
+  }
+
+  /** Undefined where the step could not begin, and is worth another try. */
+  private async attempt(step: ActionStep, isLast: boolean): Promise<Outcome | undefined> {
+    const overlap = this.bounds.pause === 0 ? 0 : overlapFor(step);
+    try {
+      await this.lease.renew();
+      await begin(this.clients, step, overlap);
+    } catch (error) {
+      const isRefused = step.action === 'evict' && error instanceof ApiError && error.code === 429;
+      if (isRefused && (isLast || this.blocked.has(dryRunKey(step, 'evict')))) return this.giveUp(step, error);
+      if (isLast || !(isRefused || isStaleWrite(error))) throw error;
+      this.waiting(messageOf(error));
+      return undefined;
+    }
+    const outcome = await finish(this.clients, step, this.bounds.timeout + overlap, (why) => this.waiting(why));
+    if (overlap > 0) await this.clients.actions.endOverlap({ namespace: step.pod.namespace, name: step.workload.name });
+    return outcome;
   }
 
   private giveUp(step: ActionStep, { detail }: ApiError): Outcome {

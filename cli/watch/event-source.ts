@@ -70,9 +70,9 @@ export async function runEventSource(options: EventSourceOptions, signal: AbortS
     const whole = changeEvent(apiServer, kind, change);
     const event = isListed && change.type === 'DELETED' ? asReference(whole) : whole;
     options.record?.(event, isSent);
-    const { name = '', namespace = kind === 'Namespace' ? name : `/${kind}` } = change.object.metadata;
-    for (const [index, { outbox }] of isSent ? routes.entries() : [])
-      if (forms[index]) outbox.add(namespace, forms[index] === 'reference' ? asReference(event) : event);
+    if (!isSent) return;
+    for (const [index, { outbox }] of routes.entries())
+      if (forms[index]) outbox.add(laneOf(kind, change), forms[index] === 'reference' ? asReference(event) : event);
   };
 
   /** Sends what a list shows to have changed since the filters last heard of a kind, so that no resync is needed. */
@@ -166,4 +166,10 @@ export async function runEventSource(options: EventSourceOptions, signal: AbortS
   clearInterval(timer);
   await Promise.all([latestResync, ...watches.values()]);
   await Promise.all(routes.map((route) => route.drained()));
+}
+
+/** The events of one namespace are sent in their order. */
+function laneOf(kind: Kind, { object }: WatchEvent): string {
+  const { name = '', namespace } = object.metadata;
+  return namespace ?? (kind === 'Namespace' ? name : `/${kind}`);
 }

@@ -1,4 +1,3 @@
-import pMap from 'p-map';
 import { summarize } from '../../shared/core/protect/event-filter.js';
 import { isEvidenceKind } from '../../shared/core/protect/evidence.js';
 import { isDisabled } from '../../shared/core/settings/settings.js';

@@ -150,11 +150,7 @@ export class ClusterReader {
     const reading: EvidenceReading =
       read.length === 0 ? { failures: [], unchecked: [] } : await this.sources.readEvidence(byName);
     const failedLists = [...reading.failures];
-    for (const { scope, evidence } of read) {
-      evidence.isUnmeasured = reading.metricsOutage !== undefined;
-      if (evidence.isUnmeasured && awaitsLowering(scope))
-        evidence.addGap(`a lower limit needs the pods' use: ${reading.metricsOutage}`);
-    }
+    for (const { scope, evidence } of read) noteOutage(reading.metricsOutage, scope, evidence);
     if (!this.isOursKnown) for (const { evidence } of read) evidence.addGap(OURS_UNKNOWN);
     const addGaps = (): void => {
       for (const { namespace = '', message } of failedLists) byName.get(namespace)?.addGap(message);
@@ -189,6 +185,12 @@ export class ClusterReader {
   private report(failures: readonly Failure[], prefix = ''): void {
     this.failures.push(...failures.map((failure) => ({ ...failure, message: prefix + failure.message })));
   }
+}
+
+function noteOutage(metricsOutage: string | undefined, scope: Scope, evidence: Evidence): void {
+  evidence.isUnmeasured = metricsOutage !== undefined;
+  if (evidence.isUnmeasured && awaitsLowering(scope))
+    evidence.addGap(`a lower limit needs the pods' use: ${metricsOutage}`);
 }
 
 const PARALLEL_PROBES = 4;

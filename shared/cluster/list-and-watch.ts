@@ -38,6 +38,7 @@ export async function listAndWatch(
   let listedAt = 0;
   let knownAbsent = false;
   let hasHeard = true;
+  let setbacks = 0;
   // One signal usually ends many watches.
   setMaxListeners(0, signal);
 
@@ -52,25 +53,31 @@ export async function listAndWatch(
   const isAhead = async (): Promise<boolean> =>
     Number((await listForWatch(cluster, kind, { ...handlers, onPage: undefined })).version) < Number(version);
 
-  for (let setbacks = 0; !signal.aborted; setbacks++) {
+  const mustSync = async (): Promise<boolean> => {
+    // A healthy stream has a bookmark every minute, so a silent one is suspect.
+    const isOld = relistSeconds < Infinity && (!hasHeard || Date.now() - listedAt >= relistSeconds * 1000);
+    return version === undefined || isOld || (changesOnly === true && !hasHeard && (await isAhead()));
+  };
+  const follow = async (from: string): Promise<void> => {
+    let isOpen = false;
+    for await (const event of cluster.watch(kind, query, from, signal)) {
+      if (event.type !== 'BOOKMARK') await handlers.onChange(event);
+      if (isOpen) [hasHeard, setbacks] = [true, 0];
+      else handlers.onWatching?.();
+      [version, isOpen] = [event.object.metadata.resourceVersion, true];
+    }
+  };
+
+  for (; !signal.aborted; setbacks++) {
     const started = Date.now();
     try {
-      // A healthy stream has a bookmark every minute, so a silent one is suspect.
-      const isOld = relistSeconds < Infinity && (!hasHeard || started - listedAt >= relistSeconds * 1000);
-      if (version === undefined || isOld || (changesOnly && !hasHeard && (await isAhead()))) await sync();
+      if (await mustSync()) await sync();
       hasHeard = false;
-      let isOpen = false;
-      for await (const event of version === undefined ? [] : cluster.watch(kind, query, version, signal)) {
-        if (event.type !== 'BOOKMARK') await handlers.onChange(event);
-        if (isOpen) [hasHeard, setbacks] = [true, 0];
-        else handlers.onWatching?.();
-        [version, isOpen] = [event.object.metadata.resourceVersion, true];
-      }
+      if (version !== undefined) await follow(version);
     } catch (error) {
       // 504 is a version from the future, where the server notices that.
-      const hasExpired = version !== undefined && [404, 410, 504].some((code) => hasCode(error, code));
-      if (hasExpired) version = undefined;
-      if (!hasExpired && !signal.aborted) handlers.onError(error);
+      if (version !== undefined && [404, 410, 504].some((code) => hasCode(error, code))) version = undefined;
+      else if (!signal.aborted) handlers.onError(error);
       hasHeard = false;
     }
     if (Date.now() - started > HEALTHY_STREAM_MS) setbacks = 0;

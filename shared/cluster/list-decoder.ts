@@ -40,24 +40,24 @@ export class ListDecoder {
       else if (this.place === 'item') this.itemParts.push(chunk.subarray(from, at));
       [this.place, from] = [place, at];
     };
-    for (let at = this.nextBracket(chunk, this.skip); at < chunk.length; at = this.nextBracket(chunk, at + 1)) {
-      const { place } = this;
-      if (chunk[at] === OPEN_BRACE || chunk[at] === OPEN_BRACKET) {
-        const depth = this.depth++;
-        if (depth === IN_LIST && chunk[at] === OPEN_BRACKET) moveTo('between items', at + 1);
-        else if (depth === IN_ITEMS && place === 'between items') moveTo('item', at);
-        else if (depth === IN_METADATA && place === 'item' && this.skipsValueAt(chunk, from, at))
-          moveTo('managedFields', at + 1);
-      } else {
-        const depth = --this.depth;
-        if (depth === IN_LIST && place === 'between items') moveTo('envelope', at);
-        else if (depth === IN_METADATA && place === 'managedFields') moveTo('item', at);
-        else if (depth === IN_ITEMS && place === 'item') {
-          moveTo('between items', at + 1);
-          items.push(Buffer.concat(this.itemParts).toString());
-          this.itemParts = [];
-        }
+    const open = (at: number, depth: number): void => {
+      if (depth === IN_LIST && chunk[at] === OPEN_BRACKET) moveTo('between items', at + 1);
+      else if (depth === IN_ITEMS && this.place === 'between items') moveTo('item', at);
+      else if (depth === IN_METADATA && this.place === 'item' && this.skipsValueAt(chunk, from, at))
+        moveTo('managedFields', at + 1);
+    };
+    const close = (at: number, depth: number): void => {
+      if (depth === IN_LIST && this.place === 'between items') moveTo('envelope', at);
+      else if (depth === IN_METADATA && this.place === 'managedFields') moveTo('item', at);
+      else if (depth === IN_ITEMS && this.place === 'item') {
+        moveTo('between items', at + 1);
+        items.push(Buffer.concat(this.itemParts).toString());
+        this.itemParts = [];
       }
+    };
+    for (let at = this.nextBracket(chunk, this.skip); at < chunk.length; at = this.nextBracket(chunk, at + 1)) {
+      if (chunk[at] === OPEN_BRACE || chunk[at] === OPEN_BRACKET) open(at, this.depth++);
+      else close(at, --this.depth);
     }
     moveTo(this.place, chunk.length);
     return items;

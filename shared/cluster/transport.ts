@@ -82,39 +82,43 @@ export class Transport {
       const started = performance.now();
       let exchange: Exchange | undefined;
       let code = 0;
-      let retryInSeconds: number | undefined;
+      let retryInSeconds = 0;
       try {
         exchange = this.send(request, credentials);
         const response = await exchange.response;
         code = response.statusCode ?? 0;
         if (!request.isQuiet) this.reportWarnings(response);
-        const chunks: AsyncIterable<Buffer, void, undefined> = decompressed(response);
         if (code >= 200 && code < 300) {
+          const chunks: AsyncIterable<Buffer, void, undefined> = decompressed(response);
           yield Buffer.alloc(0);
           return yield* chunks;
         }
-        const body = await text(chunks);
-        if (code !== 429 || !request.reportsBusy) retryInSeconds = this.retryDelay(response, attempt, credentials);
-        if (retryInSeconds === undefined) throw new ApiError(request.call, code, describeAnswer(response, body));
+        retryInSeconds = await this.delayAfterRefusal(request, response, attempt, credentials);
       } catch (error) {
-        if (error instanceof ApiError || exchange === undefined) throw error;
         // The server may close an idle connection just as it is used. Our writes are conditional, so repeating is safe.
-        if (code !== 0 || !exchange.hitStaleConnection() || attempt >= ATTEMPTS) {
-          const advice = 'check that the API server is up and that the kubeconfig points at it';
-          throw new ApiError(
-            request.call,
-            0,
-            `no answer from ${credentials.server.origin} (${exchange.explain(error)}); ${advice}`,
-          );
-        }
+        const isWorthRepeating = code === 0 && attempt < ATTEMPTS && exchange?.hitStaleConnection();
+        if (!isWorthRepeating) throw failureOf(error, request, exchange, credentials);
       } finally {
         exchange?.finish();
         release?.();
         this.options.observe?.(request.call, code, (performance.now() - started) / 1000);
       }
-      if (retryInSeconds)
-        await sleep(retryInSeconds * 1000 * (1 + Math.random() / 4), undefined, { signal: request.signal });
+      await pauseFor(retryInSeconds, request);
     }
+  }
+
+  /** Throws where the request is not to be repeated. */
+  private async delayAfterRefusal(
+    request: Request,
+    response: IncomingMessage,
+    attempt: number,
+    credentials: Credentials,
+  ): Promise<number> {
+    const { statusCode: code = 0 } = response;
+    const body = await text(decompressed(response));
+    const seconds = code === 429 && request.reportsBusy ? undefined : this.retryDelay(response, attempt, credentials);
+    if (seconds === undefined) throw new ApiError(request.call, code, describeAnswer(response, body));
+    return seconds;
   }
 
   close(): void {
@@ -205,6 +209,21 @@ export class Transport {
       },
     };
   }
+}
+
+async function pauseFor(seconds: number, { signal }: Request): Promise<void> {
+  if (seconds > 0) await sleep(seconds * 1000 * (1 + Math.random() / 4), undefined, { signal });
+}
+
+function failureOf(
+  error: unknown,
+  { call }: Request,
+  exchange: Exchange | undefined,
+  { server }: Credentials,
+): unknown {
+  if (error instanceof ApiError || exchange === undefined) return error;
+  const advice = 'check that the API server is up and that the kubeconfig points at it';
+  return new ApiError(call, 0, `no answer from ${server.origin} (${exchange.explain(error)}); ${advice}`);
 }
 
 interface Exchange {

@@ -21,20 +21,24 @@ export async function execute(steps: readonly Step[], reconciliation: Reconcilia
   }
 }
 
-function take(step: Step, reconciliation: Reconciliation): Promise<'stop' | void> | void {
+async function take(step: Step, reconciliation: Reconciliation): Promise<'stop' | undefined> {
   switch (step.kind) {
     case 'yield':
       return yieldToOthers(step, reconciliation);
     case 'patch':
       return patchNamespace(step, reconciliation);
     case 'ensure':
-      return ensureLimitRange(step, reconciliation);
+      await ensureLimitRange(step, reconciliation);
+      return;
     case 'withdraw':
-      return reconciliation.withdraw(step.limitRange);
+      await reconciliation.withdraw(step.limitRange);
+      return;
     case 'report':
-      return reconciliation.changed(step.action, step.explanation);
+      reconciliation.changed(step.action, step.explanation);
+      return;
     case 'event':
-      return reconciliation.recordEvent(step.notice);
+      await reconciliation.recordEvent(step.notice);
+      return;
   }
 }
 
@@ -43,7 +47,7 @@ const keyOf = ({ limit, request }: Defaults): string => `${limit} ${request}`;
 async function yieldToOthers(
   { patch, defaults }: StepOf<'yield'>,
   reconciliation: Reconciliation,
-): Promise<'stop' | void> {
+): Promise<'stop' | undefined> {
   if (!(await reconciliation.mustWait(patch, defaults && keyOf(defaults)))) return;
   if (defaults !== undefined) await markPending(reconciliation, CONTESTED);
   return 'stop';
@@ -52,7 +56,7 @@ async function yieldToOthers(
 async function patchNamespace(
   { patch, orElse }: StepOf<'patch'>,
   reconciliation: Reconciliation,
-): Promise<'stop' | void> {
+): Promise<'stop' | undefined> {
   try {
     await reconciliation.patch(patch);
   } catch (error) {

@@ -108,11 +108,7 @@ function load(
       if (message !== undefined) problems.push({ file: manifest.file, line: manifest.lineOf(['kind']), message });
       continue;
     }
-    const object = toObject(kind, manifest, manifest.namespace ?? defaultNamespace);
-    const objection = object.ok ? snapshot.addChecked(kind, object.value) : object.problem;
-    const { name = '', namespace = '' } = object.ok ? object.value.metadata : {};
-    const subject = { namespace, kind: nameOf(kind), name };
-    const problem = objection === undefined ? undefined : problemIn(manifest, objection);
+    const { subject, problem } = addTo(snapshot, kind, manifest, defaultNamespace);
     if (problem === undefined) remember(loaded, subject, manifest, onNotice);
     else if (isEncrypted(manifest)) encrypted.set(manifest.file, manifest);
     else if (substitutes && problem.message.includes('${')) unfilled.push(withVariable(subject, problem));
@@ -120,6 +116,19 @@ function load(
   }
   const stillUnfilled = unfilled.filter((each) => !loaded.has(objectKey(each)));
   return { loaded, hidden: [...[...encrypted.values()].map(encryptedFile), ...stillUnfilled] };
+}
+
+function addTo(
+  snapshot: Snapshot,
+  kind: Kind,
+  manifest: Placed,
+  defaultNamespace: string,
+): { subject: ObjectRef; problem: FileProblem | undefined } {
+  const object = toObject(kind, manifest, manifest.namespace ?? defaultNamespace);
+  const objection = object.ok ? snapshot.addChecked(kind, object.value) : object.problem;
+  const { name = '', namespace = '' } = object.ok ? object.value.metadata : {};
+  const problem = objection === undefined ? undefined : problemIn(manifest, objection);
+  return { subject: { namespace, kind: nameOf(kind), name }, problem };
 }
 
 /** For a custom resource outside the table, where its spec holds a pod template or a memory request. */

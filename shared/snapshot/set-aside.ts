@@ -17,16 +17,22 @@ const TEST_HOOKS = ['test', 'test-success', 'test-failure'];
 /** Why a manifest is skipped, if it is. */
 export function reasonToSkip(manifest: Manifest): string | undefined {
   const { kind, value } = manifest;
-  const { name, uid, annotations } = isRecord(value.metadata) ? value.metadata : {};
+  const metadata = isRecord(value.metadata) ? value.metadata : {};
+  const { name } = metadata;
   if (kind === 'Namespace' && typeof name === 'string' && !isNamespaceName(name) && !isEncrypted(manifest))
     return `skipped, since ${quote(name)} is a placeholder and not the name of a namespace`;
   if (kind.startsWith('ENC[') && !('spec' in value || 'items' in value))
     return 'skipped, since it is encrypted and has no spec, so it holds no workload';
+  return (kind === 'Pod' || kind === 'Job') && isHelmTest(metadata)
+    ? 'skipped, since only "helm test" runs it'
+    : undefined;
+}
+
+function isHelmTest({ uid, annotations }: Readonly<Record<string, unknown>>): boolean {
   // With a UID it comes from a cluster, where it really runs.
-  const hooks =
-    annotations && !uid ? hookSchema.safeParse({ annotations }).data?.annotations['helm.sh/hook'] : undefined;
-  const isTest = hooks?.split(',').every((hook) => TEST_HOOKS.includes(hook.trim()));
-  return isTest && (kind === 'Pod' || kind === 'Job') ? 'skipped, since only "helm test" runs it' : undefined;
+  if (uid || !annotations) return false;
+  const hooks = hookSchema.safeParse({ annotations }).data?.annotations['helm.sh/hook'];
+  return hooks !== undefined && hooks.split(',').every((hook) => TEST_HOOKS.includes(hook.trim()));
 }
 
 export function isEncrypted({ value }: Manifest): boolean {

@@ -17,6 +17,7 @@ import { ceilingsOf, countedSides } from './quotas.js';
 import type { Ratios } from './ratio-settings.js';
 import { type RatioBasis, withCpuRatios, withMemoryRatio } from './ratios.js';
 import { isHarmedBy, withoutOurDefaults } from './withhold.js';
+import { type Defaults } from '../kube/defaults.js';
 
 const ORIGINAL_CPU_ANNOTATION = 'headroom.dev/original-cpu-requests';
 const OPT_IN_LABELS = ['headroom.dev/overrides', 'clusterresourceoverrides.admission.autoscaling.openshift.io/enabled'];
@@ -41,9 +42,7 @@ export interface AdmitInput {
 /** Per-pod defaults, then ratios. Undefined when the pod stays as it is. */
 export function decideAdmission(input: AdmitInput): Admission | undefined {
   const draft = new Draft(input);
-  const labelled = roundAsStored(parseQuantity(input.namespaceLabels[LIMIT_LABEL] ?? '') ?? 0n);
-  const limit = labelled > 0n && labelled <= MAX_INT64 ? labelled : undefined;
-  const defaults = limit === undefined ? undefined : { limit, request: input.defaultRequest };
+  const defaults = labelledDefaults(input);
   const ours = [
     defaults,
     ...input.limitRanges
@@ -67,11 +66,7 @@ export function decideAdmission(input: AdmitInput): Admission | undefined {
   if (treated.length > 0 || defaulted.length < earlier.length)
     draft.annotations[DEFAULTED_ANNOTATION] = defaulted.join(',');
 
-  // A mirror pod only reports what its node runs, so a ratio would just mislead the scheduler.
-  if (
-    OPT_IN_LABELS.some((label) => input.namespaceLabels[label] === 'true') &&
-    !(MIRROR_ANNOTATION in input.annotations)
-  ) {
+  if (takesRatios(input)) {
     applyRatios(
       draft,
       input,
@@ -79,6 +74,16 @@ export function decideAdmission(input: AdmitInput): Admission | undefined {
     );
   }
   return draft.finish();
+}
+
+function labelledDefaults({ namespaceLabels, defaultRequest }: AdmitInput): Defaults | undefined {
+  const limit = roundAsStored(parseQuantity(namespaceLabels[LIMIT_LABEL] ?? '') ?? 0n);
+  return limit > 0n && limit <= MAX_INT64 ? { limit, request: defaultRequest } : undefined;
+}
+
+/** A mirror pod only reports what its node runs, so a ratio would just mislead the scheduler. */
+function takesRatios({ namespaceLabels, annotations }: AdmitInput): boolean {
+  return OPT_IN_LABELS.some((label) => namespaceLabels[label] === 'true') && !(MIRROR_ANNOTATION in annotations);
 }
 
 const originalCpuSchema = z.record(z.string(), quantitySchema);

@@ -90,9 +90,9 @@ function chartOf(object: Declared, sources: Sources): string[] | undefined {
   const versioned = (wanted: string | undefined): string[] => (wanted ? ['--version', wanted] : []);
   if (chart !== undefined && referenceIn(object.spec)?.kind === 'GitRepository')
     return sources.isElsewhere(object) ? undefined : [chart.startsWith('./') ? chart : `./${chart}`];
-  const { url, ref } = sources.of(object)?.spec ?? {};
+  const { url, ref: { semver, tag } = {} } = sources.of(object)?.spec ?? {};
   if (url === undefined) return undefined;
-  if (chart === undefined) return [operand(url), ...versioned(ref?.semver ?? ref?.tag)];
+  if (chart === undefined) return [operand(url), ...versioned(semver ?? tag)];
   const named = url.startsWith('oci://') ? [`${url.replace(/\/$/, '')}/${chart}`] : [operand(chart), '--repo', url];
   return [...named, ...versioned(version)];
 }

@@ -151,23 +151,22 @@ function isInInput(object: Declared, facts: Facts): boolean {
   const isMarked = (mark: string, value: string, target: string | undefined): boolean =>
     marks.has(`${mark} ${target}/${value}`) || marks.has(`${mark} /${value}`);
   const hasFolder = (path: string): boolean => !sources.isElsewhere(object) && facts.hasFolder(file, path);
-  if (kind === 'HelmRelease')
+  const isReleaseThere = (): boolean =>
+    marks.has(`helm ${namespace}/${name}`) || isMarked('release', releaseOf(object), spec.targetNamespace ?? namespace);
+  const isKustomizationThere = (): boolean =>
+    marks.has(`kustomize ${namespace}/${name}`) || (!spec.patches && !spec.components && hasFolder(spec.path ?? ''));
+  const isApplicationThere = (): boolean => {
+    const { path, helm, kustomize, plugin } = spec.source ?? {};
+    const isPlain = path !== undefined && !helm && !kustomize && !plugin;
     return (
-      marks.has(`helm ${namespace}/${name}`) ||
-      isMarked('release', releaseOf(object), spec.targetNamespace ?? namespace)
-    );
-  if (kind === 'Kustomization') {
-    const isPlain = !spec.patches && !spec.components;
-    return marks.has(`kustomize ${namespace}/${name}`) || (isPlain && hasFolder(spec.path ?? ''));
-  }
-  const { path, helm, kustomize, plugin } = spec.source ?? {};
-  const isPlain = path !== undefined && !helm && !kustomize && !plugin;
-  return (
-    kind === 'Application' &&
-    (marks.has(`argo ${name}`) ||
+      marks.has(`argo ${name}`) ||
       isMarked('instance', name, spec.destination?.namespace) ||
-      (isPlain && hasFolder(path)))
-  );
+      (isPlain && hasFolder(path))
+    );
+  };
+  if (kind === 'HelmRelease') return isReleaseThere();
+  if (kind === 'Kustomization') return isKustomizationThere();
+  return kind === 'Application' && isApplicationThere();
 }
 
 function releaseOf({ name, spec }: Declared): string {

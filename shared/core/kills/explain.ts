@@ -4,10 +4,10 @@ import { talosVersionOf, UPGRADE } from '../kube/talos.js';
 import { formatMemory } from '../kube/pod-metrics.js';
 import { hasMemoryMax } from '../kube/cgroup.js';
 import { isLimitFree, withMemoryDefaults } from '../kube/pod.js';
-import { formatQuantity } from '../kube/quantity.js';
+import { formatQuantity, type Quantity } from '../kube/quantity.js';
 import { shellCommand } from '../base/shell.js';
 import type { Kill } from './kill.js';
-import type { ClusterIndex } from './cluster-index.js';
+import type { ClusterIndex, Placed } from './cluster-index.js';
 import type { KillRecord } from './records.js';
 import type { Termination } from './traces.js';
 
@@ -68,29 +68,39 @@ function restartsOf({ restarts }: Termination): string {
 function talosFix(record: Of<'log' | 'sigkill'>, cluster: ClusterIndex): Fix & Pick<Kill, 'defaultWouldHelp'> {
   const { pod, node } = record;
   const { killsZeroScore } = cluster.handlerOn(node);
-  const uid = record.trace === 'log' ? record.uid : undefined;
-  // The UID of a static pod is a hash, without dashes.
-  const isStatic = pod ? pod.isMirror : !uid?.includes('-');
-  const isCovered = pod !== undefined && hasMemoryMax(cluster.specOf(pod));
-  const wouldBeCovered = pod === undefined || hasMemoryMax(withMemoryDefaults(pod.pod, cluster.input.settings));
-  const defaultWouldHelp =
-    !isStatic && !isCovered && wouldBeCovered && (!killsZeroScore || cluster.hasOtherVictim(node, pod));
+  const obstacle = obstacleToDefault(record, cluster);
+  const defaultWouldHelp = obstacle === undefined && (!killsZeroScore || cluster.hasOtherVictim(node, pod));
+  const isNoPod = pod === undefined && uidOf(record) === undefined;
   const advise = (mend: string): ReturnType<typeof talosFix> => ({ defaultWouldHelp, mend });
-  const isNoPod = pod === undefined && uid === undefined;
   if (killsZeroScore || (isNoPod && talosVersionOf(cluster.node(node)?.osImage) === undefined))
     return advise(`${UPGRADE}. Before those, it kills any cgroup once every pod has a limit.`);
   if (isNoPod)
     return advise("This node's Talos kills only pods by default. Unless it was upgraded since, check its OOMConfig.");
-  if (isStatic)
-    return advise('No default reaches a static pod. Limit it in the machine configuration, as "headroom audit" shows.');
+  if (obstacle !== undefined) return advise(obstacle);
   if (pod === undefined)
     return advise(
       'Run "headroom audit" to see whether its successor has a memory limit, and "headroom rollout" if not.',
     );
-  if (isCovered)
-    return advise("It has a memory limit now. If it had one then, check the node's Talos version and OOMConfig.");
-  if (!wouldBeCovered)
-    return advise('Give it a memory limit of its own. "headroom audit" says why the default cannot.');
+  return { defaultWouldHelp, ...wayToDefault(pod, cluster) };
+}
+
+const uidOf = (record: Of<'log' | 'sigkill'>): string | undefined => (record.trace === 'log' ? record.uid : undefined);
+
+/** Why the default would not have saved the victim, and what to do instead. */
+function obstacleToDefault(record: Of<'log' | 'sigkill'>, cluster: ClusterIndex): string | undefined {
+  const { pod } = record;
+  // The UID of a static pod is a hash, without dashes.
+  if (pod ? pod.isMirror : !uidOf(record)?.includes('-'))
+    return 'No default reaches a static pod. Limit it in the machine configuration, as "headroom audit" shows.';
+  if (pod === undefined) return undefined;
+  if (hasMemoryMax(cluster.specOf(pod)))
+    return "It has a memory limit now. If it had one then, check the node's Talos version and OOMConfig.";
+  if (hasMemoryMax(withMemoryDefaults(pod.pod, cluster.input.settings))) return undefined;
+  return 'Give it a memory limit of its own. "headroom audit" says why the default cannot.';
+}
+
+function wayToDefault(pod: Placed, cluster: ClusterIndex): Fix {
+  const advise = (mend: string): Fix => ({ mend });
   const { namespace } = pod;
   const forecast = cluster.input.forecasts.find((each) => each.namespace.name === namespace);
   if (forecast === undefined)
@@ -104,14 +114,27 @@ function talosFix(record: Of<'log' | 'sigkill'>, cluster: ClusterIndex): Fix & P
   const { workload, topOwner } = cluster.ownersOf(namespace, pod.name);
   const { mend, command } = howToCover({ namespace, kind: workload.kind, topOwner });
   const rollout = 'A restart in the same pod gets no default. Once the default stands, run "headroom rollout".';
-  return { defaultWouldHelp, mend: command === undefined ? mend : rollout, command };
+  return { mend: command === undefined ? mend : rollout, command };
+}
+
+/** The limit that binds a container, and whether it is the default. */
+function limitOf(
+  pod: Placed,
+  name: string,
+  cluster: ClusterIndex,
+): { limit: Quantity | undefined; isDefault: boolean } {
+  const spec = cluster.specOf(pod);
+  const own = spec.containers.find((each) => each.name === name)?.limits.memory;
+  const written = pod.pod.containers.find((each) => each.name === name);
+  return {
+    limit: own || spec.resources.limits.memory,
+    isDefault: Boolean(own) && written !== undefined && isLimitFree(written),
+  };
 }
 
 function explainOomKilled(record: Of<'oom-killed'>, cluster: ClusterIndex): Explanation {
   const { pod, name, node, termination, nodeRanOut } = record;
-  const spec = pod && cluster.specOf(pod);
-  const container = spec?.containers.find((each) => each.name === termination.container);
-  const limit = container?.limits.memory || spec?.resources.limits.memory;
+  const { limit, isDefault } = pod ? limitOf(pod, termination.container, cluster) : {};
   const { allocatable, capacity } = cluster.node(node) ?? {};
   const room = allocatable?.memory ?? capacity?.memory;
   const said = (cause: string): string =>
@@ -120,8 +143,6 @@ function explainOomKilled(record: Of<'oom-killed'>, cluster: ClusterIndex): Expl
   const byNode = (cause: string): Explanation => ({ ...KERNEL, message: said(cause), ...reserve(record, cluster) });
   if (nodeRanOut) return byNode('The whole node ran out of memory, as a SystemOOM Event says.');
   if (!limit) return byNode('It has no limit, so the node ran out of memory.');
-  const written = pod?.pod.containers.find((each) => each.name === termination.container);
-  const isDefault = Boolean(container?.limits.memory) && written !== undefined && isLimitFree(written);
   const which = `${isDefault ? 'the default' : 'its own'} limit of ${formatQuantity(limit)}`;
   if (room !== undefined && limit > room)
     return byNode(`The node ran out of memory: it offers pods ${formatMemory(room)}, less than ${which}.`);

@@ -75,7 +75,10 @@ export class TalosLogReader {
     const message = OOM_LINE.exec(line)?.[1];
     this.hasTalosLines ||= message !== undefined || TALOS_LINE.test(line);
     if (KERNEL_KILL.test(line)) this.counts.byKernel++;
-    if (message === undefined) return;
+    if (message !== undefined) this.readHandlerLine(message, line);
+  }
+
+  private readHandlerLine(message: string, line: string): void {
     const node = NODE_PREFIX.exec(line)?.[1] ?? '';
     const sender = this.firstNode !== undefined && node.endsWith(this.firstNode) ? this.firstNode : node;
     if (sender === this.firstNode) this.firstNode = undefined;

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { isRecord } from '../base/json.js';
 import { listOf, optional, stringMapSchema } from '../kube/objects.js';
 import { MIRROR_ANNOTATION } from '../kube/workload.js';
+import { eventSchema, type KubeEvent, timeSchema as time } from '../kube/event.js';
 
 const SIGKILL_EXIT = 137;
 const DEFAULT_GRACE_SECONDS = 30;
@@ -32,7 +33,6 @@ export interface PodTrace {
 }
 
 const text = optional(z.string());
-const time = text.transform((value) => Date.parse(value ?? '') || undefined);
 const stateSchema = optional(
   z.object({
     running: optional(z.object({ startedAt: time })),
@@ -124,46 +124,24 @@ export interface EventTrace {
   readonly message: string;
 }
 
-const subjectSchema = optional(z.object({ kind: text, namespace: text, name: text, uid: text, fieldPath: text }));
-const sourceSchema = optional(z.object({ host: text }));
+export const eventTraceSchema: z.ZodType<EventTrace> = eventSchema.transform((event) => {
+  const { metadata, about, reason, message, host = '', first, last } = event;
+  const meaning = meaningOf(`${about.kind}/${reason}`, message);
+  return {
+    meaning,
+    ...podOf(event),
+    node: about.kind === 'Node' ? (about.name ?? '') : host,
+    first: first ?? last ?? metadata.creationTimestamp,
+    last: last ?? first ?? metadata.creationTimestamp,
+    message: meaning === 'other' ? '' : message,
+  };
+});
 
-/** Reads both the core form and that of events.k8s.io. */
-export const eventTraceSchema: z.ZodType<EventTrace> = z
-  .object({
-    metadata: z.object({ namespace: text, creationTimestamp: time }),
-    reason: text,
-    message: text,
-    note: text,
-    involvedObject: subjectSchema,
-    regarding: subjectSchema,
-    source: sourceSchema,
-    deprecatedSource: sourceSchema,
-    eventTime: time,
-    firstTimestamp: time,
-    deprecatedFirstTimestamp: time,
-    lastTimestamp: time,
-    deprecatedLastTimestamp: time,
-    series: optional(z.object({ lastObservedTime: time })),
-  })
-  .transform(({ metadata, ...event }) => {
-    const about = event.involvedObject ?? event.regarding;
-    const pod = about?.kind === 'Pod' ? about : undefined;
-    const message = event.message ?? event.note ?? '';
-    const meaning = meaningOf(`${about?.kind}/${event.reason}`, message);
-    const first = event.firstTimestamp ?? event.deprecatedFirstTimestamp ?? event.eventTime;
-    const last = event.series?.lastObservedTime ?? event.lastTimestamp ?? event.deprecatedLastTimestamp;
-    return {
-      meaning,
-      namespace: pod ? (pod.namespace ?? metadata.namespace ?? '') : '',
-      pod: pod?.name ?? '',
-      uid: pod?.uid ?? '',
-      container: /\{(.+)\}$/.exec(pod?.fieldPath ?? '')?.[1],
-      node: (about?.kind === 'Node' ? about.name : (event.source ?? event.deprecatedSource)?.host) ?? '',
-      first: first ?? last ?? metadata.creationTimestamp,
-      last: last ?? first ?? metadata.creationTimestamp,
-      message: meaning === 'other' ? '' : message,
-    };
-  });
+function podOf({ about, metadata }: KubeEvent): Pick<EventTrace, 'namespace' | 'pod' | 'uid' | 'container'> {
+  if (about.kind !== 'Pod') return { namespace: '', pod: '', uid: '', container: undefined };
+  const { namespace = metadata.namespace ?? '', name = '', uid = '', fieldPath = '' } = about;
+  return { namespace, pod: name, uid, container: /\{(.+)\}$/.exec(fieldPath)?.[1] };
+}
 
 function meaningOf(reason: string, message: string): EventTrace['meaning'] {
   if (reason === 'Node/SystemOOM') return 'system-oom';

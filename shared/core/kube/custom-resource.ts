@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { isRecord, type Parsed, parseWith } from '../base/json.js';
+import { isRecord, type Parsed } from '../base/json.js';
 import type { CustomKind, Shape } from './custom-kinds.js';
 import { optional, quantitySchema } from './objects.js';
 import { resourcesSchema } from './pod.js';
@@ -90,13 +90,12 @@ const LEAST_OVERHEAD = 100n * Mi;
 
 /** A VM's pod requests the guest's memory, and has a limit only where the VM gives one. */
 function launcherOf(value: unknown): { spec: unknown; asks: string } | undefined {
-  const domain = domainSchema.safeParse(value).data;
-  const parsed = parseWith(resourcesSchema, domain?.resources);
-  const own = parsed.ok ? parsed.value : undefined;
-  const guest = own?.requests.memory ?? domain?.memory?.guest;
+  const { resources, memory } = domainSchema.safeParse(value).data ?? {};
+  const own = resourcesSchema.safeParse(resources).data;
+  const guest = own?.requests.memory ?? memory?.guest;
   // Huge pages are a resource of their own.
-  if (guest === undefined || own?.limits.memory !== undefined || domain?.memory?.hugepages) return undefined;
-  const overhead = domain?.resources?.overcommitGuestOverhead ? 0n : LEAST_OVERHEAD + guest / 512n;
+  if (guest === undefined || own?.limits.memory !== undefined || memory?.hugepages) return undefined;
+  const overhead = resources?.overcommitGuestOverhead ? 0n : LEAST_OVERHEAD + guest / 512n;
   return {
     spec: { containers: [{ name: '', resources: { requests: { memory: formatQuantity(guest + overhead) } } }] },
     asks: `it requests ${formatQuantity(guest)}${overhead === 0n ? '' : " plus KubeVirt's overhead"}`,

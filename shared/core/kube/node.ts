@@ -27,6 +27,14 @@ const PRESSURE_TAINTS: ReadonlyMap<string | undefined, string> = new Map([
   ['PIDPressure', 'node.kubernetes.io/pid-pressure'],
 ]);
 
+function impliedTaints(
+  isCordoned: boolean | undefined,
+  conditions: readonly { type?: string | undefined; status?: string | undefined }[],
+): NonNullable<Node['taints']> {
+  const keys = conditions.flatMap(({ type, status }) => (status === 'True' && PRESSURE_TAINTS.get(type)) || []);
+  return [...(isCordoned ? [CORDON_TAINT] : []), ...keys].map((key) => ({ key, effect: 'NoSchedule' }));
+}
+
 export const nodeSchema: z.ZodType<Node> = z
   .object({
     metadata: z.object({ name: z.string(), labels: stringMapSchema }),
@@ -53,24 +61,21 @@ export const nodeSchema: z.ZodType<Node> = z
     ),
   })
   .transform(({ metadata, spec, status }) => {
-    const conditions = status?.conditions ?? [];
+    const { conditions = [], addresses = [], capacity = {}, allocatable = {}, nodeInfo } = status ?? {};
+    const { osImage, operatingSystem, swap } = nodeInfo ?? {};
     const ready = conditions.find(({ type }) => type === 'Ready')?.status;
-    const implied = [
-      ...(spec?.unschedulable ? [CORDON_TAINT] : []),
-      ...conditions.flatMap(({ type, status }) => (status === 'True' && PRESSURE_TAINTS.get(type)) || []),
-    ];
     return {
       name: metadata.name,
-      osImage: status?.nodeInfo?.osImage || undefined,
-      address: status?.addresses.find(({ type }) => type === 'InternalIP')?.address,
-      capacity: status?.capacity ?? {},
-      allocatable: status?.allocatable ?? {},
+      osImage: osImage || undefined,
+      address: addresses.find(({ type }) => type === 'InternalIP')?.address,
+      capacity,
+      allocatable,
       isUnreachable: ready === 'Unknown',
       isReady: ready === 'True',
-      hasSwap: Boolean(status?.nodeInfo?.swap?.capacity),
-      isWindows: [status?.nodeInfo?.operatingSystem, metadata.labels['kubernetes.io/os']].includes('windows'),
+      hasSwap: Boolean(swap?.capacity),
+      isWindows: [operatingSystem, metadata.labels['kubernetes.io/os']].includes('windows'),
       labels: metadata.labels,
-      taints: [...(spec?.taints ?? []), ...implied.map((key) => ({ key, effect: 'NoSchedule' }))],
+      taints: [...(spec?.taints ?? []), ...impliedTaints(spec?.unschedulable, conditions)],
     };
   });
 

@@ -100,7 +100,7 @@ export function decideApply(input: ApplyInput): ApplyPlan | undefined {
 }
 
 function chooseRow(facts: Facts): Row {
-  const { namespace, settings, scan } = facts;
+  const { namespace, settings } = facts;
   if (!isEnforced(settings, namespace.name) && !settings.unknownKeys?.length) return observedRow(facts);
   const unsafeTalos = unsafeTalosFor(namespace, facts.ours);
   if (unsafeTalos !== undefined) {
@@ -110,22 +110,33 @@ function chooseRow(facts: Facts): Row {
   const [foreign] = foreignPolicies(facts, settings.identity);
   if (foreign !== undefined) return foreignRow(foreign, facts);
   if (!facts.state.ok) return invalidRow(facts.state.problem, facts);
+  return enforcedRow({ ...withStandingLimit(facts.state.value, facts.ours), stalled: undefined }, facts);
+}
 
-  const state = { ...withStandingLimit(facts.state.value, facts.ours), stalled: undefined };
+/** Nothing foreign is in the way. What is left is to wait for a scan that can be judged. */
+function enforcedRow(state: State, facts: Facts): Row {
+  const { namespace, settings, scan, ours } = facts;
   const status = namespace.labels[STATUS_LABEL];
   if (status === 'foreign' || status === 'invalid' || status === 'observed') return pendingRow(state, facts);
-  const isObjected = state.hold !== undefined || (scan?.blockers.length ?? 0) > 0;
-  if (status === 'protected' && facts.ours === undefined && !isObjected) return missingRow(facts);
-  if (settings.unknownKeys?.length && !isObjected) return WAIT;
-  if (!isScanFor(scan, settings)) {
-    if (state.hold === undefined || facts.ours === undefined) return WAIT;
-    return { default: 'withdraw', state, ...explainHeld(state.hold, facts) };
+  if (!isObjected(state, scan)) {
+    if (status === 'protected' && ours === undefined) return missingRow(facts);
+    if (settings.unknownKeys?.length) return WAIT;
   }
+  if (isScanFor(scan, settings)) return scannedRow(state, scan, facts);
+  if (state.hold === undefined || ours === undefined) return WAIT;
+  return { default: 'withdraw', state, ...explainHeld(state.hold, facts) };
+}
 
+function isObjected({ hold }: State, scan: ScanRecord | undefined): boolean {
+  return hold !== undefined || (scan?.blockers.length ?? 0) > 0;
+}
+
+function scannedRow(state: State, scan: ScanRecord, facts: Facts): Row {
+  const { settings } = facts;
   const matching = matchingEntry(state, settings);
   const entry = !facts.inDoubt && scan.entry === matching?.text ? matching : undefined;
   // An acknowledged lowering leaves the higher default standing until it can be judged.
-  if (matching !== entry && !isObjected) return WAIT;
+  if (matching !== entry && !isObjected(state, scan)) return WAIT;
 
   const decision = judgeHold({ state, scan, ack: facts.scannedAck, entry, newHoldId: facts.newHoldId });
   const { hold, lastLimit, noPerPod } = decision.state;
@@ -214,7 +225,7 @@ function invalidRow(problem: string, { namespace, settings, scan }: Facts): Row 
 }
 
 function pendingRow(state: State, { namespace, scan, ours, inDoubt }: Facts): Row {
-  const mustGo = ours !== undefined && (state.hold !== undefined || (scan?.blockers.length ?? 0) > 0);
+  const mustGo = ours !== undefined && isObjected(state, scan);
   const waiting: Row = mustGo ? { ...WAIT, default: 'withdraw', state } : WAIT;
   // What could not be read may be the very policy that made the namespace foreign.
   if (inDoubt) return waiting;

@@ -33,7 +33,7 @@ export interface Watched {
 export const keyOf = ({ metadata }: Watched): string => `${metadata.namespace ?? ''}/${metadata.name}`;
 
 /**
- * An object's digest changes whenever a function would act on the change, and is undefined while the object is harmless.
+ * An object's fingerprint changes whenever a function would act on the change, and is undefined while the object is harmless.
  * It is taken in namespaces that are not targeted too, so that a later change is news once they are.
  */
 export class ChangePredicate {
@@ -48,59 +48,54 @@ export class ChangePredicate {
   };
   private installs: (Installs & { readonly settings: Settings }) | undefined;
 
-  /** Also keeps what bears on the digests of other objects. */
+  /** Also keeps what bears on the fingerprints of other objects. */
   of(kind: Kind, object: Watched, settings: Settings): string | undefined {
-    const { stores } = this;
-    const { name = '', namespace = '', resourceVersion = '' } = object.metadata;
-    const keep = <T>(store: Map<string, T>, schema: z.ZodType<T>): T | undefined => {
-      const { data } = schema.safeParse(object);
-      if (data !== undefined) store.set(keyOf(object), data);
-      return data;
-    };
     this.forget(kind, keyOf(object));
+    const { stores } = this;
+    const { name = '', resourceVersion = '' } = object.metadata;
+    const whole = (value: unknown): string => JSON.stringify(value ?? resourceVersion);
     switch (kind) {
       case 'Package':
-        return JSON.stringify(keep(stores.Package, packageSchema) ?? resourceVersion);
+        return whole(keep(stores.Package, packageSchema, object));
       case 'PackageSource':
-        return JSON.stringify(keep(stores.PackageSource, packageSourceSchema) ?? resourceVersion);
+        return whole(keep(stores.PackageSource, packageSourceSchema, object));
       case 'HelmRelease': {
-        const release = keep(stores.HelmRelease, helmReleaseSchema);
-        const selector = settings.helmReleaseSelector;
-        const mayTarget = selector && (release === undefined || matchesSelector(selector, release.metadata.labels));
-        return mayTarget ? JSON.stringify(release ?? resourceVersion) : undefined;
+        const release = keep(stores.HelmRelease, helmReleaseSchema, object);
+        return mayTarget(release, settings) ? whole(release) : undefined;
       }
       case 'Namespace':
-        keep(stores.Namespace, namespaceSchema);
+        keep(stores.Namespace, namespaceSchema, object);
         return this.concerns(name, settings) ? resourceVersion : undefined;
       case 'LimitRange':
-        keep(stores.LimitRange, limitRangeSchema);
+        keep(stores.LimitRange, limitRangeSchema, object);
         return resourceVersion;
       case 'ResourceQuota':
         // Its status changes with every pod.
-        return JSON.stringify(resourceQuotaSchema.safeParse(object).data?.spec ?? resourceVersion);
+        return whole(resourceQuotaSchema.safeParse(object).data?.spec);
       case 'HorizontalPodAutoscaler': {
-        const targets = keep(stores.HorizontalPodAutoscaler, memoryTargetsSchema);
-        if (targets?.length !== 0) return JSON.stringify(targets ?? resourceVersion);
-        return void this.forget(kind, keyOf(object));
+        const targets = keep(stores.HorizontalPodAutoscaler, memoryTargetsSchema, object);
+        return targets?.length === 0 ? void this.forget(kind, keyOf(object)) : whole(targets);
       }
-      case 'VerticalPodAutoscaler': {
-        if (isExcluded(namespace, settings)) return undefined;
-        const autoscaler = keep(stores.VerticalPodAutoscaler, autoscalerSchema);
-        return autoscaler
-          ? fingerprintOf(autoscaler, criteriaOf(this.scopeOf(namespace, settings)).defaults)
-          : resourceVersion;
-      }
-      default: {
-        if (!isEvidenceKind(kind) || isExcluded(namespace, settings)) return undefined;
-        const scope = this.scopeOf(namespace, settings);
-        if (!scope.isScanned) return undefined;
-        const memoryTargets = within(namespace, stores.HorizontalPodAutoscaler).flat();
-        const autoscalers = within(namespace, stores.VerticalPodAutoscaler);
-        const evidence = evidenceOf(kind, object, criteriaOf(scope), { memoryTargets, autoscalers });
-        if (!evidence.isHarmless) return evidence.revisions.join() || resourceVersion;
-        return kind === 'Pod' && isUnsizedUnder(memoryTargets, object) ? 'unsized' : undefined;
-      }
+      default:
+        return this.ofEvidence(kind, object, settings);
     }
+  }
+
+  private ofEvidence(kind: Kind, object: Watched, settings: Settings): string | undefined {
+    const { stores } = this;
+    const { namespace = '', resourceVersion = '' } = object.metadata;
+    if (!isEvidenceKind(kind) || isExcluded(namespace, settings)) return undefined;
+    const scope = this.scopeOf(namespace, settings);
+    if (kind === 'VerticalPodAutoscaler') {
+      const autoscaler = keep(stores.VerticalPodAutoscaler, autoscalerSchema, object);
+      return autoscaler ? fingerprintOf(autoscaler, criteriaOf(scope).defaults) : resourceVersion;
+    }
+    if (!scope.isScanned) return undefined;
+    const memoryTargets = within(namespace, stores.HorizontalPodAutoscaler).flat();
+    const autoscalers = within(namespace, stores.VerticalPodAutoscaler);
+    const evidence = evidenceOf(kind, object, criteriaOf(scope), { memoryTargets, autoscalers });
+    if (!evidence.isHarmless) return evidence.revisions.join() || resourceVersion;
+    return kind === 'Pod' && isUnsizedUnder(memoryTargets, object) ? 'unsized' : undefined;
   }
 
   /**
@@ -151,6 +146,17 @@ export class ChangePredicate {
     this.installs = { namespaces, gaps: [], settings };
     return this.installs;
   }
+}
+
+function keep<T>(store: Map<string, T>, schema: z.ZodType<T>, object: Watched): T | undefined {
+  const { data } = schema.safeParse(object);
+  if (data !== undefined) store.set(keyOf(object), data);
+  return data;
+}
+
+/** One that cannot be understood may. */
+function mayTarget(release: HelmRelease | undefined, { helmReleaseSelector: selector }: Settings): boolean {
+  return selector !== undefined && (release === undefined || matchesSelector(selector, release.metadata.labels));
 }
 
 function within<T>(namespace: string, store: ReadonlyMap<string, T>): T[] {

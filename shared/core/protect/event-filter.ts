@@ -39,8 +39,9 @@ export function summarize(assessment: Assessment): LastAssessment {
  * Before its first assessment a process cannot know which default stands in a namespace, so it drops only what would
  * fit any limit from 1Gi up.
  */
-function anyDefault({ request }: Defaults): Defaults[] {
-  return [Gi, MAX_INT64].map((limit) => ({ limit, request }));
+function unassessed({ request }: Defaults): LastAssessment {
+  const defaults = [Gi, MAX_INT64].map((limit) => ({ limit, request }));
+  return { defaults, given: [], memoryTargets: [], autoscalers: [], onRecord: new Set() };
 }
 
 export interface ObjectChange {
@@ -54,26 +55,32 @@ export function mayMatter(change: ObjectChange, settings: Settings, last: LastAs
   const { kind, object } = change;
   if (isDisabled(settings)) return false;
   if (!isRecord(object) || !isRecord(object.metadata)) return true;
-  const criteria = { defaults: [settings, ...(last?.defaults ?? anyDefault(settings))], given: last?.given ?? [] };
-  const scalers = last ?? { memoryTargets: [], autoscalers: [] };
-  const known = scalers.memoryTargets;
-  const evidence = evidenceOf(kind, { ...object, metadata: object.metadata }, criteria, scalers);
-  if (kind === 'VerticalPodAutoscaler' && evidence.isHarmless) {
-    const fingerprints = scalers.autoscalers.map((each) => fingerprintOf(each, criteria.defaults));
-    return !evidence.autoscalers.every(
-      (each) => change.isUpdate && fingerprints.includes(fingerprintOf(each, criteria.defaults)),
-    );
+  const known = last ?? unassessed(settings);
+  const criteria = { defaults: [settings, ...known.defaults], given: known.given };
+  const evidence = evidenceOf(kind, { ...object, metadata: object.metadata }, criteria, known);
+  if (kind === 'Pod' && !change.isUpdate && isUnsizedUnder(known.memoryTargets, object)) return true;
+  if (!evidence.isHarmless) {
+    const [revision] = evidence.revisions;
+    return !(change.isUpdate && revision !== undefined && known.onRecord.has(revision));
   }
-  if (kind === 'HorizontalPodAutoscaler' && evidence.isHarmless) {
-    // Its status changes every few seconds, and its targets hardly ever.
-    const isKnown = (target: MemoryTarget): boolean =>
-      known.some((each) => JSON.stringify(each) === JSON.stringify(target));
-    return !evidence.memoryTargets.every((target) => change.isUpdate && isKnown(target));
-  }
-  if (kind === 'Pod' && !change.isUpdate && isUnsizedUnder(known, object)) return true;
-  if (evidence.isHarmless) return last === undefined && kind === 'Event' && soundsLikeRefusal(object);
-  const [revision] = evidence.revisions;
-  return !(change.isUpdate && revision !== undefined && last?.onRecord.has(revision));
+  if (kind === 'Event') return last === undefined && soundsLikeRefusal(object);
+  return hasNewAutoscaler(change, evidence, known, criteria);
+}
+
+/** An autoscaler's status changes every few seconds, and what Headroom reads of it hardly ever. */
+function hasNewAutoscaler(
+  { kind, isUpdate }: ObjectChange,
+  seen: Scalers,
+  known: Scalers,
+  { defaults }: Criteria,
+): boolean {
+  if (kind !== 'HorizontalPodAutoscaler' && kind !== 'VerticalPodAutoscaler') return false;
+  const fingerprintsOf = ({ memoryTargets, autoscalers }: Scalers): string[] => [
+    ...memoryTargets.map((each) => JSON.stringify(each)),
+    ...autoscalers.map((each) => fingerprintOf(each, defaults)),
+  ];
+  const before = isUpdate ? fingerprintsOf(known) : [];
+  return fingerprintsOf(seen).some((each) => !before.includes(each));
 }
 
 /** What one object shows by itself, in a namespace with these autoscalers. */

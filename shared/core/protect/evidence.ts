@@ -186,10 +186,7 @@ export class Evidence {
 
   addWorkload(workload: Workload): void {
     const { kind, name, controller, isMirror, ended, path, isFragment, asks, memoryConfig } = workload;
-    this.owners.add(workload);
-    if (countsForCoverage(workload)) this.covered.set(name, isCovered(workload));
-    if (isWithoutPods(workload)) this.withoutPods.set(`${kind}/${name}`, { kind, name });
-    if (kind === 'Job' && ended !== undefined) this.finishedJobs.add(workload.uid);
+    this.takeStock(workload);
     if (!mayCreatePods(workload)) return;
     const pod = this.podOf(workload);
     if (isWorkloadKind(kind) && isProbed(workload)) this.probedKinds.add(kind);
@@ -243,6 +240,15 @@ export class Evidence {
       ...(reported.length > 0 && { denials: reported.sort().join() }),
       ...(cleared.length > 0 && { cleared }),
     };
+  }
+
+  /** What is noted of every workload, whether or not it may create pods. */
+  private takeStock(workload: Workload): void {
+    const { kind, name, ended, uid } = workload;
+    this.owners.add(workload);
+    if (countsForCoverage(workload)) this.covered.set(name, isCovered(workload));
+    if (isWithoutPods(workload)) this.withoutPods.set(`${kind}/${name}`, { kind, name });
+    if (kind === 'Job' && ended !== undefined) this.finishedJobs.add(uid);
   }
 
   private askAboutPods(): void {

@@ -40,21 +40,29 @@ export function checkPodFast(
   pod: unknown,
   defaults: readonly Defaults[],
 ): { isCovered: boolean; isProbed: boolean } | undefined {
-  const { metadata, spec, status } = podSchema.safeParse(pod).data ?? {};
-  if (spec === undefined || mayBeResized(metadata?.annotations ?? {})) return undefined;
-  const all = [...spec.containers, ...(spec.initContainers ?? [])];
-  for (const { resources } of all) {
-    const request = amountOf(resources.requests);
-    if (request === undefined || defaults.some(({ limit }) => request > limit)) return undefined;
-  }
+  const parsed = podSchema.safeParse(pod).data;
+  if (parsed === undefined) return undefined;
+  const { annotations = {}, ownerReferences = [] } = parsed.metadata;
+  const all = [...parsed.spec.containers, ...(parsed.spec.initContainers ?? [])];
+  if (mayBeResized(annotations) || !all.every(({ resources }) => fits(resources.requests, defaults))) return undefined;
   // The schema has kept only the annotations that tell of a default.
-  const takesDefault =
-    Object.keys(metadata?.annotations ?? {}).length > 0 || all.some((each) => !each.resources.limits?.memory);
+  const takesDefault = Object.keys(annotations).length > 0 || all.some((each) => !each.resources.limits?.memory);
   if (takesDefault && isRecord(pod) && mayDependOnLimits(pod.spec)) return undefined;
-  const isProbed = takesDefault && !metadata?.ownerReferences?.some(({ kind }) => isWorkloadKind(kind));
-  if (spec.containers.some(({ resources }) => amountOf(resources.limits) === 0n)) return { isCovered: false, isProbed };
-  const reported = [...(status?.containerStatuses ?? []), ...(status?.initContainerStatuses ?? [])];
+  const isProbed = takesDefault && !ownerReferences.some(({ kind }) => isWorkloadKind(kind));
+  const isCovered = plainCover(parsed);
+  return isCovered === undefined ? undefined : { isCovered, isProbed };
+}
+
+function fits(requests: z.infer<typeof memory>, defaults: readonly Defaults[]): boolean {
+  const request = amountOf(requests);
+  return request !== undefined && defaults.every(({ limit }) => request <= limit);
+}
+
+/** Undefined where it depends on the pod's init containers, or on a resize. */
+function plainCover({ spec, status }: z.infer<typeof podSchema>): boolean | undefined {
+  if (spec.containers.some(({ resources }) => amountOf(resources.limits) === 0n)) return false;
+  const lists = [spec.containers, spec.initContainers, status?.containerStatuses, status?.initContainerStatuses];
   const isLimited = ({ resources }: { resources?: { limits?: z.infer<typeof memory> } | undefined }): boolean =>
     resources === undefined || Boolean(amountOf(resources.limits));
-  return all.every(isLimited) && reported.every(isLimited) ? { isCovered: true, isProbed } : undefined;
+  return lists.every((list) => list === undefined || list.every(isLimited)) || undefined;
 }

@@ -1,6 +1,6 @@
-import * as z from 'zod';
-import { listOf, optional } from '../kube/objects.js';
+import type * as z from 'zod';
 import { parseQuantity, type Quantity } from '../kube/quantity.js';
+import { eventSchema, type KubeEvent } from '../kube/event.js';
 
 /** A Kubernetes Event, as far as it can bear witness to a refused pod. */
 export interface Warning {
@@ -11,46 +11,21 @@ export interface Warning {
   readonly lastSeen: number;
 }
 
-const text = optional(z.string());
-const subject = optional(z.object({ kind: text, name: text }));
-
-const eventSchema = z.object({
-  metadata: z.object({ name: z.string(), creationTimestamp: text, managedFields: listOf(z.object({ time: text })) }),
-  type: text,
-  message: text,
-  note: text,
-  involvedObject: subject,
-  regarding: subject,
-  firstTimestamp: text,
-  lastTimestamp: text,
-  deprecatedFirstTimestamp: text,
-  deprecatedLastTimestamp: text,
-  eventTime: text,
-  series: optional(z.object({ lastObservedTime: text })),
-});
-
-/** Reads both the core form and that of events.k8s.io. */
 export const warningSchema: z.ZodType<Warning> = eventSchema.transform((event) => {
-  const about = event.involvedObject ?? event.regarding;
+  const { about, metadata, type, message } = event;
   return {
     // Cut short, because these go into an annotation of limited size and nothing validates them.
-    about: { kind: (about?.kind || 'Event').slice(0, 63), name: (about?.name || event.metadata.name).slice(0, 253) },
-    message: event.type === 'Warning' ? (event.message ?? event.note ?? '') : '',
+    about: { kind: (about.kind || 'Event').slice(0, 63), name: (about.name || metadata.name || '').slice(0, 253) },
+    message: type === 'Warning' ? message : '',
     lastSeen: lastSeenOf(event),
   };
 });
 
 /** By the API server's clock where it left a trace, since that dates our LimitRange and the reporter's may be wrong. */
-function lastSeenOf({ metadata, ...event }: z.infer<typeof eventSchema>): number {
-  const times = (...texts: (string | undefined)[]): number[] =>
-    texts.map((time) => Date.parse(time ?? '')).filter((time) => !Number.isNaN(time));
-  const [created] = times(metadata.creationTimestamp);
-  const written = times(...metadata.managedFields.map(({ time }) => time));
+function lastSeenOf({ metadata, first, last = first }: KubeEvent): number {
+  const created = metadata.creationTimestamp;
+  const written = metadata.managedFields.flatMap(({ time }) => time ?? []);
   if (written.length > 0) return Math.max(created ?? 0, ...written);
-
-  const [first] = times(event.firstTimestamp, event.deprecatedFirstTimestamp, event.eventTime);
-  const repeats = times(event.lastTimestamp, event.deprecatedLastTimestamp, event.series?.lastObservedTime);
-  const last = repeats.length > 0 ? Math.max(...repeats) : first;
   if (created === undefined || first === undefined || last === undefined) return last ?? created ?? NaN;
   // kubectl leaves managedFields out of a dump. A wrong clock still measures how long the Event went on.
   return created + Math.max(0, last - first);

@@ -110,12 +110,13 @@ export function decideScan(input: ScanInput): ScanRecord | undefined {
   const { namespace, settings, findings } = input;
   const previous = readScan(namespace);
   const kept = previous !== undefined && !wasActedOn(previous, input) ? previous : undefined;
+  const { blockers: keptBlockers, more: keptMore } = kept ?? { blockers: [], more: 0 };
   const found = new Set(findings.blockers.map(blockerKey));
-  const all = [...findings.blockers, ...(kept?.blockers.filter((blocker) => !found.has(blockerKey(blocker))) ?? [])];
+  const all = [...findings.blockers, ...keptBlockers.filter((blocker) => !found.has(blockerKey(blocker)))];
   if (findings.gaps.length > 0 && all.length === 0) return undefined;
 
   const blockers = all.slice(0, LISTED_BLOCKERS);
-  const total = Math.max(all.length, kept?.blockers.length ? kept.blockers.length + kept.more : 0);
+  const total = Math.max(all.length, keptBlockers.length > 0 ? keptBlockers.length + keptMore : 0);
   const record = {
     limit: settings.limit,
     request: settings.request,

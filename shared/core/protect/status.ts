@@ -121,14 +121,17 @@ function trippingPods(input: StatusInput, blockers: readonly Blocker[]): readonl
 }
 
 function advise(input: StatusInput, hold: Hold | undefined, blockers: readonly Blocker[]): Advice {
-  const [blocker] = blockers;
-  const {
-    namespace,
-    settings,
-    settings: { identity },
-  } = input;
-  const headroom = (...words: string[]): string =>
-    shellCommand('headroom', ...words, ...(identity.name === 'headroom' ? [] : ['--identity', identity.name]));
+  return whyKeptOut(input, blockers) ?? whyNotSettled(input, hold, blockers[0]);
+}
+
+function headroomCommand({ identity }: Settings, ...words: string[]): string {
+  return shellCommand('headroom', ...words, ...(identity.name === 'headroom' ? [] : ['--identity', identity.name]));
+}
+
+/** What keeps the default out whatever a scan finds. */
+function whyKeptOut(input: StatusInput, blockers: readonly Blocker[]): Advice | undefined {
+  const { namespace, settings } = input;
+  const { identity } = settings;
   const status = statusOf(namespace);
   const [foreign] = foreignPolicies(input, identity);
   const state = readState(namespace, identity);
@@ -137,7 +140,7 @@ function advise(input: StatusInput, hold: Hold | undefined, blockers: readonly B
     return {
       reason: 'Disabled',
       message: 'Headroom is disabled, and this is not cleaned up yet',
-      mend: headroom('cleanup'),
+      mend: headroomCommand(settings, 'cleanup'),
     };
   if (status === 'observed' && !isEnforced(settings, namespace.name)) {
     const would = ifEnforced(input, blockers);
@@ -159,6 +162,14 @@ function advise(input: StatusInput, hold: Hold | undefined, blockers: readonly B
     const mend = shellCommand('kubectl', 'annotate', 'namespace', namespace.name, `${identity.stateKey}-`);
     return { reason: 'InvalidState', message: `${identity.stateKey} cannot be read (${state.problem})`, mend };
   }
+  return undefined;
+}
+
+function whyNotSettled(input: StatusInput, hold: Hold | undefined, blocker: Blocker | undefined): Advice {
+  const { namespace, settings } = input;
+  const { identity } = settings;
+  const headroom = (...words: string[]): string => headroomCommand(settings, ...words);
+  const status = statusOf(namespace);
   if (hold !== undefined && status === 'held') {
     const mend = headroom('ack', namespace.name);
     if (blocker !== undefined)

@@ -41,18 +41,21 @@ interface MemoryControl {
   readonly request: Quantity;
 }
 
+function policyFor(spec: Autoscaler['spec'], container: string): Partial<z.infer<typeof policySchema>> {
+  const named = (name: string): z.infer<typeof policySchema> | undefined =>
+    spec.resourcePolicy?.containerPolicies.find(({ containerName }) => containerName === name);
+  return named(container) ?? named('*') ?? {};
+}
+
 /** Undefined where it leaves the container's memory alone. */
 function memoryControlOf({ spec, status }: Autoscaler, container: string): MemoryControl | undefined {
-  const policies = spec.resourcePolicy?.containerPolicies ?? [];
-  const policy =
-    policies.find(({ containerName }) => containerName === container) ??
-    policies.find(({ containerName }) => containerName === '*');
-  const isOff = spec.updatePolicy?.updateMode === 'Off' || policy?.mode === 'Off';
-  if (isOff || policy?.controlledResources?.includes('memory') === false) return undefined;
+  const { mode, controlledResources = ['memory'], controlledValues, minAllowed } = policyFor(spec, container);
+  if (spec.updatePolicy?.updateMode === 'Off' || mode === 'Off' || !controlledResources.includes('memory'))
+    return undefined;
   const recommended = status?.recommendation?.containerRecommendations.find((each) => each.containerName === container);
-  const minimum = policy?.minAllowed?.memory ?? 0n;
+  const minimum = minAllowed?.memory ?? 0n;
   return {
-    scalesLimit: policy?.controlledValues !== 'RequestsOnly',
+    scalesLimit: controlledValues !== 'RequestsOnly',
     minimum,
     request: max(minimum, recommended?.target.memory),
   };

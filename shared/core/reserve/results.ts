@@ -63,9 +63,12 @@ export function decideResults(input: ResultsInput): ResultsPlan {
     const isThere = existing !== undefined && existing.metadata.deletionTimestamp === undefined;
     return isThere && !isForeign ? { kind: 'delete', existing } : { kind: 'keep' };
   }
-  if (isForeign) return { kind: 'nameTaken' };
+  return isForeign ? { kind: 'nameTaken' } : planWrite(release, input);
+}
 
-  // What an earlier release of the same name left is not this one's last good result.
+function planWrite(release: Release, input: ResultsInput): ResultsPlan {
+  const { existing } = input;
+  // What an earlier HelmRelease of the same name left is not this one's last good result.
   const last = existing !== undefined && !isOwnedByAnother(existing, release) ? existing.data : {};
   const { results, problems } = calculateResults(release, last, input);
   const lines = problems.map((problem) => problem.slice(0, MAX_PROBLEM_LENGTH).replace(/\p{Cs}/gu, ''));

@@ -32,60 +32,70 @@ function ofOne(value: number | string, round: (share: number) => number): number
   return typeof value === 'number' ? value : round(parseInt(value) / 100);
 }
 
-export const controllerDetailsSchema = z
-  .object({
-    metadata: metadataSchema,
-    spec: z.object({
+const controllerSchema = z.object({
+  metadata: metadataSchema,
+  spec: z.object({
+    replicas: number,
+    minReadySeconds: number,
+    paused: z.optional(z.boolean()),
+    podManagementPolicy: text,
+    ordinals: z.optional(z.object({ start: number })),
+    updateStrategy: strategy,
+    strategy,
+    template: z.optional(template),
+  }),
+  status: z.optional(
+    z.object({
+      desiredNumberScheduled: number,
       replicas: number,
-      minReadySeconds: number,
-      paused: z.optional(z.boolean()),
-      podManagementPolicy: text,
-      ordinals: z.optional(z.object({ start: number })),
-      updateStrategy: strategy,
-      strategy,
-      template: z.optional(template),
+      updatedReplicas: number,
+      currentRevision: text,
+      updateRevision: text,
     }),
-    status: z.optional(
-      z.object({
-        desiredNumberScheduled: number,
-        replicas: number,
-        updatedReplicas: number,
-        currentRevision: text,
-        updateRevision: text,
-      }),
-    ),
-  })
-  .transform(({ metadata, spec, status }) => {
-    const { maxSurge = '25%', maxUnavailable = '25%' } = spec.strategy?.rollingUpdate ?? {};
-    const { replicas = 0, updatedReplicas = 0, currentRevision, updateRevision } = status ?? {};
-    const update = spec.updateStrategy?.rollingUpdate;
-    return {
-      resourceVersion: metadata.resourceVersion,
-      optOut: optOutOf(metadata),
-      evictionBan: evictionBanOf(metadata),
-      restartedAt: spec.template?.metadata?.annotations[RESTARTED_ANNOTATION],
-      antiAffinity: spec.template?.spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [],
-      /** Some operators do not mark themselves as the controller. */
-      owners: metadata.ownerReferences,
-      updatesOnDelete: spec.updateStrategy?.type === 'OnDelete',
-      /** Whether a DaemonSet's own upgrade never leaves a node without its pod. */
-      keepsEachNodeServed: ofOne(update?.maxUnavailable ?? 1, Math.ceil) === 0,
-      /** Whether a Deployment's old ReplicaSet, or a StatefulSet's partition, still makes pods of an earlier template. */
-      keepsOldTemplate: spec.strategy
-        ? updatedReplicas < replicas
-        : Boolean(update?.partition) && currentRevision !== updateRevision,
-      /** The first ordinal of a StatefulSet that starts a pod only once all before it are Ready. */
-      startsInOrderFrom: spec.podManagementPolicy === 'OrderedReady' ? (spec.ordinals?.start ?? 0) : undefined,
-      replicas: spec.replicas ?? status?.desiredNumberScheduled,
-      minReadySeconds: spec.minReadySeconds ?? 0,
-      /** Whether a lone pod would be kept until its successor is Ready. */
-      surges:
-        !spec.paused &&
-        spec.strategy?.type !== 'Recreate' &&
-        ofOne(maxSurge, Math.ceil) > 0 &&
-        ofOne(maxUnavailable, Math.floor) === 0,
-    };
-  });
+  ),
+});
+type Raw = z.infer<typeof controllerSchema>;
+
+/** Whether a Deployment's lone pod would be kept until its successor is Ready. */
+function surges({ paused, strategy }: Raw['spec']): boolean {
+  const { maxSurge = '25%', maxUnavailable = '25%' } = strategy?.rollingUpdate ?? {};
+  return (
+    !paused &&
+    strategy?.type !== 'Recreate' &&
+    ofOne(maxSurge, Math.ceil) > 0 &&
+    ofOne(maxUnavailable, Math.floor) === 0
+  );
+}
+
+/** Whether a DaemonSet's own upgrade never leaves a node without its pod. */
+function keepsEachNodeServed({ updateStrategy }: Raw['spec']): boolean {
+  return ofOne(updateStrategy?.rollingUpdate?.maxUnavailable ?? 1, Math.ceil) === 0;
+}
+
+/** Whether a Deployment's old ReplicaSet, or a StatefulSet's partition, still makes pods of an earlier template. */
+function keepsOldTemplate({ strategy, updateStrategy }: Raw['spec'], status: Raw['status']): boolean {
+  const { replicas = 0, updatedReplicas = 0, currentRevision, updateRevision } = status ?? {};
+  if (strategy) return updatedReplicas < replicas;
+  return Boolean(updateStrategy?.rollingUpdate?.partition) && currentRevision !== updateRevision;
+}
+
+export const controllerDetailsSchema = controllerSchema.transform(({ metadata, spec, status }) => ({
+  resourceVersion: metadata.resourceVersion,
+  optOut: optOutOf(metadata),
+  evictionBan: evictionBanOf(metadata),
+  restartedAt: spec.template?.metadata?.annotations[RESTARTED_ANNOTATION],
+  antiAffinity: spec.template?.spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [],
+  /** Some operators do not mark themselves as the controller. */
+  owners: metadata.ownerReferences,
+  updatesOnDelete: spec.updateStrategy?.type === 'OnDelete',
+  keepsEachNodeServed: keepsEachNodeServed(spec),
+  keepsOldTemplate: keepsOldTemplate(spec, status),
+  /** The first ordinal of a StatefulSet that starts a pod only once all before it are Ready. */
+  startsInOrderFrom: spec.podManagementPolicy === 'OrderedReady' ? (spec.ordinals?.start ?? 0) : undefined,
+  replicas: spec.replicas ?? status?.desiredNumberScheduled,
+  minReadySeconds: spec.minReadySeconds ?? 0,
+  surges: surges(spec),
+}));
 export type ControllerDetails = z.infer<typeof controllerDetailsSchema>;
 export type Controller = PodSource & ControllerDetails;
 

@@ -40,10 +40,7 @@ export function judge(candidate: Candidate, input: RolloutInput, refusing: Reado
 
   const dryRunOf = (action: Action): DryRunResult =>
     input.trials?.get(dryRunKey(candidate, action)) ?? { result: 'covered' };
-  const fitsResize = isResizable(candidate, standing.value) && dryRunOf('resize').result === 'covered';
-  const whyNoResize = fitsResize ? kubeletObstacle(candidate, refusing) : undefined;
-  const action = fitsResize && whyNoResize === undefined ? 'resize' : canSurge(candidate) ? 'restart' : 'evict';
-  const preface = whyNoResize === undefined ? '' : `It is not resized, as ${whyNoResize}. `;
+  const { action, preface } = chooseAction(candidate, standing.value, dryRunOf('resize'), refusing);
   const objection =
     (action === 'resize' ? undefined : futile(candidate, standing.value, dryRunOf(action))) ??
     firstOf(objections(candidate, action).filter(({ reason }) => !input.include?.some((each) => each === reason))) ??
@@ -51,6 +48,20 @@ export function judge(candidate: Candidate, input: RolloutInput, refusing: Reado
   if (objection !== undefined) return { ...target, action: 'skip', ...objection, message: preface + objection.message };
   const next = action === 'resize' ? runningSpec(pod) : successor;
   return { ...planned, action, next, message: preface + describe(candidate, action, standing.value) };
+}
+
+/** The gentlest that would work. `preface` says why that is not a resize, where the pod's spec would allow one. */
+function chooseAction(
+  candidate: Candidate,
+  defaults: Defaults,
+  resize: DryRunResult,
+  refusing: ReadonlySet<unknown>,
+): { action: Action; preface: string } {
+  const replacement = (): Action => (canSurge(candidate) ? 'restart' : 'evict');
+  if (!isResizable(candidate, defaults) || resize.result !== 'covered') return { action: replacement(), preface: '' };
+  const obstacle = kubeletObstacle(candidate, refusing);
+  if (obstacle === undefined) return { action: 'resize', preface: '' };
+  return { action: replacement(), preface: `It is not resized, as ${obstacle}. ` };
 }
 
 function irreplaceable({ pod, hasController }: Candidate): Skip | undefined {
