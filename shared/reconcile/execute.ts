@@ -59,6 +59,7 @@ async function patchNamespace(
 ): Promise<'stop' | undefined> {
   try {
     await reconciliation.patch(patch);
+    return undefined;
   } catch (error) {
     if (orElse === undefined || !(isKeptOut(error) || (orElse.isEmergency && !isStaleWrite(error)))) throw error;
     await reconciliation.withdrawUnrecorded(orElse.limitRange, orElse.explanation, error);
