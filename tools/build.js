@@ -37,6 +37,18 @@ const yamlWithoutSpread = {
     })),
 };
 
+// KubeConfig only logs in. Its API models, HTTP clients, proxies, YAML parser and OIDC renewal are never called.
+const loginOnly = {
+  name: 'login-only',
+  setup({ onResolve, onLoad }) {
+    const filter = /^(\.\/gen\/index\.js|node-fetch|hpagent|socks-proxy-agent|js-yaml|openid-client)$/;
+    onResolve({ filter }, ({ importer }) =>
+      /@kubernetes.client-node/.test(importer) ? { path: 'unused', namespace: 'unused' } : undefined,
+    );
+    onLoad({ filter: /^/, namespace: 'unused' }, () => ({ contents: 'module.exports = {};' }));
+  },
+};
+
 const program = {
   ...common,
   // So that a start loads neither the Kubernetes client nor a command that is not run.
@@ -49,8 +61,6 @@ const program = {
   sourcesContent: false,
   legalComments: 'none',
   metafile: true,
-  // whatwg-url is large and makes Node 22 and later print a deprecation warning; Node's own URL does its job.
-  alias: { 'whatwg-url': 'node:url' },
   // debug takes it only if it happens to be installed, which would put a development tool's package in the bundle.
   external: ['supports-color'],
   banner: {
@@ -64,11 +74,15 @@ const serverApart = {
   setup: ({ onResolve }) =>
     onResolve({ filter: /functions\/server\.js$/ }, () => ({ path: './server.js', external: true })),
 };
-const server = await build({ ...program, entryPoints: { server: 'functions/server.ts' }, plugins: [tablesAsFiles] });
+const server = await build({
+  ...program,
+  entryPoints: { server: 'functions/server.ts' },
+  plugins: [loginOnly, tablesAsFiles],
+});
 const commands = await build({
   ...program,
   entryPoints: { headroom: 'cli/bin.ts' },
-  plugins: [tablesAsFiles, yamlWithoutSpread, serverApart],
+  plugins: [loginOnly, tablesAsFiles, yamlWithoutSpread, serverApart],
 });
 await build({ ...common, entryPoints: { core: 'shared/core/index.ts' }, external: ['zod'] });
 

@@ -403,16 +403,44 @@ describeOnServer('credentials', { apiServerFlags }, (world) => {
       await expectBothToConnect([write(scratchFolder(), 'empty', '# Nothing yet\n'), first, second].join(':'));
     });
 
-    it('may name an auth-provider or a password, for a plain server too', async () => {
-      const proxy = await startProxy();
+    it('may name an auth-provider or a password', async () => {
+      const proxy = await startProxy({ tls: serving });
+      const cluster = { server: `https://${proxy.address}`, 'tls-server-name': 'localhost', ...trusting(intermediate) };
       const jwt = idToken(9999999999);
       for (const [user, header] of [
         [{ 'auth-provider': { name: 'oidc', config: { 'id-token': jwt } } }, `Bearer ${jwt}`],
         [{ username: 'me', password: 1234 }, `Basic ${base64('me:1234')}`],
+        [{ username: 'me' }, `Basic ${base64('me:')}`],
+        [{ token: 'own', username: 'me', 'auth-provider': { name: 'gcp' } }, 'Bearer own'],
+        [{ token: 'old', tokenFile: write(scratchFolder(), 'token', 'new\n') }, 'Bearer new'],
+        [{ 'token-file': write(scratchFolder(), 'token', 'filed\n') }, 'Bearer filed'],
+        [{ 'auth-provider': { name: 'gcp', config: { 'access-token': 'cloud' } } }, 'Bearer cloud'],
       ]) {
-        expect(await status(kubeconfig({ cluster: { server: proxy.url }, user }))).toMatchObject({ code: 0 });
+        expect(await status(kubeconfig({ cluster, user }))).toMatchObject({ code: 0 });
         expect(proxy.seen.at(-1)).toContain(header);
       }
+    });
+
+    it.each([
+      { token: 'hunter2' },
+      { tokenFile: write(folder, 'secret', 'hunter2') },
+      { username: 'me', password: 'hunter2' },
+      { 'auth-provider': { name: 'oidc', config: { 'id-token': idToken(9999999999) } } },
+      { exec: { apiVersion: 'client.authentication.k8s.io/v1', command: 'false', interactiveMode: 'Never' } },
+    ])('gives a plain server no credential, as kubectl gives none: %#', async (user) => {
+      const plain = await startProxy();
+      await expectBothToConnect(kubeconfig({ cluster: { server: plain.url }, user }));
+      expect(new Set(plain.seen.map((line) => line.split(' ').slice(2).join(' ')))).toEqual(new Set(['undefined']));
+    });
+
+    it('finds a client certificate and a CA beside the files that name them', async () => {
+      const cluster = { 'certificate-authority': 'ca', 'certificate-authority-data': null };
+      const first = kubeconfig({ cluster, edit: (config) => (config.users = null) });
+      const second = kubeconfig({ user: { 'client-certificate': 'crt', 'client-key': 'key' } });
+      write(dirname(first), 'ca', String(world.plane.access.ca));
+      write(dirname(second), 'crt', client.cert);
+      write(dirname(second), 'key', client.key);
+      await expectBothToConnect(`${first}:${second}`);
     });
 
     it('leaves an expired OIDC token for kubectl to renew', async () => {

@@ -37,7 +37,10 @@ const answerSchema = z.object({
     .refine((status) => !status.clientCertificateData === !status.clientKeyData, 'half of a certificate and key pair'),
 });
 
-/** Runs the plugin, unless what it gave before still holds. */
+/**
+ * Runs the plugin, unless what it gave before still holds. KubeConfig's runner hides the plugin's prompts, gives it
+ * no terminal, and keeps no credential that lacks an expiry.
+ */
 export async function askPlugin(plugin: Plugin, kept?: PluginCredential): Promise<PluginCredential> {
   const issuedFor = JSON.stringify(plugin);
   if (kept?.issuedFor === issuedFor && Date.now() < kept.expiresAt) return kept;

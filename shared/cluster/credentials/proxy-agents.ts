@@ -5,17 +5,19 @@ import { HttpProxyAgent } from 'http-proxy-agent';
 import { HttpsProxyAgent } from 'https-proxy-agent';
 import { SocksProxyAgent } from 'socks-proxy-agent';
 import { messageOf } from '../../core/base/errors.js';
+import { hostOf } from './choose-proxy.js';
 
 const TUNNEL_DEADLINE_MS = 30_000;
 
 /** As in Go, a plain request is handed to an HTTP proxy whole, and anything else is tunnelled. */
-export function createProxyAgent(proxy: URL, server: URL, serverName: string, options: AgentOptions): Agent {
+export function createProxyAgent(proxy: URL, server: URL, tlsName: string | undefined, options: AgentOptions): Agent {
   const isSocks = proxy.protocol.startsWith('socks');
   if (!isSocks && server.protocol === 'http:') return new HttpProxyAgent(proxy, options);
   const agent = isSocks
     ? // Go leaves it to the proxy to look up the server's name, which this library calls socks5h.
       new SocksProxyAgent(proxy.href.replace(/^socks5:/, 'socks5h:'), options)
     : new TunnelAgent(proxy, options);
+  const serverName = tlsName ?? hostOf(server);
   // For a server named by its address, the libraries would check the certificate against the proxy's name.
   agent.options.checkServerIdentity = (_, certificate: PeerCertificate) => checkServerIdentity(serverName, certificate);
   return agent;

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
-import { isIPv6 } from 'node:net';
 import { dirname, resolve } from 'node:path';
+import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import type * as z from 'zod';
 import { InputError, messageOf, quote } from '../../core/base/errors.js';
 import { parseWith } from '../../core/base/json.js';
@@ -31,10 +31,8 @@ export interface KubeContext {
 
 type Kubeconfig = z.infer<typeof kubeconfigSchema> & { readonly file: string };
 
-const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
-
 export async function readContext({ files, context }: KubeconfigSource): Promise<KubeContext> {
-  const configs = files.length === 0 ? [podKubeconfig(process.env)] : await Promise.all(files.map(readKubeconfig));
+  const configs = files.length === 0 ? [podKubeconfig()] : await Promise.all(files.map(readKubeconfig));
   const where = files.length === 0 ? "the pod's service account" : `the kubeconfig ${files.join(', ')}`;
 
   const name = context ?? configs.find((config) => config['current-context'])?.['current-context'];
@@ -61,7 +59,7 @@ export async function readContext({ files, context }: KubeconfigSource): Promise
   };
 }
 
-/** As in kubectl, the first file to name something wins. */
+/** As in kubectl, the first file to name something wins. KubeConfig's own merge throws. */
 function findEntry<T>(
   configs: readonly Kubeconfig[],
   kind: 'context' | 'cluster' | 'user',
@@ -78,6 +76,7 @@ function findEntry<T>(
   return undefined;
 }
 
+/** KubeConfig's `loadFromFile` would drop `tokenFile`, `as-groups` and more, and read the token files of unused users. */
 async function readKubeconfig(file: string): Promise<Kubeconfig> {
   // A pod has no kubeconfig, and so does not load the YAML parser.
   const { parseDocuments } = await import('../../files/read-files.js');
@@ -93,18 +92,8 @@ async function readKubeconfig(file: string): Promise<Kubeconfig> {
   }
 }
 
-function podKubeconfig({
-  KUBERNETES_SERVICE_HOST: host = '',
-  KUBERNETES_SERVICE_PORT: port = '443',
-}: NodeJS.ProcessEnv): Kubeconfig {
-  const scheme = ['80', '8080', '8001'].includes(port) ? 'http' : 'https';
-  const server = `${scheme}://${isIPv6(host) ? `[${host}]` : host}:${port}`;
-  const name = 'inClusterContext';
-  return {
-    file: `${SERVICE_ACCOUNT}/token`,
-    'current-context': name,
-    contexts: [{ name, context: { cluster: name, user: name } }],
-    clusters: [{ name, cluster: { server, 'certificate-authority': 'ca.crt' } }],
-    users: [{ name, user: { tokenFile: 'token' } }],
-  };
+function podKubeconfig(): Kubeconfig {
+  const config = new KubeConfig();
+  config.loadFromCluster();
+  return { ...kubeconfigSchema.parse(JSON.parse(config.exportConfig())), file: '' };
 }

@@ -44,7 +44,7 @@ export const userSchema = z.object({
   tokenFile: text,
   'token-file': text,
   username: text,
-  password: text,
+  password: text.transform((value) => value ?? ''),
   'client-certificate': text,
   'client-certificate-data': text,
   'client-key': text,
