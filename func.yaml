@@ -1,4 +1,4 @@
-# For "func deploy": scan, apply and cleanup in one Service. docs/func.md has the sources and RBAC that go with it.
+# For "func deploy": scan, apply and cleanup in one Service. docs/install.md has the sources and RBAC that go with it.
 specVersion: 0.36.0
 name: headroom-functions
 runtime: typescript

@@ -1,4 +1,5 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { expect, it } from 'vitest';
 import { DECLARATIONS } from '../functions/registry.js';
 import { isCustom } from '../shared/core/kube/kinds.js';
@@ -14,10 +15,48 @@ it('asks nobody to delete anything with kubectl', () => {
   expect(pages.filter((name) => /kubectl.* delete /.test(read(`docs/${name}`)))).toEqual([]);
 });
 
+it('has no link to a missing file or heading', () => {
+  const prose = (path) => read(path).replace(/^```[^]*?^```/gm, '');
+  const anchorsOf = (path) =>
+    [...prose(path).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, '')
+        .replaceAll(' ', '-'),
+    );
+  const resolves = (page, link) => {
+    const [file, anchor] = link.split('#');
+    const target = file ? join(dirname(page), file) : page;
+    return existsSync(inCheckout(target)) && (!anchor || anchorsOf(target).includes(anchor));
+  };
+  const manual = readdirSync(inCheckout('docs')).filter((name) => name.endsWith('.md'));
+  const links = ['README.md', 'CONTRIBUTING.md', ...manual.map((name) => `docs/${name}`)].flatMap((page) =>
+    [...prose(page).matchAll(/\]\((?![a-z]+:)([^)]+)\)/g)].map(([, link]) => ({ page, link })),
+  );
+  expect(links).not.toEqual([]);
+  expect(links.filter(({ page, link }) => !resolves(page, link))).toEqual([]);
+});
+
+it('says what to do for every alert', () => {
+  const template = read('deploy/chart/templates/alerts.yaml');
+  // One rule is repeated for each status of a list.
+  const statuses = /range \$status := list (.*?)-?}}/.exec(template)[1].match(/\w+/g);
+  const alerts = [...template.matchAll(/- alert: (\w+)({{ title \$status }})?/g)].flatMap(([, name, perStatus]) =>
+    perStatus ? statuses.map((status) => name + status[0].toUpperCase() + status.slice(1)) : [name],
+  );
+  expect(alerts).toContain('HeadroomNamespaceHeld');
+  expect(
+    missingFrom(
+      'docs/runbook.md',
+      alerts.map((alert) => `\`${alert}\``),
+    ),
+  ).toEqual([]);
+});
+
 it('explains every reason', () => {
   expect(
     missingFrom(
-      'docs/statuses.md',
+      'docs/runbook.md',
       REASONS.map((reason) => `\`${reason}\``),
     ),
   ).toEqual([]);
@@ -27,7 +66,7 @@ it('explains every setting, and the chart has each', () => {
   const settings = Object.values(SETTINGS);
   expect(
     missingFrom(
-      'docs/settings.md',
+      'docs/reference.md',
       settings.flatMap(({ flag, variable }) => [flag, variable]),
     ),
   ).toEqual([]);
@@ -48,7 +87,7 @@ it('explains every setting, and the chart has each', () => {
 it.each(Object.values(DECLARATIONS).filter(({ wakesOn }) => wakesOn.length > 0))(
   'lists what wakes $name',
   ({ name, wakesOn }) => {
-    const row = new RegExp(`^\\| ${name} .*`, 'm').exec(read('docs/events.md'))?.[0] ?? '';
+    const row = new RegExp(`^\\| ${name} .*`, 'm').exec(read('docs/knative.md'))?.[0] ?? '';
     expect(wakesOn.filter((kind) => !row.includes(isCustom(kind) ? 'custom resources' : kind))).toEqual([]);
   },
 );

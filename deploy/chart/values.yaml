@@ -13,7 +13,7 @@ image:
   # Names of Secrets.
   pullSecrets: []
 
-# Written to the ConfigMap kube-system/headroom-settings. See docs/settings.md.
+# Written to the ConfigMap kube-system/headroom-settings. See docs/reference.md.
 settings:
   # 0 disables, and cleans up.
   limit: 32Gi

@@ -6,12 +6,12 @@ import { helmPath, isHook, ofKind, render, runPod } from '../support/chart.js';
 import { memoryDefaults, namespace, OVERSIZED, requesting, workload } from '../support/objects.js';
 import { describeOnServer } from '../support/world.js';
 
-const STEPS = [...readFileSync(inCheckout('docs/gitops.md'), 'utf8').matchAll(/```yaml\n(.*?)```/gs)].map(
+const STEPS = [...readFileSync(inCheckout('docs/install.md'), 'utf8').matchAll(/```yaml\n(.*?)```/gs)].map(
   ([, text]) => text,
 );
 const NAMES = ['kube-system', 'rook-ceph', 'monitoring'];
 
-describeOnServer('the steps of docs/gitops.md', { skip: !helmPath }, (world) => {
+describeOnServer('the steps of docs/install.md', { skip: !helmPath }, (world) => {
   async function commit(text) {
     const objects = (await render({ ...parse(text), mode: 'deployment' })).filter((object) => !isHook(object));
     await world.apply(...objects);

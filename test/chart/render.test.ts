@@ -227,10 +227,10 @@ describe.skipIf(!helmPath)('the chart', () => {
     for (const { verbs } of rules) expect(verbs).toEqual(['get', 'list', 'watch']);
   });
 
-  it("gives func.yaml, by the command in docs/func.md, the wiring of the chart's combined Service", async () => {
+  it("gives func.yaml, by the command in docs/install.md, the wiring of the chart's combined Service", async () => {
     const read = (path) => readFileSync(inCheckout(path), 'utf8');
     const { name, deploy } = parse(read('func.yaml'));
-    const [, command] = /^helm (template [^|]*)\|/m.exec(read('docs/func.md'));
+    const [, command] = /^helm (template [^|]*)\|/m.exec(read('docs/install.md'));
     const words = command.replace(/['\\]/g, '').trim().split(/\s+/);
     const byHand = await objectsFrom(words.map((word) => (word === 'deploy/chart' ? CHART : word)));
     const chart = await render({ knative: { combined: true }, settings: { namespaces: ['kube-system'] } });
