@@ -39,8 +39,9 @@ it('has no link to a missing file or heading', () => {
 
 it('says what to do for every alert', () => {
   const template = read('deploy/chart/templates/alerts.yaml');
-  // One rule is repeated for each status of a list.
-  const statuses = /range \$status := list (.*?)-?}}/.exec(template)[1].match(/\w+/g);
+  // One rule is repeated for each key of a dict of statuses.
+  const [, pairs] = /range \$status, \$\w+ := dict (.*)/.exec(template);
+  const statuses = [...pairs.matchAll(/"(\w+)" "[^"]*"/g)].map(([, status]) => status);
   const alerts = [...template.matchAll(/- alert: (\w+)({{ title \$status }})?/g)].flatMap(([, name, perStatus]) =>
     perStatus ? statuses.map((status) => name + status[0].toUpperCase() + status.slice(1)) : [name],
   );
