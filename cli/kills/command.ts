@@ -4,8 +4,8 @@ import * as z from 'zod';
 import { ApiError } from '../../shared/cluster/api-error.js';
 import { gapIn } from '../../shared/core/audit/gaps.js';
 import type { Gap } from '../../shared/core/audit/report.js';
-import { InputError, messageOf } from '../../shared/core/base/errors.js';
-import { findKills, type KillGap, type KillsReport } from '../../shared/core/kills/index.js';
+import { InputError, messageOf, type ReadError } from '../../shared/core/base/errors.js';
+import { findKills, type KillsReport } from '../../shared/core/kills/index.js';
 import { inventoryOf, type Gathered } from '../../shared/snapshot/gather.js';
 import { placeOf } from '../output/gaps.js';
 import { addSourceOptions, defaultSince, readInput, type SourceFlags } from '../common/source.js';
@@ -15,7 +15,7 @@ import { ownSettings } from '../common/session.js';
 import { print, printJson, tell } from '../output/terminal.js';
 import { toMarkdown, toTimeline } from './output.js';
 import { readTalosLog } from './read-log.js';
-import { describeKillGap } from '../output/kills.js';
+import { describeReadError } from '../output/kills.js';
 
 interface Flags extends SourceFlags {
   readonly since?: number;
@@ -65,11 +65,11 @@ async function run(flags: Flags): Promise<void> {
   const hasNothing = input.eventTraces.length + logs.length === 0 && !input.sources.some(({ kind }) => kind === 'Pod');
   if (hasNothing && filename.length > 0) unread.push(gapIn('Pod', 'the files hold no Pod or Event, where kills show'));
   const unmeasured = input.gaps.filter(({ kind = '' }) => MEASURED.includes(kind));
-  const gaps = [...[...unread, ...unmeasured].map(toKillGap), ...report.gaps];
+  const gaps = [...[...unread, ...unmeasured].map(toReadError), ...report.gaps];
   PRINTERS[flags.output]?.({ ...report, gaps });
   if (input.usage.length === 0 && report.kills.length > 0)
     tell('notice: no memory use is measured, so there are no suspects; see --kubelet-stats.');
-  for (const gap of gaps) tell(`warning: ${describeKillGap(gap)}`);
+  for (const gap of gaps) tell(`warning: ${describeReadError(gap)}`);
   const isBadFile = unread.some(({ file }) => file !== undefined) || logs.some(({ hasTalosLines }) => !hasTalosLines);
   process.exitCode = isBadFile ? 2 : Number(unread.length > 0);
 }
@@ -82,7 +82,7 @@ function withoutCluster(error: unknown, flags: Flags): Gathered {
   return inventoryOf({ snapshot: new Snapshot(), settings: ownSettings(flags), gaps, stats: [], optional: {} });
 }
 
-function toKillGap(gap: Gap): KillGap {
+function toReadError(gap: Gap): ReadError {
   return { kind: gap.kind, file: placeOf(gap) || undefined, message: gap.message };
 }
 

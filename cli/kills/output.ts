@@ -4,7 +4,7 @@ import * as markdown from '../output/markdown.js';
 import { table } from '../output/table.js';
 import { printable, styled } from '../output/terminal.js';
 import {
-  describeKillGap,
+  describeReadError,
   killerOf,
   fixesOf,
   type Repeat,
@@ -49,7 +49,7 @@ export function toMarkdown(report: KillsReport): string {
   return [
     '# Kills for memory',
     list(summaryOf(report)),
-    ...section('Not seen', [list(report.gaps.map(describeKillGap))]),
+    ...section('Not seen', [list(report.gaps.map(describeReadError))]),
     ...section('Timeline', [markdown.table(['When', 'What', 'The latest'], timeline)]),
     ...section(SUSPECTS, [markdown.table(['Node', 'Pod', 'Why'], suspectRows(report.kills))]),
     ...section(

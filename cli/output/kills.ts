@@ -1,7 +1,8 @@
 // What the formats of kills and of the audit share. It holds outside text as it came: each format escapes for itself.
 import { describeObject } from '../../shared/core/kube/object-ref.js';
 import { groupBy } from '../../shared/core/base/group-by.js';
-import type { Kill, KillGap, KillsReport } from '../../shared/core/kills/kill.js';
+import type { Kill, KillsReport } from '../../shared/core/kills/kill.js';
+import type { ReadError } from '../../shared/core/base/errors.js';
 import { count } from '../../shared/core/base/text.js';
 
 const NAMED = 3;
@@ -69,7 +70,7 @@ export function fixesOf(kills: readonly Kill[]): (Pick<Kill, 'mend' | 'command'>
   });
 }
 
-export function describeKillGap({ file, message }: KillGap): string {
+export function describeReadError({ file, message }: ReadError): string {
   return `${file === undefined ? '' : `${file}: `}${message}.`;
 }
 

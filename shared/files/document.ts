@@ -1,3 +1,5 @@
+import { type ReadError } from '../core/base/errors.js';
+
 export type Path = readonly (string | number)[];
 
 /** One YAML document or JSON value of a file. */
@@ -8,10 +10,8 @@ export interface Document {
   lineOf(path?: Path): number;
 }
 
-export interface FileProblem {
+export interface FileProblem extends ReadError {
   readonly file: string;
-  readonly line?: number | undefined;
-  readonly message: string;
 }
 
 /** What could be read, and what could not: a bad document does not stop the rest. */

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import fs, { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import http from 'node:http';
 import https from 'node:https';
 import net from 'node:net';
@@ -129,6 +129,24 @@ describeOnServer('credentials', { apiServerFlags }, (world) => {
     expect(result.code, result.stderr).toBe(0);
     return result;
   }
+  it("in a pod are its service account's, whose token is read again after a 401", async () => {
+    const mounted = scratchFolder();
+    write(mounted, 'ca.crt', String(world.plane.access.ca));
+    write(mounted, 'token', 'revoked');
+    const read = fs.readFileSync;
+    const spy = vi
+      .spyOn(fs, 'readFileSync')
+      .mockImplementation((path, ...rest) =>
+        read(String(path).replace('/var/run/secrets/kubernetes.io/serviceaccount', mounted), ...rest),
+      );
+    vi.stubEnv('KUBERNETES_SERVICE_HOST', '127.0.0.1').stubEnv('KUBERNETES_SERVICE_PORT', String(port()));
+    const cluster = new ApiCluster({ files: [], context: undefined });
+    onTestFinished(() => (cluster.close(), spy.mockRestore(), void vi.unstubAllEnvs()));
+    await cluster.connect();
+    write(mounted, 'token', `${token()}\n`);
+    expect((await cluster.get('Namespace', system)).metadata.name).toBe('kube-system');
+  });
+
   async function expectFailure(running, code, message) {
     const result = await running;
     expect(result).toMatchObject({ code, stderr: expect.stringMatching(message) });

@@ -62,7 +62,6 @@ export async function admission({ plane, node, headroom }: Rig): Promise<Row[]> 
       protected: create('ours-protected'),
       idleProtected: create('idle-protected'),
       held: create('ours-held'),
-      idleHeld: create('idle-held'),
       canned: create('canned-held'),
     },
   );
@@ -87,7 +86,6 @@ export async function admission({ plane, node, headroom }: Rig): Promise<Row[]> 
     );
   return [
     ...pair('Pod create left unchanged, to an idle webhook', times.protected, times.idleProtected),
-    ...pair('Pod create patched, to an idle webhook', times.held, times.idleHeld),
     ...pair('Pod create patched, to a webhook with a canned patch', times.held, times.canned, false),
     amountRow('API requests for these pods', made, '', 0),
   ];

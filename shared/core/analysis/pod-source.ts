@@ -1,10 +1,11 @@
 import * as z from 'zod';
 import { type Parsed, parseWith } from '../base/json.js';
-import { optional, resourceListSchema } from '../kube/objects.js';
+import { optional } from '../kube/objects.js';
 import { type Placement, placementSchema } from '../kube/placement.js';
 import type { Quantity } from '../kube/quantity.js';
 import { parseResources, type Workload, type WorkloadKind } from '../kube/workload.js';
 import { forLimitFree, type MemoryConfig, memoryConfigSchema } from '../kube/memory-config.js';
+import { specFields } from '../kube/pod-fields.js';
 
 /** A Pod or an object with a pod template, with what an audit needs beyond a scan. */
 export interface PodSource extends Workload {
@@ -29,21 +30,15 @@ const CRITICAL_PRIORITY = 2_000_000_000;
 const CRITICAL_CLASSES = ['system-node-critical', 'system-cluster-critical'];
 
 const placed = z.object({ namespace: z.string() });
-const nodeName = optional(z.string());
 const templateSpec = z.intersection(
   memoryConfigSchema.transform((memoryConfig) => ({ memoryConfig })),
-  z.intersection(placementSchema, z.object({ nodeName })),
+  z.intersection(placementSchema, specFields.pick({ nodeName: true })),
 );
 const templated = z.object({ template: z.object({ spec: templateSpec }) });
 
 const boundSchema = z.object({
   metadata: placed,
-  spec: z.object({
-    nodeName,
-    priority: optional(z.number()),
-    priorityClassName: optional(z.string()),
-    overhead: resourceListSchema,
-  }),
+  spec: specFields.pick({ nodeName: true, priority: true, priorityClassName: true, overhead: true }),
 });
 const placedSchema = z.object({ spec: placementSchema });
 const configSchema = z.object({ spec: memoryConfigSchema });

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { AdmitHook } from './admit-hooks.js';
 import type { HeapValues } from '../kube/heap.js';
 import type { Gap } from './report.js';
+import { type ReadError } from '../base/errors.js';
 
 export interface RuntimeClass {
   readonly name: string;
@@ -21,10 +22,9 @@ export interface OptionalEvidence {
   readonly unread?: readonly Unread[];
 }
 
-export interface Unread {
+export interface Unread extends ReadError {
   readonly evidence: keyof typeof EFFECTS;
   readonly kind: string;
-  readonly message: string;
 }
 
 const EFFECTS = {

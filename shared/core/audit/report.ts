@@ -2,11 +2,12 @@ import type { Kill } from '../kills/kill.js';
 import type { Coverage } from '../kube/coverage.js';
 import type { Unchecked } from '../protect/extra-evidence.js';
 import type { NamespaceStatus } from '../protect/status.js';
-import type { Finding, Origin } from './findings/rules.js';
+import type { Finding } from './findings/rules.js';
 import type { ObjectRef } from '../kube/object-ref.js';
 import type { OomHandler } from '../kube/talos.js';
 import type { Verdict } from './verdict.js';
 import type { Victim } from '../analysis/victims.js';
+import { type ReadError } from '../base/errors.js';
 
 /** What `headroom audit -o json` prints. */
 export interface AuditReport {
@@ -81,10 +82,7 @@ export interface AuditedNode extends Pick<OomHandler, 'ordering' | 'note'> {
 }
 
 /** Something that the audit could not see. */
-export interface Gap extends Partial<Origin> {
-  /** The kind that could not be read, where it is one. */
-  readonly kind?: string;
-  readonly message: string;
+export interface Gap extends ReadError {
   /** What the report lacks for it. */
   readonly effect: string;
   readonly mayHideBlockers: boolean;

@@ -20,3 +20,11 @@ export function describeIssue(error: z.ZodError): string {
 export function quote(text: string): string {
   return JSON.stringify(text.length > 80 ? `${text.slice(0, 80)}...` : text);
 }
+
+/** Something that could not be read or understood. A report names it, and goes on with the rest. */
+export interface ReadError {
+  readonly message: string;
+  readonly kind?: string | undefined;
+  readonly file?: string | undefined;
+  readonly line?: number | undefined;
+}

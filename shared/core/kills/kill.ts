@@ -1,3 +1,5 @@
+import { type ReadError } from '../base/errors.js';
+
 export interface Suspect {
   readonly namespace: string;
   readonly pod: string;
@@ -24,12 +26,6 @@ export interface Kill {
 }
 
 /** Something for want of which kills may be missing. */
-export interface KillGap {
-  readonly kind?: string | undefined;
-  readonly file?: string | undefined;
-  readonly message: string;
-}
-
 export interface KillsReport {
   readonly since?: string | undefined;
   /** Oldest first. */
@@ -38,5 +34,5 @@ export interface KillsReport {
   readonly earlier: number;
   /** How often the logs show Talos's handler firing and killing nothing. */
   readonly triggersWithoutVictim: number;
-  readonly gaps: readonly KillGap[];
+  readonly gaps: readonly ReadError[];
 }

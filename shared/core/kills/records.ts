@@ -2,7 +2,7 @@
 import { talosVersionOf } from '../kube/talos.js';
 import { groupBy } from '../base/group-by.js';
 import { hasMemoryMax } from '../kube/cgroup.js';
-import type { KillGap } from './kill.js';
+import type { ReadError } from '../base/errors.js';
 import { keyOf, type Placed, type ClusterIndex } from './cluster-index.js';
 import { byTime, type LoggedKill } from './talos-log.js';
 import type { EventTrace, PodTrace, Termination } from './traces.js';
@@ -42,7 +42,7 @@ interface Traced {
   readonly where: Omit<Where, 'time'> & { readonly pod: Placed };
 }
 
-export function findKillRecords(cluster: ClusterIndex): { records: KillRecord[]; gaps: KillGap[] } {
+export function findKillRecords(cluster: ClusterIndex): { records: KillRecord[]; gaps: ReadError[] } {
   const events = groupBy(cluster.input.eventTraces, ({ meaning }) => meaning);
   const traced = cluster.input.podTraces.flatMap((trace) => {
     const pod = cluster.pod(trace.namespace, trace.name);

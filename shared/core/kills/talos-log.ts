@@ -1,4 +1,4 @@
-import type { KillGap } from './kill.js';
+import type { ReadError } from '../base/errors.js';
 
 /** A `Sending SIGKILL to cgroup` line. */
 export interface LoggedKill {
@@ -12,7 +12,7 @@ export interface TalosLog {
   readonly kills: readonly LoggedKill[];
   readonly triggersWithoutVictim: number;
   readonly hasTalosLines: boolean;
-  readonly gaps: readonly KillGap[];
+  readonly gaps: readonly ReadError[];
 }
 
 /** These two bound the memory that a log of any size takes. */

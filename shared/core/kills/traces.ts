@@ -1,9 +1,17 @@
 // What kills leave in the API. Times are milliseconds since the epoch, by the kubelet's clock.
 import * as z from 'zod';
 import { isRecord } from '../base/json.js';
-import { listOf, optional, stringMapSchema } from '../kube/objects.js';
+import { metadataSchema, optional } from '../kube/objects.js';
 import { MIRROR_ANNOTATION } from '../kube/workload.js';
-import { eventSchema, type KubeEvent, timeSchema as time } from '../kube/event.js';
+import { eventSchema, type KubeEvent } from '../kube/event.js';
+import {
+  containerFields,
+  containerLists,
+  containerRunsSchema,
+  specFields,
+  statusFields,
+  statusLists,
+} from '../kube/pod-fields.js';
 
 const SIGKILL_EXIT = 137;
 const DEFAULT_GRACE_SECONDS = 30;
@@ -32,41 +40,15 @@ export interface PodTrace {
   readonly hasProbe: boolean;
 }
 
-const text = optional(z.string());
-const stateSchema = optional(
-  z.object({
-    running: optional(z.object({ startedAt: time })),
-    terminated: optional(z.object({ exitCode: optional(z.number()), reason: text, startedAt: time, finishedAt: time })),
-  }),
-);
-const statusesSchema = listOf(
-  z.object({ name: z.string(), restartCount: optional(z.number()), state: stateSchema, lastState: stateSchema }),
-);
-const probe = z.unknown().optional().transform(Boolean);
-const probesSchema = listOf(z.object({ livenessProbe: probe, startupProbe: probe }));
-
 export const podTraceSchema: z.ZodType<PodTrace> = z
   .object({
-    metadata: z.object({
-      namespace: z.string(),
-      name: z.string(),
-      deletionTimestamp: text,
-      annotations: stringMapSchema,
-    }),
-    spec: z.object({
-      terminationGracePeriodSeconds: optional(z.number()),
-      initContainers: probesSchema,
-      containers: probesSchema,
-    }),
-    status: optional(
-      z.object({
-        reason: text,
-        message: text,
-        conditions: listOf(z.object({ type: text, status: text, lastTransitionTime: time })),
-        initContainerStatuses: statusesSchema,
-        containerStatuses: statusesSchema,
-      }),
-    ),
+    metadata: metadataSchema
+      .pick({ name: true, deletionTimestamp: true, annotations: true })
+      .extend({ namespace: z.string() }),
+    spec: specFields
+      .pick({ terminationGracePeriodSeconds: true })
+      .extend(containerLists(containerFields.pick({ livenessProbe: true, startupProbe: true }))),
+    status: optional(statusFields.extend(statusLists(containerRunsSchema))),
   })
   .transform(({ metadata, spec, status }) => {
     const statuses = status ? [...status.initContainerStatuses, ...status.containerStatuses] : [];

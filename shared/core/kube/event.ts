@@ -1,9 +1,7 @@
 import * as z from 'zod';
-import { listOf, optional } from './objects.js';
+import { listOf, optional, timeSchema } from './objects.js';
 
 const text = optional(z.string());
-/** Milliseconds since the epoch. */
-export const timeSchema = text.transform((value) => Date.parse(value ?? '') || undefined);
 const referenceSchema = z.object({ kind: text, namespace: text, name: text, uid: text, fieldPath: text });
 const reference = optional(referenceSchema);
 const NO_OBJECT = referenceSchema.parse({});

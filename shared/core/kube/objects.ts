@@ -21,6 +21,9 @@ export function mapOf<T>(schema: z.ZodType<T>): z.ZodType<Record<string, T>> {
     .transform((value) => value ?? {});
 }
 
+/** Milliseconds since the epoch. */
+export const timeSchema = optional(z.string()).transform((text) => Date.parse(text ?? '') || undefined);
+
 /** From a string or a number, null being zero. */
 export const exactQuantitySchema: z.ZodType<Quantity> = z
   .union([z.string(), z.number(), z.null()], { error: 'expected a quantity' })

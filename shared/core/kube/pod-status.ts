@@ -1,15 +1,10 @@
-import * as z from 'zod';
-import { listOf, optional } from './objects.js';
-import { isLimitFree, type PodSpec, resourcesSchema } from './pod.js';
+import type * as z from 'zod';
+import { isLimitFree, type PodSpec } from './pod.js';
+import { containerStatusFields, statusFields, statusLists } from './pod-fields.js';
 
-const containerStatuses = listOf(z.object({ name: z.string(), resources: resourcesSchema }));
-
-export const podStatusSchema = z.object({
-  phase: optional(z.string()),
-  qosClass: optional(z.string()),
-  initContainerStatuses: containerStatuses,
-  containerStatuses,
-});
+export const podStatusSchema = statusFields
+  .pick({ phase: true, qosClass: true })
+  .extend(statusLists(containerStatusFields.pick({ name: true, resources: true })));
 export type PodStatus = z.infer<typeof podStatusSchema>;
 
 /**

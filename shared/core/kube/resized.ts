@@ -3,31 +3,21 @@
 import * as z from 'zod';
 import { DEFAULTED_ANNOTATION, FIELD_MANAGER, RESIZED_ANNOTATION } from './identity.js';
 import { defaultedContainers } from './as-written.js';
-import { listOf, optional, stringMapSchema } from './objects.js';
+import { listOf, optional, stringMapSchema, timeSchema } from './objects.js';
+import { type ContainerRuns, containerRunsSchema, statusLists } from './pod-fields.js';
 
 /** How long a container must have outlived the request for its kubelet to have acted on it. */
 const KUBELET_MS = 10_000;
 
-const time = optional(z.string()).transform((text) => Date.parse(text ?? ''));
-const stateSchema = optional(
-  z.object({
-    running: optional(z.object({ startedAt: time })),
-    terminated: optional(z.object({ startedAt: time, finishedAt: time })),
-  }),
-);
-const statusSchema = z.object({
-  name: z.string(),
-  restartCount: optional(z.number()),
-  state: stateSchema,
-  lastState: stateSchema,
-});
 const podSchema = z.object({
   metadata: z.object({
     annotations: stringMapSchema,
     generation: optional(z.number()),
-    managedFields: listOf(z.object({ manager: optional(z.string()), subresource: optional(z.string()), time })),
+    managedFields: listOf(
+      z.object({ manager: optional(z.string()), subresource: optional(z.string()), time: timeSchema }),
+    ),
   }),
-  status: z.object({ initContainerStatuses: listOf(statusSchema), containerStatuses: listOf(statusSchema) }),
+  status: z.object(statusLists(containerRunsSchema)),
 });
 
 /** The cheap half of the question. admit writes the same annotation as a rollout. */
@@ -49,10 +39,11 @@ export function isResizeUnconfirmed(pod: unknown): boolean {
 }
 
 /** `moment` is NaN where it is not known. Times count whole seconds. */
-function ranAt(moment: number, { restartCount = 0, state, lastState }: z.infer<typeof statusSchema>): boolean {
-  const since = state?.running?.startedAt;
+function ranAt(moment: number, { restartCount = 0, state, lastState }: ContainerRuns): boolean {
+  const since = state?.running && (state.running.startedAt ?? NaN);
   if (since !== undefined && (restartCount === 0 ? !(since > moment) : since < moment)) return true;
-  return [state?.terminated, lastState?.terminated].some(
-    (run) => run !== undefined && run.startedAt < moment && run.finishedAt >= moment + KUBELET_MS,
-  );
+  return [state, lastState].some((each) => {
+    const { startedAt = NaN, finishedAt = NaN } = each?.terminated ?? {};
+    return startedAt < moment && finishedAt >= moment + KUBELET_MS;
+  });
 }

@@ -49,7 +49,7 @@ export interface ApplyPlan extends Explanation {
   readonly notices: readonly Notice[];
 }
 
-/** What one row of the table in docs/statuses.md asks for. */
+/** What one case asks for. docs/runbook.md gives their order. */
 interface Row extends Explanation {
   readonly status?: Status;
   readonly default: 'keep' | 'withdraw' | 'leave';

@@ -1,4 +1,5 @@
 import { CUSTOM, type CustomKindName, isCustom, type Kind, resourceOf } from '../kube/kinds.js';
+import { type ReadError } from '../base/errors.js';
 
 export const SCANNED_CUSTOM_KINDS: readonly CustomKindName[] = [...CUSTOM]
   .filter(([, { scanned }]) => scanned)
@@ -20,9 +21,8 @@ export function isExtraKind(kind: string): kind is ExtraKind {
 export const NO_METRICS = 'metrics.k8s.io is not served';
 
 /** An extra kind that was not read. */
-export interface Unchecked {
+export interface Unchecked extends ReadError {
   readonly kind: Kind;
-  readonly message: string;
 }
 
 const LACKING: Partial<Record<Kind, string>> = {

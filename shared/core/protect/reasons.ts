@@ -9,7 +9,7 @@ export const FOREIGN_REASONS = [
 ] as const;
 export type ForeignReason = (typeof FOREIGN_REASONS)[number];
 
-/** Why a namespace has its status. docs/statuses.md explains each. */
+/** Why a namespace has its status. docs/runbook.md explains each. */
 export const REASONS = [
   ...BLOCKER_REASONS,
   ...FOREIGN_REASONS,

@@ -1,16 +1,10 @@
 import * as z from 'zod';
-import { listOf, optional } from '../kube/objects.js';
+import { specFields } from '../kube/pod-fields.js';
 
 /** Their templates say enough, and they are far fewer than pods. */
 export const SUGGESTING_KINDS = ['DaemonSet', 'Deployment', 'StatefulSet'] as const;
 
-const flag = optional(z.boolean());
-const podSchema = z.object({
-  priorityClassName: optional(z.string()),
-  hostNetwork: flag,
-  hostPID: flag,
-  volumes: listOf(z.object({ hostPath: optional(z.object({})) })),
-});
+const podSchema = specFields.pick({ priorityClassName: true, hostNetwork: true, hostPID: true, volumes: true });
 const workloadSchema = z.object({ spec: z.object({ template: z.object({ spec: podSchema }) }) });
 
 /** Whether a workload looks like a part of the platform: it runs on every node, is critical, or reaches into its host. */

@@ -1,12 +1,19 @@
-// What a rollout judges in a pod, beyond the model that it shares with the audit. Pods come from an API server alone, which
-// sends no nulls here, and allowing for them would cost time on every pod.
+// What a rollout judges in a pod, beyond the model that it shares with the audit.
 import * as z from 'zod';
 import { parsePodSource, type PodSource } from '../analysis/pod-source.js';
 import { type Parsed, parseWith } from '../base/json.js';
 import { defaultedContainers } from '../kube/as-written.js';
 import { metadataSchema } from '../kube/objects.js';
 import { evictionBanOf, optOutOf } from './opt-out.js';
-import { dataVolumes, hostData, mountSchema, servedPath, volumeSchema } from './volumes.js';
+import { dataVolumes, hostData, servedPath } from './volumes.js';
+import {
+  containerFields,
+  containerLists,
+  containerRunsSchema,
+  specFields,
+  statusFields,
+  statusLists,
+} from '../kube/pod-fields.js';
 
 /** On a Deployment's template, and so on its pods: when a rollout restarted it. */
 export const RESTARTED_ANNOTATION = 'headroom.dev/restarted-at';
@@ -14,41 +21,10 @@ export const RESTARTED_ANNOTATION = 'headroom.dev/restarted-at';
 export const RESTART_UNDONE_ANNOTATION = 'headroom.dev/restart-undone';
 const MAIN_CONTAINER_ANNOTATION = 'kubectl.kubernetes.io/default-container';
 
-const listOf = <T>(item: z.ZodType<T>): z.ZodDefault<z.ZodArray<z.ZodType<T>>> => z.array(item).default([]);
-const text = z.string().optional();
-const number = z.number().optional();
-const present = z.unknown().optional();
-
-const containerSchema = z.object({
-  name: z.string(),
-  image: text,
-  restartPolicy: text,
-  readinessProbe: present,
-  ports: listOf(z.object({ hostPort: number })),
-  resizePolicy: listOf(z.object({ resourceName: z.string(), restartPolicy: z.string() })),
-  volumeMounts: listOf(mountSchema),
-});
-const specSchema = z.object({
-  priority: number,
-  hostNetwork: z.boolean().optional(),
-  initContainers: listOf(containerSchema),
-  containers: listOf(containerSchema),
-  volumes: listOf(volumeSchema),
-});
-
-const containerStatusSchema = z.object({
-  name: z.string(),
-  resources: present,
-  restartCount: number,
-  state: z.optional(z.object({ running: z.optional(z.object({ startedAt: text })) })),
-  lastState: z.optional(z.object({ terminated: z.optional(z.object({ reason: text })) })),
-});
-const statusSchema = z.object({
-  phase: text,
-  conditions: listOf(z.object({ type: z.string(), status: z.string(), reason: text, message: text })),
-  initContainerStatuses: listOf(containerStatusSchema),
-  containerStatuses: listOf(containerStatusSchema),
-});
+// Of the resources, it only matters here whether they are reported.
+const statusSchema = statusFields.extend(
+  statusLists(containerRunsSchema.extend({ resources: z.unknown().optional() })),
+);
 
 export const podDetailsSchema = z
   .object({
@@ -58,8 +34,8 @@ export const podDetailsSchema = z
       creationTimestamp: true,
       deletionTimestamp: true,
     }),
-    spec: specSchema,
-    status: statusSchema.prefault({}),
+    spec: specFields.pick({ priority: true, hostNetwork: true, volumes: true }).extend(containerLists(containerFields)),
+    status: statusSchema.default(statusSchema.parse({})),
   })
   .transform(({ metadata, spec, status }) => {
     const { annotations } = metadata;
@@ -98,9 +74,7 @@ export const podDetailsSchema = z
       /** When a container last came back. */
       lastRestart: Math.max(
         0,
-        ...reported.map(
-          ({ restartCount, state }) => (restartCount && Date.parse(state?.running?.startedAt ?? '')) || 0,
-        ),
+        ...reported.map(({ restartCount, state }) => (restartCount && state?.running?.startedAt) || 0),
       ),
       restarts: reported.reduce((sum, { restartCount = 0 }) => sum + restartCount, 0),
       wasOomKilled: reported.some(({ lastState }) => lastState?.terminated?.reason === 'OOMKilled'),

@@ -1,23 +1,7 @@
 // What would go with a pod. Each list here names what is known to be harmless, and anything else counts as a loss.
 // The mounts are those of the containers that keep running: what an init container writes, it writes again.
-import * as z from 'zod';
 import type { Labels } from '../kube/selector.js';
-
-export const volumeSchema = z.looseObject({
-  name: z.string(),
-  persistentVolumeClaim: z.object({ claimName: z.string() }).optional(),
-  hostPath: z.object({ path: z.string(), type: z.string().optional() }).optional(),
-  csi: z.object({ readOnly: z.boolean().optional() }).optional(),
-});
-type Volume = z.infer<typeof volumeSchema>;
-
-export const mountSchema = z.object({
-  name: z.string(),
-  mountPath: z.string(),
-  readOnly: z.boolean().optional(),
-  mountPropagation: z.string().optional(),
-});
-type Mount = z.infer<typeof mountSchema>;
+import { type Mount, type Volume } from '../kube/pod-fields.js';
 
 /** Volumes whose content outlives the pod, or is made anew for its successor. */
 const LASTING = [
