@@ -36,7 +36,7 @@ it.each(COMMANDS)('%s takes every released flag', async (command) => {
     expect(answer).toContain(ALL_KNOWN);
 });
 
-// PORT, HEADROOM_HOST, HEADROOM_FUNCTION, KUBECONFIG and the TLS variables start the servers in cluster.test.ts.
+// PORT, HEADROOM_HOST, HEADROOM_FUNCTION, KUBECONFIG and the TLS variables start the servers in cluster.slow.test.ts.
 it.each([
   'MEMORY_LIMIT',
   'MEMORY_REQUEST',

@@ -1,5 +1,5 @@
 // These tests hold the checkout to what release 0.1.0 (commit 2ca966c) offered and stored. That release wrote all of data/:
-//   RELEASE=<a built checkout of it> npx vitest run test/release && npm run format
+//   RELEASE=<a built checkout of it> SLOW_TESTS=1 npx vitest run test/release && npm run format
 // writes it anew, and runs the tests on the release itself.
 import { writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
