@@ -1,6 +1,6 @@
 import { BaseSequencer } from 'vitest/node';
 
-const LONGEST = ['simulation/simulation.test.ts', 'proof/memory.slow.test.ts', 'package.slow.test.ts'];
+const LONGEST = ['proof/memory.slow.test.ts', 'package.slow.test.ts'];
 
 const isLong = ({ moduleId }) => LONGEST.some((file) => moduleId.endsWith(`/test/${file}`));
 

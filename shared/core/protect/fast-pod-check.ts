@@ -9,8 +9,8 @@ import { isWorkloadKind, MIRROR_ANNOTATION } from '../kube/workload.js';
 import type { Defaults } from '../kube/defaults.js';
 
 const memory = z.object({ memory: z.string().optional() }).optional();
-const containers = z.array(z.object({ resources: z.object({ requests: memory, limits: memory }) }));
-const statuses = z.array(z.object({ resources: z.object({ limits: memory }).optional() })).optional();
+const containers = z.array(z.object({ name: z.string(), resources: z.object({ requests: memory, limits: memory }) }));
+const statuses = z.array(z.object({ name: z.string(), resources: z.object({ limits: memory }).optional() })).optional();
 const podSchema = z.object({
   metadata: z.object({
     ownerReferences: z.array(z.object({ kind: z.string() })).optional(),
@@ -60,9 +60,13 @@ function fits(requests: z.infer<typeof memory>, defaults: readonly Defaults[]): 
 
 /** Undefined where it depends on the pod's init containers, or on a resize. */
 function plainCover({ spec, status }: z.infer<typeof podSchema>): boolean | undefined {
-  if (spec.containers.some(({ resources }) => amountOf(resources.limits) === 0n)) return false;
-  const lists = [spec.containers, spec.initContainers, status?.containerStatuses, status?.initContainerStatuses];
-  const isLimited = ({ resources }: { resources?: { limits?: z.infer<typeof memory> } | undefined }): boolean =>
-    resources === undefined || Boolean(amountOf(resources.limits));
-  return lists.every((list) => list === undefined || list.every(isLimited)) || undefined;
+  const all = [...spec.containers, ...(spec.initContainers ?? [])];
+  const unlimited = all.filter(({ resources }) => !amountOf(resources.limits));
+  const reported = [...(status?.containerStatuses ?? []), ...(status?.initContainerStatuses ?? [])];
+  const isResizing = reported.some(
+    ({ name, resources }) => resources && !amountOf(resources.limits) && !unlimited.some((each) => each.name === name),
+  );
+  if (isResizing) return undefined;
+  if (unlimited.length === 0) return true;
+  return unlimited.some((each) => spec.containers.includes(each)) ? false : undefined;
 }
