@@ -27,7 +27,7 @@ import { type Failure, failureOf } from './failure.js';
 import type { ProbeResult } from './probe.js';
 import { type InstallsListing, type Listing, parseObject, readList, readOurLimitRange } from './read.js';
 
-/** Where a gatherer reads. The audit answers for installs and evidence from what it has parsed already. */
+/** Where a ClusterReader reads. The audit answers for installs and evidence from what it has parsed already. */
 export interface Sources {
   readonly cluster: Cluster;
   /** Told of every reading of the targets. */

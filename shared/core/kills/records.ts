@@ -1,4 +1,4 @@
-// Turns traces into sightings, one for each kill, however many traces it left.
+// Turns traces into records, one for each kill, however many traces it left.
 import { talosVersionOf } from '../kube/talos.js';
 import { groupBy } from '../base/group-by.js';
 import { hasMemoryMax } from '../kube/cgroup.js';

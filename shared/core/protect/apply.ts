@@ -220,7 +220,7 @@ function invalidRow(problem: string, { namespace, settings, scan }: Facts): Row 
     message:
       (blocker === undefined ? '' : `The default is withheld: ${describeBlocker(blocker)}. `) +
       `The annotation ${stateKey} cannot be read (${problem}), so no default is created or changed. ` +
-      `Mend it, or forget any hold in it with: ${removal}`,
+      `Fix it, or forget any hold in it with: ${removal}`,
   };
 }
 
