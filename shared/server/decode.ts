@@ -45,7 +45,7 @@ export function decodeEvents({ headers, body }: Message): IncomingEvent[] {
 
 function fromHeaders(all: Message['headers']): IncomingEvent {
   const headers: Record<string, string> = {};
-  for (const name in all) if (name.startsWith('ce-')) headers[name] = decodeHeader(String(all[name]));
+  for (const name in all) if (name.startsWith('ce-')) headers[name] = decodeHeader(name, String(all[name]));
   const { 'ce-specversion': specversion, 'ce-id': id, 'ce-source': source, 'ce-type': type } = headers;
   const parsed = parseWith(requiredSchema, { specversion, id, source, type });
   if (!parsed.ok) {
@@ -79,9 +79,10 @@ function attributesOf(decode: () => unknown, title: string): IncomingEvent {
 }
 
 /** The HTTP binding has a receiver unquote a value, then percent-decode it. Knative's Go SDK leaves a lone % as it is. */
-function decodeHeader(value: string): string {
+function decodeHeader(name: string, value: string): string {
   const unquoted = /^"(.*)"$/s.exec(value)?.[1]?.replace(/\\(.)/gs, '$1') ?? value;
-  return unescape(unquoted);
+  // Few senders encode a URI a second time, and decoding it would leave no valid one.
+  return name === 'ce-source' || name === 'ce-dataschema' ? unquoted : unescape(unquoted);
 }
 
 const anything = z.unknown();

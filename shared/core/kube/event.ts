@@ -7,6 +7,10 @@ const reference = optional(referenceSchema);
 const NO_OBJECT = referenceSchema.parse({});
 const source = optional(z.object({ host: text }));
 
+function latest(...times: (number | undefined)[]): number | undefined {
+  return Math.max(...times.map((time) => time ?? 0)) || undefined;
+}
+
 /** A Kubernetes Event, in the core form or in that of events.k8s.io. */
 export const eventSchema = z
   .object({
@@ -40,6 +44,6 @@ export const eventSchema = z
     host: (event.source ?? event.deprecatedSource)?.host,
     /** These two are by the reporter's clock. The second is absent from some Events that did not repeat. */
     first: event.firstTimestamp ?? event.deprecatedFirstTimestamp ?? event.eventTime,
-    last: event.series?.lastObservedTime ?? event.lastTimestamp ?? event.deprecatedLastTimestamp,
+    last: latest(event.series?.lastObservedTime, event.lastTimestamp, event.deprecatedLastTimestamp),
   }));
 export type KubeEvent = z.infer<typeof eventSchema>;
