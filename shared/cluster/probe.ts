@@ -4,10 +4,11 @@ import { OPERATORS_PODS } from '../core/protect/blocked.js';
 import { quoteDenial } from '../core/protect/denial.js';
 import { type Unchecked, unchecked } from '../core/protect/extra-evidence.js';
 import type { ProbeRequest } from '../core/protect/probe-need.js';
-import { imageOf, mutationIn, type ProbePods, probePodsOf, samplePods } from '../core/protect/probe.js';
+import { imageOf, likenessOf, mutationIn, type ProbePods, probePodsOf, samplePods } from '../core/protect/probe.js';
 import { denialFigures, type BlockerCause } from '../core/protect/causes.js';
 import { ApiError, isDenial } from './api-error.js';
-import type { Cluster } from './cluster.js';
+import type { Cluster, KubeObject } from './cluster.js';
+import { type WorkloadKind } from '../core/kube/workload.js';
 
 export interface ProbeResult {
   /** The workloads whose pods are denied with the default, and admitted with other memory settings. */
@@ -44,6 +45,8 @@ interface Learnt {
 
 const NOTHING: ProbeResult = { blockerCauses: [] };
 const PARALLEL = 4;
+/** Of the pods without a template one stands for its like, and this many are tried in a namespace. */
+const MAX_PODS = 50;
 /** A webhook that fails open is silent while it restarts, so one probe without its mutation proves little. */
 const CLEAN_PROBES = 3;
 
@@ -119,7 +122,7 @@ export class Prober {
       .filter(({ isDefaultAtFault }) => isDefaultAtFault)
       .map(({ pods, denial = '' }): BlockerCause => ({
         in: pods.subject,
-        maker: samples.some(isBlind) ? OPERATORS_PODS : undefined,
+        maker: samples.some(isBlind) || isBare(pods) ? OPERATORS_PODS : undefined,
         reason: 'DeniedByPolicy',
         figures: denialFigures(quoteDenial(denial)?.quote ?? 'a policy denies it', defaults),
       }));
@@ -174,18 +177,25 @@ export class Prober {
 
   /** Gathered first, so that no list stays open while the server is asked. */
   private async workloadsIn({ namespace, defaults, kinds }: ProbeRequest): Promise<ProbePods[]> {
-    const found = new Map<string, ProbePods>();
-    for (const kind of kinds) {
-      for await (const { items } of this.cluster.list(kind, { namespace })) {
-        for (const pods of items.flatMap((object) => probePodsOf(kind, object, defaults) ?? [])) {
-          // An operator's pods are alike, so one stands for all.
-          const { kind, name } = (pods.subject.kind === 'Pod' && pods.subject.controller) || pods.subject;
-          found.set(`${kind}/${name}`, pods);
-        }
-      }
-    }
-    return [...found.values()];
+    const templates: ProbePods[] = [];
+    const pods = new Map<string, ProbePods>();
+    const add = (kind: WorkloadKind, object: KubeObject): void => {
+      const likeness = kind === 'Pod' ? likenessOf(object) : undefined;
+      if (likeness !== undefined && (pods.has(likeness) || pods.size >= MAX_PODS)) return;
+      const found = probePodsOf(kind, object, defaults);
+      if (found === undefined) return;
+      if (likeness === undefined) templates.push(found);
+      else pods.set(likeness, found);
+    };
+    for (const kind of kinds)
+      for await (const { items } of this.cluster.list(kind, { namespace })) for (const each of items) add(kind, each);
+    return [...templates, ...pods.values()];
   }
+}
+
+/** Such a pod stands for others, whose names are not known. */
+function isBare({ subject }: ProbePods): boolean {
+  return subject.kind === 'Pod' && subject.controller === undefined;
 }
 
 function keyOf({ defaults, denials }: ProbeRequest): string {

@@ -186,6 +186,22 @@ describeOnServer('admission policies on pods', { controllers: true }, (world) =>
     expect([await dryRuns(), await dryRuns()]).toEqual([3, 1]);
   });
 
+  it('tries one of many like pods that have no controller, and lets it speak for all', async () => {
+    const name = await world.newNamespace();
+    const labels = { app: 'task' };
+    for (let index = 0; index < 20; index++) await world.create(pod(name, `task-${index}`, BARE, { labels }));
+    const expression = `!has(object.metadata.labels) || ${NO_LARGE_LIMIT.expression}`;
+    const attempt = () => world.tryPod(name, LARGE, { labels });
+    await enforce(world, { namespace: name, resource: 'pods', ...NO_LARGE_LIMIT, expression, attempt });
+    await world.wake(['scan'], name);
+    expect(world.tap.dryRuns()).toHaveLength(4);
+    expect((await world.stored(name)).scan.blocked).toContainEqual({
+      kind: 'Pod',
+      name: '*',
+      reason: 'DeniedByPolicy',
+    });
+  });
+
   it('takes a workload off the list for admit once it is deleted', async () => {
     const name = await world.newNamespace();
     await deny(name, {

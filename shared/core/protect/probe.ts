@@ -3,7 +3,7 @@ import { PROBE_ANNOTATION } from '../kube/identity.js';
 import { isRecord } from '../base/json.js';
 import { VPA_ANNOTATION } from '../kube/as-written.js';
 import { infoOf } from '../kube/kinds.js';
-import { listOf, optional, stringMapSchema } from '../kube/objects.js';
+import { controllerOf, listOf, metadataSchema, optional, stringMapSchema } from '../kube/objects.js';
 import type { LocalObjectRef } from '../kube/owners.js';
 import { podTemplateSchema } from '../kube/pod-template.js';
 import { type Container, isLimitFree, type PodSpec } from '../kube/pod.js';
@@ -100,6 +100,15 @@ const imageSchema = z.object({ spec: z.object({ containers: z.array(z.object({ i
 
 export function imageOf(pod: unknown): string | undefined {
   return imageSchema.safeParse(pod).data?.spec.containers[0]?.image;
+}
+
+const likenessSchema = z.object({ metadata: metadataSchema.pick({ labels: true, ownerReferences: true }) });
+
+/** The same for pods that a policy would most likely treat alike: those of one controller, or of one image and labels. */
+export function likenessOf(pod: unknown): string {
+  const { metadata } = likenessSchema.safeParse(pod).data ?? {};
+  const controller = metadata && controllerOf(metadata);
+  return JSON.stringify(controller ? [controller.kind, controller.name] : [imageOf(pod), metadata?.labels]);
 }
 
 const annotatedSchema = z.object({ metadata: z.object({ annotations: stringMapSchema }) });
