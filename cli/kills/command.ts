@@ -13,7 +13,9 @@ import { Snapshot } from '../../shared/snapshot/snapshot.js';
 import { addCommonOptions, examples } from '../common/options.js';
 import { ownSettings } from '../common/session.js';
 import { print, printJson, tell } from '../output/terminal.js';
-import { toMarkdown, toTimeline } from './output.js';
+import { documentOf, timelineOf } from './output.js';
+import { toMarkdown } from '../output/markdown.js';
+import { toScreen } from '../output/screen.js';
 import { readTalosLog } from './read-log.js';
 import { describeReadError } from '../output/kills.js';
 
@@ -23,9 +25,9 @@ interface Flags extends SourceFlags {
 }
 
 const PRINTERS: Readonly<Record<string, (report: KillsReport) => void>> = {
-  table: (report) => print(toTimeline(report)),
+  table: (report) => print(toScreen(timelineOf(report)).join('\n')),
   json: printJson,
-  markdown: (report) => print(toMarkdown(report)),
+  markdown: (report) => print(toMarkdown(documentOf(report))),
 };
 
 /** Kills are found in these. The rest of what the audit reads only refines a fix. */

@@ -1,11 +1,10 @@
-import * as z from 'zod';
 import { ApiError, isDenial, isKeptOut } from '../../shared/cluster/api-error.js';
 import type { Cluster, KubeObject } from '../../shared/cluster/cluster.js';
 import type { PodActions } from '../../shared/cluster/pod-actions.js';
 import { parseObject } from '../../shared/cluster/read.js';
 import { hasMemoryMax } from '../../shared/core/kube/cgroup.js';
 import { type Kind, knownKind } from '../../shared/core/kube/kinds.js';
-import { podSpecSchema } from '../../shared/core/kube/pod.js';
+import { podResourcesSchema } from '../../shared/core/kube/pod.js';
 import { isWorkloadKind, parseWorkload } from '../../shared/core/kube/workload.js';
 import type { DryRunResult } from '../../shared/core/rollout/input.js';
 import { changesOnlyMemory, resizePatch } from '../../shared/core/rollout/resize.js';
@@ -17,8 +16,6 @@ export interface Clients {
   readonly cluster: Cluster;
   readonly actions: PodActions;
 }
-
-const podSchema = z.object({ spec: podSpecSchema }).transform(({ spec }) => spec);
 
 /** A server without `pods/resize` answers 404. */
 const REFUSALS = [400, 404, 405, 422];
@@ -55,7 +52,7 @@ async function tryResize(clients: Clients, step: ActionStep): Promise<KubeObject
     if (!(error instanceof ApiError) || isDenial(error) || step.isPerPod) throw error;
   });
   // In a held namespace a pod gets nothing in place that admit would not give its successor.
-  if (successor && step.isPerPod && !hasMemoryMax(parseObject('Pod', podSchema, successor))) return successor;
+  if (successor && step.isPerPod && !hasMemoryMax(parseObject('Pod', podResourcesSchema, successor))) return successor;
   return clients.actions.resize(step.pod, resizePatch(step), { dryRun: true });
 }
 

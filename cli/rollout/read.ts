@@ -16,8 +16,8 @@ import { budgetSchema } from '../../shared/core/rollout/budget.js';
 import { type ControllerDetails, controllerDetailsSchema } from '../../shared/core/rollout/controller.js';
 import type { RolloutInput, RolloutNamespace } from '../../shared/core/rollout/input.js';
 import { type PodDetails, podDetailsSchema, type RolloutPod } from '../../shared/core/rollout/pod.js';
-import { asIfEnforced, underAdmit } from '../../shared/core/rollout/standing-default.js';
-import { auditAsItStands } from '../../shared/core/rollout/standing-audit.js';
+import { asIfEnforced, underAdmit } from '../../shared/core/rollout/current-default.js';
+import { auditCurrentState } from '../../shared/core/rollout/current-audit.js';
 import type { Settings } from '../../shared/core/settings/settings.js';
 import { inventoryOf } from '../../shared/snapshot/gather.js';
 import { withKubeletStats } from '../../shared/snapshot/kubelet-stats.js';
@@ -93,7 +93,7 @@ export async function readRollout(
       deletedClaims: await readDeletedClaims(cluster, namespaceNames),
       controllers: withDetails(audited.sources, details.controllers),
       budgets: budgets.items,
-      ...auditAsItStands(namespaces, audited),
+      ...auditCurrentState(namespaces, audited),
     },
     warnings: [
       ...namespaces

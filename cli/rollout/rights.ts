@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import type { PodActions, PolicyRule } from '../../shared/cluster/pod-actions.js';
+import type { PodActions, ResourceAttributes } from '../../shared/cluster/pod-actions.js';
 import { groupBy } from '../../shared/core/base/group-by.js';
 import { resourceOf } from '../../shared/core/kube/kinds.js';
 import type { ActionStep } from '../../shared/core/rollout/step.js';
@@ -13,18 +13,18 @@ const LEASE_RIGHTS = (['get', 'create', 'patch'] as const).map((verb) => ({
   namespace: LEASE.namespace,
 }));
 
-function rightsFor(step: ActionStep): PolicyRule[] {
-  const watch: PolicyRule = { verb: 'watch', kind: 'Pod' };
+function rightsFor(step: ActionStep): ResourceAttributes[] {
+  const watch: ResourceAttributes = { verb: 'watch', kind: 'Pod' };
   if (step.action === 'resize')
     return [watch, { verb: 'patch', kind: 'Pod' }, { verb: 'patch', kind: 'Pod', subresource: 'resize' }];
-  const write: PolicyRule =
+  const write: ResourceAttributes =
     step.action === 'restart'
       ? { verb: 'patch', kind: 'Deployment' }
       : { verb: 'create', kind: 'Pod', subresource: 'eviction' };
   return [watch, write, { verb: 'get', kind: templateHolder(step).kind }, { verb: 'create', kind: 'Pod' }];
 }
 
-const nameOf = ({ verb, kind, subresource }: PolicyRule): string =>
+const nameOf = ({ verb, kind, subresource }: ResourceAttributes): string =>
   `${verb} ${resourceOf(kind)}${subresource ? `/${subresource}` : ''}`;
 
 /** What these steps need and this account lacks, such as "create pods/eviction in storage". */

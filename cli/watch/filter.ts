@@ -38,7 +38,7 @@ export class Filter {
     if (!this.isOfConcern(kind, name, namespace)) return undefined;
     const objectEvent = { kind, name, namespace, object, isUpdate: type === 'MODIFIED' };
     if (this.triggers(objectEvent)) return 'resource';
-    // A function that has just started knows neither the standing default nor the autoscalers, and would drop it.
+    // A function that has just started knows neither the current default nor the autoscalers, and would drop it.
     return this.triggers({ ...objectEvent, object: undefined }) ? 'reference' : undefined;
   }
 

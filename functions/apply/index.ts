@@ -1,4 +1,4 @@
-import { findOurs } from '../../shared/core/kube/limit-range.js';
+import { findManaged } from '../../shared/core/kube/limit-range.js';
 import { decideApply } from '../../shared/core/protect/apply.js';
 import { scopeOf } from '../../shared/core/protect/assess.js';
 import { isExcluded, targetingByRule } from '../../shared/core/protect/targets.js';
@@ -36,14 +36,14 @@ async function applyToNamespace(
 
   // The costliest read comes last, and only when there is something to write.
   const [{ targeting } = { targeting: 'unknown' as const }] = await reader.targets();
-  const scope = scopeOf({ namespace, settings, targeting, ours: findOurs(input.limitRanges, settings.identity) });
+  const scope = scopeOf({ namespace, settings, targeting, ours: findManaged(input.limitRanges, settings.identity) });
   if (!scope.isInScope) return undefined;
   reconciliation.failed(policies.gaps);
 
   const plan = decideApply({ ...input, inDoubt: inDoubt || targeting === 'unknown' });
   // What scan records depends on the status, and on whether a default with other values stays.
-  reconciliation.outcome.needsAnotherRound =
-    scope.standing !== undefined || (plan !== undefined && plan.status !== 'protected');
+  reconciliation.outcome.needsAnotherRound ||=
+    scope.current !== undefined || (plan !== undefined && plan.status !== 'protected');
   const steps = plan === undefined ? [] : applySteps(plan, scope);
   await execute(steps, reconciliation);
   const mustCheck = needsRecheck(steps) && !reconciliation.outcome.retryAfter;

@@ -1,4 +1,4 @@
-import { readOurLimitRange } from '../../shared/cluster/read.js';
+import { readManagedLimitRange } from '../../shared/cluster/read.js';
 import type { Namespace } from '../../shared/core/kube/objects.js';
 import { cleanupSteps, decideCleanup } from '../../shared/core/protect/cleanup.js';
 import { isDisabled } from '../../shared/core/settings/settings.js';
@@ -32,7 +32,7 @@ export const cleanup = createCleanup({ all: false, purge: false });
 
 async function retire(reconciliation: Reconciliation, { all, purge }: CleanupOptions): Promise<undefined> {
   const { namespace, settings, context } = reconciliation;
-  const ours = await readOurLimitRange(context.cluster, namespace.name, settings.identity);
+  const ours = await readManagedLimitRange(context.cluster, namespace.name, settings.identity);
   const input = { namespace, identity: settings.identity, ours, purge, newHoldId: context.newId() };
   const steps = cleanupSteps(input, all ? 'Requested' : isDisabled(settings) ? 'Disabled' : 'NotTargeted');
   if (steps.length > 0 && (await unwanted(reconciliation.reader, all)).length > 0) await execute(steps, reconciliation);
@@ -48,10 +48,10 @@ async function unwanted(reader: ClusterReader, all: boolean): Promise<readonly N
 async function findOutOfDate(resync: Resync, { all, purge }: CleanupOptions): Promise<string[]> {
   const reader = await resync.reader();
   const { identity } = reader.settings;
-  const [namespaces, oursIn] = await Promise.all([unwanted(reader, all), reader.ours()]);
+  const [namespaces, managedIn] = await Promise.all([unwanted(reader, all), reader.managed()]);
   return namespaces
     .filter((namespace) =>
-      decideCleanup({ namespace, identity, ours: oursIn(namespace.name), purge, newHoldId: 'new' }),
+      decideCleanup({ namespace, identity, ours: managedIn(namespace.name), purge, newHoldId: 'new' }),
     )
     .map(({ name }) => name);
 }

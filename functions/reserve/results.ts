@@ -1,4 +1,3 @@
-import { isStaleWrite } from '../../shared/cluster/api-error.js';
 import { listAll } from '../../shared/cluster/cluster.js';
 import { failureOf } from '../../shared/cluster/failure.js';
 import { parseObject, readList } from '../../shared/cluster/read.js';
@@ -24,14 +23,14 @@ import {
 import { recordEvent } from '../../shared/reconcile/record-event.js';
 import type { Reconciler, Resync } from '../../shared/reconcile/reconciler.js';
 import { RESERVE } from './spec.js';
-import { backOff, type Context } from '../../shared/reconcile/context.js';
+import type { Context } from '../../shared/reconcile/context.js';
 import { type Change, emptyOutcome, failedOutcome, type Outcome } from '../../shared/reconcile/outcome.js';
 import { deleteResults, involvedObjectOf, writeResults } from './write.js';
 import { toYaml } from '../../shared/files/write-yaml.js';
+import { retryOnConflict } from '../../shared/reconcile/retry.js';
 
 type ReadTypes = () => Promise<InstanceTypes>;
 
-const ATTEMPTS = 5;
 const WARNINGS_AT_ONCE = 20;
 
 /** Keeps the ConfigMap of each annotated HelmRelease. */
@@ -47,7 +46,9 @@ export function createResultsReconciler(context: Context, readTypes: ReadTypes):
     findOutOfDate: (resync) => results.findOutOfDate(resync),
     reconcile(_context, key) {
       const [namespace = '', release = ''] = key.split('/');
-      return results.converge(namespace, release);
+      return retryOnConflict(context, () => results.converge(namespace, release)).catch((error: unknown) =>
+        failedOutcome(error, namespace),
+      );
     },
   };
 }
@@ -90,26 +91,19 @@ class ResultsReconciler {
     const { cluster } = this.context;
     const name = resultsNameOf(release);
     if (name === undefined) return emptyOutcome();
-    for (let attempt = 1; ; attempt++) {
-      try {
-        // The ConfigMap first: a write with its version then cannot overtake one based on a later release.
-        const existing = await cluster.get('ConfigMap', { namespace, name });
-        const object = await cluster.get('HelmRelease', { namespace, name: release });
-        const parsed = object && parseObject('HelmRelease', releaseSchema, object);
-        const hasPools = parsed && asksForReservations(parsed) && !parsed.pool && mayHavePools(release);
-        const others = hasPools ? await listAll(cluster, 'HelmRelease', { namespace }) : [];
-        const plan = await planFor(
-          parsed,
-          existing && parseObject('ConfigMap', configMapSchema, existing),
-          others.flatMap((each) => releaseSchema.safeParse(each).data ?? []),
-          this.readTypes,
-        );
-        return await this.execute(plan, namespace, name);
-      } catch (error) {
-        if (!isStaleWrite(error) || attempt >= ATTEMPTS) return failedOutcome(error, namespace);
-        await backOff(this.context, attempt);
-      }
-    }
+    // The ConfigMap first: a write with its version then cannot overtake one based on a later release.
+    const existing = await cluster.get('ConfigMap', { namespace, name });
+    const object = await cluster.get('HelmRelease', { namespace, name: release });
+    const parsed = object && parseObject('HelmRelease', releaseSchema, object);
+    const hasPools = parsed && asksForReservations(parsed) && !parsed.pool && mayHavePools(release);
+    const others = hasPools ? await listAll(cluster, 'HelmRelease', { namespace }) : [];
+    const plan = await planFor(
+      parsed,
+      existing && parseObject('ConfigMap', configMapSchema, existing),
+      others.flatMap((each) => releaseSchema.safeParse(each).data ?? []),
+      this.readTypes,
+    );
+    return this.execute(plan, namespace, name);
   }
 
   private async execute(plan: ResultsPlan, namespace: string, name: string): Promise<Outcome> {

@@ -18,7 +18,7 @@ export async function findOutOfDate(resync: Resync): Promise<string[]> {
   }
   if (resync.scope === 'targets') {
     return (await reader.scopes())
-      .filter((scope) => scope.isScanned && (scope.standing || !isScanFor(readScan(scope.namespace), scope.settings)))
+      .filter((scope) => scope.isScanned && (scope.current || !isScanFor(readScan(scope.namespace), scope.settings)))
       .map(({ namespace }) => namespace.name);
   }
   const { context } = resync;

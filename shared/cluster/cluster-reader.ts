@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import { groupBy } from '../core/base/group-by.js';
-import { findOurs, type LimitRange, limitRangeSchema } from '../core/kube/limit-range.js';
+import { findManaged, type LimitRange, limitRangeSchema } from '../core/kube/limit-range.js';
 import { type Namespace, namespaceSchema } from '../core/kube/objects.js';
 import {
   assess,
@@ -11,7 +11,7 @@ import {
   lastMeasured,
   type Scope,
   scopeOf,
-  standingDenials,
+  recordedDenials,
 } from '../core/protect/assess.js';
 import type { Evidence } from '../core/protect/evidence.js';
 import { type Policies, resourceQuotaSchema } from '../core/protect/foreign.js';
@@ -25,7 +25,7 @@ import { describeUnknownKey, isEnabled, type Settings } from '../core/settings/s
 import type { Cluster } from './cluster.js';
 import { type Failure, failureOf } from './failure.js';
 import type { ProbeResult } from './probe.js';
-import { type InstallsListing, type Listing, parseObject, readList, readOurLimitRange } from './read.js';
+import { type InstallsListing, type Listing, parseObject, readList, readManagedLimitRange } from './read.js';
 
 /** Where a ClusterReader reads. The audit answers for installs and evidence from what it has parsed already. */
 export interface Sources {
@@ -51,7 +51,7 @@ function once<T>(read: () => Promise<T>): () => Promise<T> {
 export class ClusterReader {
   /** What could not be read, and so may hide work. Gaps in the evidence are told apart, by `assess`. */
   readonly failures: Failure[] = [];
-  private isOursKnown = true;
+  private isManagedKnown = true;
 
   constructor(
     private readonly sources: Sources,
@@ -94,20 +94,22 @@ export class ClusterReader {
   }
 
   /** Our LimitRange in a namespace. For one namespace it is fetched by name, so that a failed list stops no withdrawal. */
-  readonly ours = once(async (): Promise<(namespace: string) => LimitRange | undefined> => {
+  readonly managed = once(async (): Promise<(namespace: string) => LimitRange | undefined> => {
     const { only, settings, sources } = this;
     if (only !== undefined) {
-      const ours = await readOurLimitRange(sources.cluster, only.name, settings.identity).catch((error: unknown) => {
-        this.isOursKnown = false;
-        this.report([failureOf(error)]);
-      });
+      const ours = await readManagedLimitRange(sources.cluster, only.name, settings.identity).catch(
+        (error: unknown) => {
+          this.isManagedKnown = false;
+          this.report([failureOf(error)]);
+        },
+      );
       return () => ours ?? undefined;
     }
     const { items, gaps } = await this.limitRanges();
-    this.isOursKnown = gaps.length === 0;
+    this.isManagedKnown = gaps.length === 0;
     this.report(gaps);
     const byNamespace = groupBy(items, ({ metadata }) => metadata.namespace);
-    return (namespace) => findOurs(byNamespace.get(namespace) ?? [], settings.identity);
+    return (namespace) => findManaged(byNamespace.get(namespace) ?? [], settings.identity);
   });
 
   /** The gaps are for the caller to report, since they matter only where a default is wanted. */
@@ -117,7 +119,7 @@ export class ClusterReader {
       this.limitRanges(),
       readList(this.sources.cluster, 'ResourceQuota', resourceQuotaSchema, query),
     ]);
-    const known = limitRanges.gaps.length > 0 && this.only ? [(await this.ours())(this.only.name) ?? []].flat() : [];
+    const known = limitRanges.gaps.length > 0 && this.only ? [(await this.managed())(this.only.name) ?? []].flat() : [];
     const limitRangesIn = groupBy([...limitRanges.items, ...known], ({ metadata }) => metadata.namespace);
     const quotasIn = groupBy(quotas.items, ({ metadata }) => metadata.namespace);
     return {
@@ -132,9 +134,9 @@ export class ClusterReader {
 
   readonly scopes = once(async (): Promise<Scope[]> => {
     // For one namespace, its LimitRange is worth a request only once it may be targeted.
-    const mayBeOurs = this.only === undefined || (await this.targets())[0]?.targeting !== 'untargeted';
-    const [targets, oursIn] = await Promise.all([this.targets(), mayBeOurs ? this.ours() : () => undefined]);
-    return targets.map((each) => scopeOf({ ...each, settings: this.settings, ours: oursIn(each.namespace.name) }));
+    const mayBeManaged = this.only === undefined || (await this.targets())[0]?.targeting !== 'untargeted';
+    const [targets, managedIn] = await Promise.all([this.targets(), mayBeManaged ? this.managed() : () => undefined]);
+    return targets.map((each) => scopeOf({ ...each, settings: this.settings, ours: managedIn(each.namespace.name) }));
   });
 
   /** Every namespace's assessment, and what each lacks. */
@@ -143,7 +145,7 @@ export class ClusterReader {
     const read = all.filter(({ scope }) => scope.isScanned && isWanted(scope));
     const byName = new Map(read.map(({ scope, evidence }) => [scope.namespace.name, evidence]));
     for (const { scope, evidence } of read) {
-      evidence.addEarlierBlockers([...standingDenials(scope), ...lastMeasured(scope)]);
+      evidence.addEarlierBlockers([...recordedDenials(scope), ...lastMeasured(scope)]);
       evidence.blocked = blockedIn(readScan(scope.namespace), scope.namespace.name);
       evidence.namesDefaulted = namesDefaulted?.(scope) ?? false;
     }
@@ -151,14 +153,14 @@ export class ClusterReader {
       read.length === 0 ? { failures: [], unchecked: [] } : await this.sources.readEvidence(byName);
     const failedLists = [...reading.failures];
     for (const { scope, evidence } of read) noteOutage(reading.metricsOutage, scope, evidence);
-    if (!this.isOursKnown) for (const { evidence } of read) evidence.addGap(OURS_UNKNOWN);
+    if (!this.isManagedKnown) for (const { evidence } of read) evidence.addGap(MANAGED_UNKNOWN);
     const addGaps = (): void => {
       for (const { namespace = '', message } of failedLists) byName.get(namespace)?.addGap(message);
     };
     addGaps();
     const probed = new Map<Scope, ProbeResult | undefined>();
     const ask = async ({ scope, evidence }: (typeof read)[number]): Promise<void> => {
-      const request = probeNeed(assess(scope, evidence, this.isOursKnown));
+      const request = probeNeed(assess(scope, evidence, this.isManagedKnown));
       const fail = (error: unknown): undefined => void failedLists.push(failureOf(error, scope.namespace.name));
       const result = request && (await this.sources.probe(request).catch(fail));
       probed.set(scope, result);
@@ -169,13 +171,13 @@ export class ClusterReader {
     addGaps();
 
     const assessments = all.map(({ scope, evidence }) => ({
-      ...assess(scope, evidence, this.isOursKnown),
+      ...assess(scope, evidence, this.isManagedKnown),
       mutation: probed.get(scope)?.mutation,
     }));
     const causes = new Map(failedLists.map((failure) => [failure.message, failure]));
     const gaps = assessments.flatMap(({ namespace, findings }) =>
       findings.gaps
-        .filter((gap) => gap !== OURS_UNKNOWN)
+        .filter((gap) => gap !== MANAGED_UNKNOWN)
         .map((gap) => ({ ...causes.get(gap), namespace: namespace.name, message: `the scan is partial: ${gap}` })),
     );
     const unprobed = [...probed.values()].find((result) => result?.unchecked)?.unchecked;
@@ -194,7 +196,7 @@ function noteOutage(metricsOutage: string | undefined, scope: Scope, evidence: E
 }
 
 const PARALLEL_PROBES = 4;
-const OURS_UNKNOWN = 'our LimitRange could not be read';
+const MANAGED_UNKNOWN = 'our LimitRange could not be read';
 
 export interface Gathered {
   readonly assessments: readonly Assessment[];

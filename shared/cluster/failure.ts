@@ -1,12 +1,11 @@
-import { messageOf } from '../core/base/errors.js';
+import { messageOf, type ReadError } from '../core/base/errors.js';
 import { stackOfBug } from './stack.js';
 import { isRefusal } from './api-error.js';
 
 /** Something that could not be read or written. */
-export interface Failure {
+export interface Failure extends ReadError {
   /** Absent when the whole pass is affected. */
   readonly namespace?: string | undefined;
-  readonly message: string;
   /** Set when trying again cannot help until someone changes a right, a policy or a setting. */
   readonly permanent?: true;
   /** Set for a programming error. */

@@ -22,7 +22,7 @@ const CONTROLLER_ACCOUNTS: ReadonlyMap<string | undefined, string> = new Map([
 
 const reviewSchema = z.object({ status: z.object({ allowed: z.boolean() }) });
 
-export type PolicyRule = Call & { readonly kind: Kind };
+export type ResourceAttributes = Call & { readonly kind: Kind };
 
 /** The uid keeps a write from landing on a namesake. */
 interface Instance extends Ref {
@@ -37,7 +37,7 @@ interface Versioned extends Ref {
 export class PodActions {
   constructor(private readonly transport: Transport) {}
 
-  async isAllowed({ verb, kind, namespace, subresource }: PolicyRule): Promise<boolean> {
+  async isAllowed({ verb, kind, namespace, subresource }: ResourceAttributes): Promise<boolean> {
     const { apiVersion, plural } = infoOf(kind);
     const call: Call = { verb: 'create', kind: 'SelfSubjectAccessReview' };
     const resourceAttributes = { verb, group: groupOf(apiVersion), resource: plural, subresource, namespace };

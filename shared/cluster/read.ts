@@ -1,7 +1,7 @@
 import type * as z from 'zod';
 import { type Identity } from '../core/kube/identity.js';
 import { parseWith } from '../core/base/json.js';
-import { isOurs, type LimitRange, limitRangeSchema } from '../core/kube/limit-range.js';
+import { isManaged, type LimitRange, limitRangeSchema } from '../core/kube/limit-range.js';
 import { type Namespace, namespaceSchema } from '../core/kube/objects.js';
 import { formatSelector, type Selector } from '../core/kube/selector.js';
 import {
@@ -61,14 +61,14 @@ export async function readNamespace(cluster: Cluster, name: string): Promise<Nam
   return object && parseObject('Namespace', namespaceSchema, object);
 }
 
-export async function readOurLimitRange(
+export async function readManagedLimitRange(
   cluster: Cluster,
   namespace: string,
   identity: Identity,
 ): Promise<LimitRange | undefined> {
   const object = await cluster.get('LimitRange', { namespace, name: identity.limitRange });
   const limitRange = object && parseObject('LimitRange', limitRangeSchema, object);
-  return limitRange && isOurs(limitRange, identity) ? limitRange : undefined;
+  return limitRange && isManaged(limitRange, identity) ? limitRange : undefined;
 }
 
 export interface InstallsListing extends Installs {

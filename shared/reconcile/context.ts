@@ -70,11 +70,6 @@ export function createContext(cluster: Cluster, settings: SettingsSource, log: L
   };
 }
 
-/** Waits before another attempt, longer each time. */
-export function backOff(context: Context, attempt: number): Promise<void> {
-  return context.pause(8 * 2 ** attempt);
-}
-
 /** Says once for each kind that it cannot be read. */
 export function logOnce(unchecked: readonly Unchecked[], { log, loggedUnchecked }: Context): void {
   for (const { kind, message } of unchecked) {

@@ -1,4 +1,3 @@
-import { isStaleWrite } from '../cluster/api-error.js';
 import { type Failure, failureOf } from '../cluster/failure.js';
 import { ClusterReader } from '../cluster/cluster-reader.js';
 import { readNamespace } from '../cluster/read.js';
@@ -10,13 +9,11 @@ import type { Namespace, NamespacePatch } from '../core/kube/objects.js';
 import type { Explanation, Notice } from '../core/protect/reasons.js';
 import type { Settings } from '../core/settings/settings.js';
 import type { Repeat, WrittenValues } from './contention.js';
-import { backOff, type Context } from './context.js';
-import type { Change } from './outcome.js';
+import type { Context } from './context.js';
 import type { Action } from '../core/protect/steps.js';
 import type { ReconcileOutcome } from './reconciler.js';
 import { recordEvent } from './record-event.js';
-
-const ATTEMPTS = 8;
+import { MAX_ATTEMPTS, retryOnConflict } from './retry.js';
 
 export const CONTESTED: Explanation = {
   reason: 'Contested',
@@ -35,29 +32,28 @@ export async function reconcileNamespace(
   name: string,
   attempt: (reconciliation: Reconciliation) => Promise<'again' | undefined>,
 ): Promise<ReconcileOutcome> {
-  const changes: Change[] = [];
-  let needsAnotherRound = false;
-  for (let attempts = 1; ; attempts++) {
-    const outcome: ReconcileOutcome = { changes, failures: [], needsAnotherRound };
-    let reconciliation: Reconciliation | undefined;
+  let outcome: ReconcileOutcome = { changes: [], failures: [], needsAnotherRound: false };
+  const once = async (): Promise<'again' | undefined> => {
+    // What an earlier attempt wrote stays written, but what it could not read may be readable now.
+    const { changes, needsAnotherRound } = outcome;
+    outcome = { changes, failures: [], needsAnotherRound };
+    const namespace = await readNamespace(context.cluster, name);
+    if (namespace === undefined) return undefined;
+    context.untargeted.notice(namespace);
+    const reconciliation = new Reconciliation(context, namespace, await context.settings.read(), outcome);
     try {
-      const namespace = await readNamespace(context.cluster, name);
-      if (namespace === undefined) return outcome;
-      context.untargeted.notice(namespace);
-      reconciliation = new Reconciliation(context, namespace, await context.settings.read(), outcome);
-      if ((await attempt(reconciliation)) === undefined) return outcome;
-      if (attempts >= ATTEMPTS) throw new Error('the Namespace keeps changing; the next event or resync tries again');
-    } catch (error) {
-      if (!isStaleWrite(error) || attempts >= ATTEMPTS) {
-        outcome.failures.push(failureOf(error, name));
-        return outcome;
-      }
-      await backOff(context, attempts);
+      return await attempt(reconciliation);
     } finally {
-      reconciliation?.failed(reconciliation.reader.failures);
-      needsAnotherRound ||= outcome.needsAnotherRound === true;
+      reconciliation.failed(reconciliation.reader.failures);
     }
+  };
+  try {
+    for (let rounds = 1; (await retryOnConflict(context, once)) === 'again'; rounds++)
+      if (rounds >= MAX_ATTEMPTS) throw new Error('the Namespace keeps changing; the next event or resync tries again');
+  } catch (error) {
+    outcome.failures.unshift(failureOf(error, name));
   }
+  return outcome;
 }
 
 /** One attempt at one namespace. */

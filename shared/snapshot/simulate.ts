@@ -63,10 +63,10 @@ export async function simulate(
         defaultedPods,
       };
     });
-  const oursIn = await before.ours();
+  const managedIn = await before.managed();
   const retired = changes
     .filter(
-      ({ action, namespace }) => (action === 'retired' || action === 'observed') && oursIn(namespace) !== undefined,
+      ({ action, namespace }) => (action === 'retired' || action === 'observed') && managedIn(namespace) !== undefined,
     )
     .map(({ namespace }) => namespace);
   const namespaceNames = snapshot.knowsNamespaces ? [...namespaces.keys()] : undefined;

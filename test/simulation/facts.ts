@@ -6,7 +6,7 @@ export const [STATE, ACK, STATUS] = ['headroom.dev/state', 'headroom.dev/ack', '
 /** Histories use whole Gi only, but for the default request. */
 export const gibibytes = (text = '0') => (text.endsWith('Mi') ? 0 : parseInt(text));
 
-export const isOurs = ({ metadata }) =>
+export const isManaged = ({ metadata }) =>
   metadata.name === OUR_NAME && metadata.labels?.['app.kubernetes.io/managed-by'] === 'headroom';
 
 /** Undefined when it is corrupt. */
@@ -43,11 +43,11 @@ export const podOf = ({ metadata: { namespace, name }, spec }) => ({
 });
 
 export const namespaceNamed = (store, name) => store.peek('Namespace').find(({ metadata }) => metadata.name === name);
-export const ourLimitRange = (store, namespace) => store.peek('LimitRange', { namespace }).find(isOurs);
+export const ourLimitRange = (store, namespace) => store.peek('LimitRange', { namespace }).find(isManaged);
 export const defaultOf = (limitRange) => gibibytes(limitRange.spec.limits[0].default.memory);
 
 export const hasForeignPolicy = (store, namespace) =>
-  store.peek('ResourceQuota', { namespace }).length > 0 || !store.peek('LimitRange', { namespace }).every(isOurs);
+  store.peek('ResourceQuota', { namespace }).length > 0 || !store.peek('LimitRange', { namespace }).every(isManaged);
 
 export const isTargeted = (store, name) =>
   name === 'labelled' || (name === 'packaged' && store.peek('Package').length > 0);

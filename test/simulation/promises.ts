@@ -7,7 +7,7 @@ import {
   defaultOf,
   gibibytes,
   hasForeignPolicy,
-  isOurs,
+  isManaged,
   isTargeted,
   ourLimitRange,
   podOf,
@@ -61,7 +61,7 @@ export class Referee {
   }
 
   #sawLimitRange(limitRange) {
-    if (limitRange && isOurs(limitRange))
+    if (limitRange && isManaged(limitRange))
       this.#defaults.add(`${limitRange.metadata.namespace} ${defaultOf(limitRange)}`);
   }
 
@@ -79,7 +79,7 @@ export class Referee {
     if (kind === 'LimitRange') this.#sawLimitRange(after);
     if (kind === 'Namespace') return this.#judgeNamespace(before, after);
     const isOwn =
-      kind === 'LimitRange' ? [before, after].every((each) => !each || isOurs(each)) : kind === 'Event' && !before;
+      kind === 'LimitRange' ? [before, after].every((each) => !each || isManaged(each)) : kind === 'Event' && !before;
     insist(isOwn, 'something foreign was changed');
   }
 

@@ -2,7 +2,7 @@ import { ApiCluster } from '../../shared/cluster/api-cluster.js';
 import type { Cluster, KubeObject } from '../../shared/cluster/cluster.js';
 import { knownKind } from '../../shared/core/kube/kinds.js';
 import { MemoryCluster } from '../../shared/cluster/memory-cluster.js';
-import { readOurLimitRange } from '../../shared/cluster/read.js';
+import { readManagedLimitRange } from '../../shared/cluster/read.js';
 import { IDENTITIES } from '../../shared/core/kube/identity.js';
 import { defaultsOf } from '../../shared/core/kube/limit-range.js';
 import { type PodSpec, podSpecSchema, withMemoryDefaults } from '../../shared/core/kube/pod.js';
@@ -56,7 +56,7 @@ function inMemoryCluster(): DemoCluster {
     },
     async admit(pod) {
       const spec = podSpecSchema.parse(pod.spec);
-      const defaults = defaultsOf(await readOurLimitRange(cluster, pod.metadata.namespace ?? '', IDENTITIES.headroom));
+      const defaults = defaultsOf(await readManagedLimitRange(cluster, pod.metadata.namespace ?? '', IDENTITIES.headroom));
       return defaults === undefined ? spec : withMemoryDefaults(spec, defaults);
     },
     close: () => Promise.resolve(),

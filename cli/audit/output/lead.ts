@@ -1,6 +1,7 @@
 // What every format begins with: one sentence, and the coverage now and after.
 import type { AuditReport } from '../../../shared/core/audit/index.js';
 import { count } from '../../../shared/core/base/text.js';
+import { type Style } from '../../output/terminal.js';
 
 export interface Lead {
   readonly sentence: string;
@@ -8,6 +9,8 @@ export interface Lead {
   readonly tone: 'good' | 'mixed' | 'bad';
   readonly coverage: string[];
 }
+
+export const LEAD_STYLES: Readonly<Record<Lead['tone'], Style>> = { good: 'green', mixed: 'yellow', bad: 'red' };
 
 export function leadOf(report: AuditReport): Lead {
   const { coverage: now, coverageAfter: after, gaps } = report;

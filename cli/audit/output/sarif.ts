@@ -4,6 +4,7 @@ import { pathToFileURL } from 'node:url';
 import manifest from '../../../package.json' with { type: 'json' };
 import { type AuditReport, type Finding, type Gap, RULES, type Severity } from '../../../shared/core/audit/index.js';
 import { describeObject } from '../../../shared/core/kube/object-ref.js';
+import { findingKey } from '../../../shared/core/audit/baseline.js';
 
 const SCHEMA = 'https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json';
 const LEVELS: Readonly<Record<Severity, string>> = { error: 'error', warning: 'warning', info: 'note' };
@@ -35,9 +36,9 @@ export function toSarif({ findings, gaps, baseline }: AuditReport): object {
 }
 
 function toResult(finding: Finding): object {
-  const { rule, severity, namespace, kind, name, container, message, mend, command } = finding;
+  const { rule, severity, namespace, kind, name, message, mend, command } = finding;
   const fullyQualifiedName = [namespace, kind, name].filter((part) => part !== '').join('/');
-  const identity = createHash('sha256').update(JSON.stringify([rule, fullyQualifiedName, container]));
+  const identity = createHash('sha256').update(findingKey(finding));
   const about = message.startsWith(`${kind} ${name} `) ? '' : `${describeObject(finding)}: `;
   // Not every viewer undoes the escapes, and a command must be copied exactly.
   const run = command === undefined || /[{}[\]\\]/.test(command) ? '' : ` Run: ${command}`;
@@ -53,7 +54,7 @@ function toResult(finding: Finding): object {
         logicalLocations: [{ name, fullyQualifiedName, kind: 'resource' }],
       },
     ],
-    partialFingerprints: { 'object/v1': identity.digest('hex') },
+    partialFingerprints: { 'object/v2': identity.digest('hex') },
     ...(command !== undefined && { properties: { command } }),
   };
 }

@@ -7,9 +7,10 @@ import { isFirstKnown } from '../../../shared/core/analysis/victims.js';
 import { type Cell, table } from '../../output/table.js';
 import { printable, type Style, styled } from '../../output/terminal.js';
 import { count } from '../../../shared/core/base/text.js';
-import { adviceLines, LEAD_STYLES, SEVERITY_STYLES } from './screen.js';
+import { adviceOf, SEVERITY_STYLES } from './sections.js';
+import { linesOf } from '../../output/screen.js';
 import { shortened, wrapped } from '../../output/wrap.js';
-import { leadOf } from './lead.js';
+import { LEAD_STYLES, leadOf } from './lead.js';
 import { splitNodes } from './order.js';
 import {
   alerts,
@@ -62,7 +63,8 @@ export function toSummary(report: AuditReport, columns = SCREEN_COLUMNS): string
     width,
   );
   const [gravest] = findings;
-  const advice = gravest?.severity === 'error' || gravest?.rule === 'not-rendered' ? adviceLines(gravest, width) : [];
+  const isAdvised = gravest?.severity === 'error' || gravest?.rule === 'not-rendered';
+  const advice = isAdvised ? adviceOf(gravest).flatMap((block) => linesOf(block, width, '  ')) : [];
   const titled = steps.length === 0 ? [] : [styled('bold', 'Do first:'), ...steps];
   const layouts = [
     joined(lead, titled, [...counts, ...prose(limitFreeHeadline(report))], victims, rules, advice, end),

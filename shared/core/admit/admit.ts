@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { DEFAULTED_ANNOTATION, IDENTITIES, LIMIT_LABEL } from '../kube/identity.js';
 import { parseJson } from '../base/json.js';
-import { defaultsOf, isOurs, type LimitRange } from '../kube/limit-range.js';
+import { defaultsOf, isManaged, type LimitRange } from '../kube/limit-range.js';
 import { quantitySchema } from '../kube/objects.js';
 import { defaultedContainers, VPA_ANNOTATION } from '../kube/as-written.js';
 import type { MemoryConfig } from '../kube/memory-config.js';
@@ -46,7 +46,7 @@ export function decideAdmission(input: AdmitInput): Admission | undefined {
   const ours = [
     defaults,
     ...input.limitRanges
-      .filter((each) => Object.values(IDENTITIES).some((identity) => isOurs(each, identity)))
+      .filter((each) => Object.values(IDENTITIES).some((identity) => isManaged(each, identity)))
       .map(defaultsOf),
   ].filter((each) => each !== undefined);
   const ourLimits = ours.map((each) => each.limit);

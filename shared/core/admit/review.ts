@@ -5,7 +5,7 @@ import { isRecord } from '../base/json.js';
 import { configAtRisk } from '../kube/memory-config.js';
 import { listOf, mapOf, metadataSchema, optional } from '../kube/objects.js';
 import type { LocalObjectRef } from '../kube/owners.js';
-import { type Container, podSpecSchema } from '../kube/pod.js';
+import { type Container, podResourcesSchema } from '../kube/pod.js';
 import { formatQuantity } from '../kube/quantity.js';
 import { isBlockedPod } from '../protect/blocked.js';
 import { type AdmitInput, decideAdmission } from './admit.js';
@@ -40,7 +40,6 @@ const writtenPodSchema = z.object({
     .extend({ name: optional(z.string()), generateName: optional(z.string()) }),
   spec: z.looseObject({ initContainers: writtenContainers, containers: writtenContainers }),
 });
-const podSchema = z.object({ spec: podSpecSchema });
 
 function understood<T>(schema: z.ZodType<T>, pod: unknown): T {
   const result = schema.safeParse(pod);
@@ -50,7 +49,7 @@ function understood<T>(schema: z.ZodType<T>, pod: unknown): T {
 
 /** The JSON Patch for the pod of an AdmissionReview; empty when it stays as it is. */
 export function patchForPod(object: unknown, surroundings: Surroundings): PatchOperation[] {
-  const pod = understood(podSchema, object).spec;
+  const pod = understood(podResourcesSchema, object);
   const { metadata, spec } = understood(writtenPodSchema, object);
   const { annotations } = metadata;
   if (PROBE_ANNOTATION in annotations) return [];

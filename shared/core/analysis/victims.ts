@@ -87,8 +87,8 @@ export function specOnNode(
   limitRanges: readonly LimitRange[],
 ): PodSpec {
   if (!pod.isMirror) return runningSpec(pod);
-  const standing = memoryDefaultsOf(limitRanges.filter(({ metadata }) => metadata.namespace === pod.namespace));
-  return withoutLookalikes(pod.pod, [configured, ...standing], pod.metLimitRanger ?? false);
+  const current = memoryDefaultsOf(limitRanges.filter(({ metadata }) => metadata.namespace === pod.namespace));
+  return withoutLookalikes(pod.pod, [configured, ...current], pod.metLimitRanger ?? false);
 }
 
 /** The memory that the scheduler sets aside for it, overhead apart. */

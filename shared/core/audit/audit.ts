@@ -1,4 +1,4 @@
-import { findOurs, type LimitRange } from '../kube/limit-range.js';
+import { findManaged, type LimitRange } from '../kube/limit-range.js';
 import type { PodSpec } from '../kube/pod.js';
 import { formatQuantity } from '../kube/quantity.js';
 import { isEnabled, type Settings, settingsIn } from '../settings/settings.js';
@@ -111,7 +111,9 @@ export function audit(input: AuditInput): AuditReport {
   const coverageAfter = { pods: counted.length, covered: counted.filter(({ after }) => hasMemoryMax(after)).length };
   const limitRangesIn = groupBy(input.limitRanges, ({ metadata }) => metadata.namespace);
   const awaitingDefault = rows
-    .filter(({ name, status }) => status === 'protected' && !findOurs(limitRangesIn.get(name) ?? [], settings.identity))
+    .filter(
+      ({ name, status }) => status === 'protected' && !findManaged(limitRangesIn.get(name) ?? [], settings.identity),
+    )
     .map(({ name }) => name);
   const findings = [...namespaces.findings, ...workloads.findings, ...nodes.findings, ...auditUnrendered(facts)];
   const unrendered = findings
@@ -136,16 +138,16 @@ export function audit(input: AuditInput): AuditReport {
 function targetOf(forecast: Forecast, { settings, admitHooks = [] }: AuditInput): Target {
   const { name } = forecast.namespace;
   const configured = settingsIn(settings, name);
-  const standing = defaultsIn(forecast, configured);
+  const current = defaultsIn(forecast, configured);
   const blocked = [...blockedAmong(forecast.blockers, name), ...blockedIn(readScan(forecast.namespace), name)];
   return {
-    defaults: standing ?? configured,
+    defaults: current ?? configured,
     admit: (group, hooks = admitHooks) => {
       // The policy cannot tell one workload from another.
       const able = hooks.filter(({ kind }) =>
         kind === 'policy' ? blocked.length === 0 : !isBlockedWorkload(blocked, group),
       );
-      return (pod) => withPerPodDefaults(admitted(pod, standing), forecast, able, configured);
+      return (pod) => withPerPodDefaults(admitted(pod, current), forecast, able, configured);
     },
   };
 }

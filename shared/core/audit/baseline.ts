@@ -24,7 +24,10 @@ function entryOf({ rule, namespace, kind, name, container, path }: BaselineEntry
   return { rule, namespace, kind, name: stable, container, path: path?.replace(/\[\d+\]/g, '[*]') };
 }
 
-const keyOf = (each: BaselineEntry): string => JSON.stringify(entryOf(each));
+/** A finding's one identity, in a baseline and in SARIF. */
+export function findingKey(each: BaselineEntry): string {
+  return JSON.stringify(entryOf(each));
+}
 
 /** Accepts these findings. An entry that `earlier` has too keeps what was added to it, and one of an ignored rule stays. */
 export function baselineOf(
@@ -32,8 +35,10 @@ export function baselineOf(
   earlier: Baseline | undefined,
   ignored: readonly string[],
 ): Baseline {
-  const kept = new Map(earlier?.accepted.map((each) => [keyOf(each), each]));
-  const entries = new Map(findings.map((each) => [keyOf(each), kept.get(keyOf(each)) ?? { ...entryOf(each) }]));
+  const kept = new Map(earlier?.accepted.map((each) => [findingKey(each), each]));
+  const entries = new Map(
+    findings.map((each) => [findingKey(each), kept.get(findingKey(each)) ?? { ...entryOf(each) }]),
+  );
   const unseen = [...kept.values()].filter(({ rule }) => ignored.includes(rule));
   return { version: 1, accepted: [...entries.values(), ...unseen] };
 }
@@ -44,13 +49,13 @@ export function withoutRules(report: AuditReport, ignored: readonly Rule[]): Aud
 
 /** An entry of an ignored rule is not gone, since nobody looked. */
 export function withBaseline(report: AuditReport, { accepted }: Baseline, ignored: readonly string[]): AuditReport {
-  const [known, found] = [new Set(accepted.map(keyOf)), new Set(report.findings.map(keyOf))];
+  const [known, found] = [new Set(accepted.map(findingKey)), new Set(report.findings.map(findingKey))];
   return {
     ...report,
-    findings: report.findings.filter((each) => !known.has(keyOf(each))),
+    findings: report.findings.filter((each) => !known.has(findingKey(each))),
     baseline: {
-      accepted: report.findings.filter((each) => known.has(keyOf(each))),
-      gone: accepted.filter((each) => !found.has(keyOf(each)) && !ignored.includes(each.rule)),
+      accepted: report.findings.filter((each) => known.has(findingKey(each))),
+      gone: accepted.filter((each) => !found.has(findingKey(each)) && !ignored.includes(each.rule)),
     },
   };
 }

@@ -20,12 +20,12 @@ export const limitRangeSchema = z
 export type LimitRange = z.infer<typeof limitRangeSchema>;
 
 /** Ours has both the identity's name and its label. */
-export function isOurs({ metadata }: LimitRange, identity: Identity): boolean {
+export function isManaged({ metadata }: LimitRange, identity: Identity): boolean {
   return metadata.name === identity.limitRange && metadata.labels[MANAGED_BY_LABEL] === identity.managedBy;
 }
 
-export function findOurs(limitRanges: readonly LimitRange[], identity: Identity): LimitRange | undefined {
-  return limitRanges.find((limitRange) => isOurs(limitRange, identity));
+export function findManaged(limitRanges: readonly LimitRange[], identity: Identity): LimitRange | undefined {
+  return limitRanges.find((limitRange) => isManaged(limitRange, identity));
 }
 
 /** The memory defaults that a LimitRange hands out, if it has a default limit. */

@@ -59,6 +59,9 @@ export const podSpecSchema: z.ZodType<PodSpec> = z
     };
   });
 
+/** The same, from a whole Pod. */
+export const podResourcesSchema: z.ZodType<PodSpec> = z.object({ spec: podSpecSchema }).transform(({ spec }) => spec);
+
 /** Whether any CPU or memory value is above zero, which is what a QoS class goes by. */
 export function namesAnAmount({ requests, limits }: Resources): boolean {
   return [requests.cpu, requests.memory, limits.cpu, limits.memory].some((amount) => (amount ?? 0n) !== 0n);

@@ -4,7 +4,7 @@ import type { Namespace } from '../kube/objects.js';
 import { formatQuantity, parseQuantity } from '../kube/quantity.js';
 import { type AckEntry, formatLowering, type Lowering } from '../settings/values.js';
 import type { Settings } from '../settings/settings.js';
-import { acknowledges, effectiveState, type Hold, type State, tokenOf, withStandingLimit } from './state.js';
+import { acknowledges, effectiveState, type Hold, type State, tokenOf, withCurrentLimit } from './state.js';
 
 /** A hold's reason. Anything added to it says that the hold has another cause as well. */
 export function loweringReason({ from, to }: Lowering): string {
@@ -36,7 +36,7 @@ export function matchingEntry(state: State, { acknowledge, limit }: Settings): A
 export function entryFor(namespace: Namespace, settings: Settings, ours: LimitRange | undefined): AckEntry | undefined {
   if (settings.acknowledge.length === 0) return undefined;
   const state = effectiveState(namespace, settings.identity, { id: 'new', target: formatQuantity(settings.limit) });
-  return state.ok ? matchingEntry(withStandingLimit(state.value, ours), settings) : undefined;
+  return state.ok ? matchingEntry(withCurrentLimit(state.value, ours), settings) : undefined;
 }
 
 /** What to add to `--acknowledge` to end a hold. A lowering serves every namespace that it holds. */

@@ -14,22 +14,14 @@ import { coveringPolicy, foreignPolicies, type ForeignPolicy, type Policies } fr
 import { judgeHold } from './hold.js';
 import { LIMIT_LABEL, SCAN_ANNOTATION, type Status, STATUS_LABEL } from '../kube/identity.js';
 import type { Parsed } from '../base/json.js';
-import { defaultsOf, findOurs, holdsExactly, type LimitRange } from '../kube/limit-range.js';
+import { defaultsOf, findManaged, holdsExactly, type LimitRange } from '../kube/limit-range.js';
 import { changesOnly, type Namespace, type NamespacePatch } from '../kube/objects.js';
 import { formatQuantity, type Quantity } from '../kube/quantity.js';
 import { effectiveSettings } from './assess.js';
 import type { Explanation, Notice } from './reasons.js';
 import { formatScan, isScanFor, outdatedScan, readScan, type ScanRecord } from './scan.js';
 import { isEnabled, isEnforced, type Settings } from '../settings/settings.js';
-import {
-  effectiveState,
-  type Hold,
-  readAck,
-  type State,
-  stateAnnotation,
-  tokenOf,
-  withStandingLimit,
-} from './state.js';
+import { effectiveState, type Hold, readAck, type State, stateAnnotation, tokenOf, withCurrentLimit } from './state.js';
 
 export interface ApplyInput extends Policies {
   readonly namespace: Namespace;
@@ -78,7 +70,7 @@ const WAIT: Row = {
 /** What to write in a namespace that is targeted, or may be. Undefined when it is settled. */
 export function decideApply(input: ApplyInput): ApplyPlan | undefined {
   const { namespace } = input;
-  const ours = findOurs(input.limitRanges, input.settings.identity);
+  const ours = findManaged(input.limitRanges, input.settings.identity);
   const settings = effectiveSettings({ ...input, ours });
   const inDoubt = input.inDoubt || Boolean(settings.unknownKeys?.length);
   if (!isEnabled(settings)) return undefined;
@@ -110,7 +102,7 @@ function chooseRow(facts: Facts): Row {
   const [foreign] = foreignPolicies(facts, settings.identity);
   if (foreign !== undefined) return foreignRow(foreign, facts);
   if (!facts.state.ok) return invalidRow(facts.state.problem, facts);
-  return enforcedRow({ ...withStandingLimit(facts.state.value, facts.ours), stalled: undefined }, facts);
+  return enforcedRow({ ...withCurrentLimit(facts.state.value, facts.ours), stalled: undefined }, facts);
 }
 
 /** Nothing foreign is in the way. What is left is to wait for a scan that can be judged. */
@@ -135,7 +127,7 @@ function scannedRow(state: State, scan: ScanRecord, facts: Facts): Row {
   const { settings } = facts;
   const matching = matchingEntry(state, settings);
   const entry = !facts.inDoubt && scan.entry === matching?.text ? matching : undefined;
-  // An acknowledged lowering leaves the higher default standing until it can be judged.
+  // An acknowledged lowering leaves the higher default in place until it can be judged.
   if (matching !== entry && !isObjected(state, scan)) return WAIT;
 
   const decision = judgeHold({ state, scan, ack: facts.scannedAck, entry, newHoldId: facts.newHoldId });
@@ -175,7 +167,7 @@ function observedRow(facts: Facts): Row {
   const { namespace, settings, scan, ours, scannedAck: ack, newHoldId } = facts;
   const isScanned = isScanFor(scan, settings);
   if (!isScanned && ours === undefined && !(STATUS_LABEL in namespace.labels)) return WAIT;
-  const before = facts.state.ok ? { ...withStandingLimit(facts.state.value, ours), stalled: undefined } : undefined;
+  const before = facts.state.ok ? { ...withCurrentLimit(facts.state.value, ours), stalled: undefined } : undefined;
   const decision =
     before && isScanned && ack !== undefined ? judgeHold({ state: before, scan, ack, newHoldId }) : undefined;
   const hasRecord = ours !== undefined || settings.identity.stateKey in namespace.annotations;
@@ -200,7 +192,7 @@ function foreignRow(policy: ForeignPolicy, facts: Facts): Row {
     status: 'foreign',
     default: 'withdraw',
     // Without a LimitRange there is nothing to record, and the other identity's state is inherited when it is final.
-    state: state.ok && ours !== undefined ? withStandingLimit(state.value, ours) : undefined,
+    state: state.ok && ours !== undefined ? withCurrentLimit(state.value, ours) : undefined,
     judged: scannedAck === undefined ? undefined : { refusal: cause },
     reason: policy.reason,
     message: covering

@@ -30,11 +30,11 @@ export interface Scope extends ScopeInput {
   /** Whether it is in scope and Headroom is enabled, so that its workloads are read. */
   readonly isScanned: boolean;
   /** What our LimitRange hands out, where that is not what `settings` ask for. */
-  readonly standing: Defaults | undefined;
+  readonly current: Defaults | undefined;
 }
 
 export interface Assessment extends Scope {
-  /** The blockers that count: those of the configured default, and of a standing one that may not be updated. */
+  /** The blockers that count: those of the configured default, and of a current one that may not be updated. */
   readonly findings: Findings;
   /** The blockers of the default that our LimitRange hands out now. */
   readonly standingBlockers: readonly FoundBlocker[];
@@ -64,26 +64,26 @@ export function effectiveSettings({ namespace, settings, ours }: Omit<ScopeInput
 export function scopeOf(input: ScopeInput): Scope {
   const { namespace, targeting, ours } = input;
   const settings = effectiveSettings(input);
-  const wasOurs = STATUS_LABEL in namespace.labels || ours !== undefined;
+  const wasManaged = STATUS_LABEL in namespace.labels || ours !== undefined;
   // An unknown target must not hide a blocker from a namespace that may have our default.
-  const isInScope = targeting === 'targeted' || (targeting === 'unknown' && wasOurs);
+  const isInScope = targeting === 'targeted' || (targeting === 'unknown' && wasManaged);
   const given = defaultsOf(ours);
-  const standing = given?.limit === settings.limit && given.request === settings.request ? undefined : given;
-  return { namespace, targeting, ours, settings, isInScope, isScanned: isInScope && isEnabled(settings), standing };
+  const current = given?.limit === settings.limit && given.request === settings.request ? undefined : given;
+  return { namespace, targeting, ours, settings, isInScope, isScanned: isInScope && isEnabled(settings), current };
 }
 
 /** What a namespace's objects are judged by. */
 export interface Criteria {
-  /** The configured default, and the standing one where it differs. */
+  /** The configured default, and the current one where it differs. */
   readonly defaults: readonly Defaults[];
   /** The defaults that running pods may have been given. */
   readonly given: readonly Defaults[];
 }
 
-export function criteriaOf({ namespace, settings, standing }: Scope): Criteria {
+export function criteriaOf({ namespace, settings, current }: Scope): Criteria {
   const state = readState(namespace, settings.identity);
   const lastLimit = state.ok ? state.value.lastLimit : undefined;
-  const others = standing === undefined ? [] : [standing];
+  const others = current === undefined ? [] : [current];
   return {
     defaults: [{ limit: settings.limit, request: settings.request }, ...others],
     given: [...others, ...(lastLimit === undefined ? [] : [{ limit: lastLimit, request: settings.request }])],
@@ -98,7 +98,7 @@ export function evidenceFor({ defaults, given }: Criteria): Evidence {
  * Withdrawing the default ends a policy's denials, so during the hold nothing shows whether the policy still objects.
  * The denials on record stand until someone acknowledges the hold.
  */
-export function standingDenials({ namespace, settings, ours }: Scope): Blocker[] {
+export function recordedDenials({ namespace, settings, ours }: Scope): Blocker[] {
   const [state, scan] = [readState(namespace, settings.identity), readScan(namespace)];
   const hold = state.ok ? state.value.hold : undefined;
   if (hold === undefined || !isScanFor(scan, settings)) return [];
@@ -117,17 +117,17 @@ export function awaitsLowering({ namespace, settings, ours }: Scope): boolean {
   return entryFor(namespace, settings, ours)?.lowering !== undefined;
 }
 
-/** `isOursKnown` is false where our LimitRange could not be read. */
-export function assess(scope: Scope, evidence: Evidence, isOursKnown: boolean): Assessment {
-  const { settings, standing, ours } = scope;
+/** `isManagedKnown` is false where our LimitRange could not be read. */
+export function assess(scope: Scope, evidence: Evidence, isManagedKnown: boolean): Assessment {
+  const { settings, current, ours } = scope;
   const configured = evidence.conclude(ours, [settings], LIMIT_LABEL in scope.namespace.labels);
-  const countsStanding = standing !== undefined && (configured.gaps.length > 0 || mayStayAsItIs(scope));
-  const { blockers } = standing === undefined ? configured : evidence.conclude(ours, [standing]);
+  const countsCurrent = current !== undefined && (configured.gaps.length > 0 || mayStayAsItIs(scope));
+  const { blockers } = current === undefined ? configured : evidence.conclude(ours, [current]);
   return {
     ...scope,
-    findings: countsStanding ? evidence.conclude(ours, [settings, standing]) : configured,
+    findings: countsCurrent ? evidence.conclude(ours, [settings, current]) : configured,
     standingBlockers: ours === undefined ? [] : blockers,
-    defaultMayStand: ours !== undefined || !isOursKnown,
+    defaultMayStand: ours !== undefined || !isManagedKnown,
     revisions: evidence.revisions,
     memoryTargets: evidence.memoryTargets,
     autoscalers: evidence.autoscalers,

@@ -1,7 +1,7 @@
 // What a source that sees every change needs in order to tell the few that matter to scan, apply and cleanup.
 import type * as z from 'zod';
 import type { Kind } from '../kube/kinds.js';
-import { findOurs, type LimitRange, limitRangeSchema } from '../kube/limit-range.js';
+import { findManaged, type LimitRange, limitRangeSchema } from '../kube/limit-range.js';
 import { type Namespace, namespaceSchema } from '../kube/objects.js';
 import { matchesSelector } from '../kube/selector.js';
 import type { Settings } from '../settings/settings.js';
@@ -131,7 +131,7 @@ export class ChangePredicate {
       namespace,
       settings,
       targeting: 'targeted',
-      ours: findOurs(named ? [named] : [], settings.identity),
+      ours: findManaged(named ? [named] : [], settings.identity),
     });
   }
 

@@ -2,7 +2,7 @@ import { type Identity, LIMIT_LABEL, SCAN_ANNOTATION, STATUS_LABEL } from '../ku
 import { defaultsOf, type LimitRange } from '../kube/limit-range.js';
 import { changesOnly, type Namespace, type NamespacePatch } from '../kube/objects.js';
 import { formatQuantity } from '../kube/quantity.js';
-import { effectiveState, stateAnnotation, withStandingLimit } from './state.js';
+import { effectiveState, stateAnnotation, withCurrentLimit } from './state.js';
 import { type Explanation } from './reasons.js';
 import { patching, recording, reporting, type Step } from './steps.js';
 
@@ -64,7 +64,7 @@ function lastLimitRecord({ namespace, identity, ours, newHoldId }: CleanupInput)
   const limit = defaultsOf(ours)?.limit ?? 0n;
   if (limit <= 0n || ours?.metadata.deletionTimestamp !== undefined) return {};
   const state = effectiveState(namespace, identity, { id: newHoldId, target: formatQuantity(limit) });
-  return state.ok ? stateAnnotation(namespace, identity, withStandingLimit(state.value, ours)) : {};
+  return state.ok ? stateAnnotation(namespace, identity, withCurrentLimit(state.value, ours)) : {};
 }
 
 /** Whether a Namespace shows that scan or apply is at work in it. */

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { type Identity, otherIdentity } from '../kube/identity.js';
-import { isOurs, type LimitRange, memoryDefaultsOf, resourcesNamedBy } from '../kube/limit-range.js';
+import { isManaged, type LimitRange, memoryDefaultsOf, resourcesNamedBy } from '../kube/limit-range.js';
 import { listOf, mapOf, metadataSchema, type Namespace, optional } from '../kube/objects.js';
 import type { Defaults } from '../kube/defaults.js';
 import type { ForeignReason } from './reasons.js';
@@ -42,7 +42,7 @@ const QOS_SCOPES = ['BestEffort', 'NotBestEffort'];
 /** A taken name comes first. */
 export function foreignPolicies({ limitRanges, quotas, namespace }: Policies, identity: Identity): ForeignPolicy[] {
   const figures = namespace && readScan(namespace)?.mutation;
-  const others = limitRanges.filter((limitRange) => !isOurs(limitRange, identity));
+  const others = limitRanges.filter((limitRange) => !isManaged(limitRange, identity));
   const hasOurName = ({ metadata }: LimitRange): boolean => metadata.name === identity.limitRange;
   return [
     ...others
@@ -53,7 +53,7 @@ export function foreignPolicies({ limitRanges, quotas, namespace }: Policies, id
       .map((limitRange): ForeignPolicy => ({
         kind: 'LimitRange',
         name: limitRange.metadata.name,
-        reason: isOurs(limitRange, otherIdentity(identity)) ? 'OtherIdentity' : 'ForeignLimitRange',
+        reason: isManaged(limitRange, otherIdentity(identity)) ? 'OtherIdentity' : 'ForeignLimitRange',
       })),
     ...quotas
       .filter(isAffectedByDefault)

@@ -1,5 +1,5 @@
 import { LIMIT_LABEL, type Status } from '../kube/identity.js';
-import { findOurs, type LimitRange } from '../kube/limit-range.js';
+import { findManaged, type LimitRange } from '../kube/limit-range.js';
 import type { Namespace } from '../kube/objects.js';
 import { formatQuantity } from '../kube/quantity.js';
 import type { Settings } from '../settings/settings.js';
@@ -34,7 +34,7 @@ export function ifEnforced(input: ObservedInput, blockers: readonly Blocker[]): 
     status,
     message: `enforcing would withhold the default: ${cause}`,
   });
-  const unsafeTalos = unsafeTalosFor(namespace, findOurs(input.limitRanges, settings.identity));
+  const unsafeTalos = unsafeTalosFor(namespace, findManaged(input.limitRanges, settings.identity));
   if (unsafeTalos !== undefined) return withheld('observed', describeUnsafeTalos(unsafeTalos));
   const [foreign] = foreignPolicies(input, settings.identity);
   if (foreign !== undefined) return withheld('foreign', describeForeign(foreign, settings.identity));

@@ -35,8 +35,8 @@ export function probeNeed(assessment: Assessment): ProbeRequest | undefined {
 }
 
 /** Whether apply may create or change the default, or end a hold, on this scan. */
-function mayGetAnotherDefault({ namespace, settings, ours, standing }: Scope): boolean {
-  if (ours !== undefined && standing === undefined) return false;
+function mayGetAnotherDefault({ namespace, settings, ours, current }: Scope): boolean {
+  if (ours !== undefined && current === undefined) return false;
   const status = statusOf(namespace);
   if (status === 'held')
     return (readAck(namespace, settings.identity) ?? entryFor(namespace, settings, ours)) !== undefined;

@@ -20,7 +20,7 @@ import { formatNamespaceLimit } from '../settings/values.js';
 import { coveringPolicy, foreignPolicies, type Policies } from './foreign.js';
 import { LIMIT_LABEL, type Status, statusOf } from '../kube/identity.js';
 import type { Coverage } from '../kube/coverage.js';
-import { findOurs, memoryDefaultsOf } from '../kube/limit-range.js';
+import { findManaged, memoryDefaultsOf } from '../kube/limit-range.js';
 import type { Namespace } from '../kube/objects.js';
 import type { LocalObjectRef } from '../kube/owners.js';
 import { blockedIn, readScan } from './scan.js';
@@ -146,7 +146,7 @@ function whyKeptOut(input: StatusInput, blockers: readonly Blocker[]): Advice | 
     const would = ifEnforced(input, blockers);
     return { reason: 'Observed', message: would.message, ifEnforced: would.status };
   }
-  const unsafeTalos = unsafeTalosFor(namespace, findOurs(input.limitRanges, identity));
+  const unsafeTalos = unsafeTalosFor(namespace, findManaged(input.limitRanges, identity));
   if (status === 'observed' && unsafeTalos !== undefined)
     return { reason: 'UnsafeTalos', message: `it gets no default yet, since ${describeUnsafeTalos(unsafeTalos)}` };
   const covering = coveringPolicy(input, identity);
@@ -181,7 +181,7 @@ function whyNotSettled(input: StatusInput, hold: Hold | undefined, blocker: Bloc
   if (stalled !== undefined) return { ...stalled, mend: headroom('reconcile') };
   if (status !== 'protected')
     return { reason: 'AwaitingScan', message: 'the functions have not settled it yet', mend: headroom('reconcile') };
-  if (findOurs(input.limitRanges, identity) === undefined) {
+  if (findManaged(input.limitRanges, identity) === undefined) {
     return {
       reason: 'LimitRangeMissing',
       message: `the LimitRange ${identity.limitRange} is missing`,

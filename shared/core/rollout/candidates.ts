@@ -12,7 +12,7 @@ import { isAiling, isFlapping, miscounted, type Nodes, type Trouble, unreliable 
 import type { RolloutInput, RolloutNamespace } from './input.js';
 import type { RolloutPod } from './pod.js';
 import { isCustomResource } from '../kube/operators.js';
-import { standingDefault } from './standing-default.js';
+import { currentDefault } from './current-default.js';
 import type { Target } from './step.js';
 
 /** A pod with everything in its namespace that bears on it. */
@@ -20,7 +20,7 @@ export interface Candidate extends Target {
   readonly scope: RolloutNamespace;
   readonly nodes: Nodes;
   readonly now: number;
-  readonly standing: Parsed<Defaults>;
+  readonly current: Parsed<Defaults>;
   /** Whether the object that its controller reference names is there. */
   readonly hasController: boolean;
   /** What would replace it, before any default. */
@@ -48,7 +48,7 @@ export function candidatesIn(
   const controllers = new Map(input.controllers.map((each) => [keyOf(each), each]));
   const podsOf = groupBy(input.pods, (pod) => keyOf(owners.workloadOf(pod)));
   const sideEffects = groupBy(input.sideEffects, keyOf);
-  const standing = standingDefault(scope);
+  const current = currentDefault(scope);
   const deleted = new Set(input.deletedClaims?.map(({ name }) => name));
 
   const budgets = input.budgets.map((budget) => {
@@ -88,7 +88,7 @@ export function candidatesIn(
           scope,
           nodes,
           now,
-          standing,
+          current,
           hasController: pod.controller !== undefined && controllers.has(keyOf(pod.controller)),
           successor: successorOf(group, pod),
           budgets: own,

@@ -17,7 +17,7 @@ import { type Action, including, type Skip, skip, type Step } from './step.js';
 
 /** `refusing` are the nodes whose kubelet has called a resize of ours infeasible. */
 export function judge(candidate: Candidate, input: RolloutInput, refusing: ReadonlySet<unknown>): Step {
-  const { pod, workload, owner, controller, replicas, standing, successor } = candidate;
+  const { pod, workload, owner, controller, replicas, current, successor } = candidate;
   const target = { pod, workload, owner, controller, replicas };
   const reason = 'PredatesDefault';
   if (isMidRestart(candidate) && !pod.isTerminating) {
@@ -34,20 +34,20 @@ export function judge(candidate: Candidate, input: RolloutInput, refusing: Reado
   }
   const obstacle = irreplaceable(candidate) ?? ownBlocker(candidate);
   if (obstacle !== undefined) return { ...target, action: 'skip', ...obstacle };
-  if (!standing.ok) return { ...target, action: 'skip', reason: 'NoDefault', message: standing.problem };
+  if (!current.ok) return { ...target, action: 'skip', reason: 'NoDefault', message: current.problem };
   const isPerPod = candidate.scope.otherDefault?.from === 'admit';
-  const planned = { ...target, defaults: standing.value, isPerPod, reason } as const;
+  const planned = { ...target, defaults: current.value, isPerPod, reason } as const;
 
   const dryRunOf = (action: Action): DryRunResult =>
     input.trials?.get(dryRunKey(candidate, action)) ?? { result: 'covered' };
-  const { action, preface } = chooseAction(candidate, standing.value, dryRunOf('resize'), refusing);
+  const { action, preface } = chooseAction(candidate, current.value, dryRunOf('resize'), refusing);
   const objection =
-    (action === 'resize' ? undefined : futile(candidate, standing.value, dryRunOf(action))) ??
+    (action === 'resize' ? undefined : futile(candidate, current.value, dryRunOf(action))) ??
     firstOf(objections(candidate, action).filter(({ reason }) => !input.include?.some((each) => each === reason))) ??
     barrierTo(action, candidate);
   if (objection !== undefined) return { ...target, action: 'skip', ...objection, message: preface + objection.message };
   const next = action === 'resize' ? runningSpec(pod) : successor;
-  return { ...planned, action, next, message: preface + describe(candidate, action, standing.value) };
+  return { ...planned, action, next, message: preface + describe(candidate, action, current.value) };
 }
 
 /** The gentlest that would work. `preface` says why that is not a resize, where the pod's spec would allow one. */

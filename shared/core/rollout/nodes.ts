@@ -10,6 +10,7 @@ import type { RolloutNode } from './input.js';
 import type { RolloutPod } from './pod.js';
 import { isInfeasible } from './resize.js';
 import { type ActionStep, including, type Skip, skip, type SkipReason } from './step.js';
+import { freeMemory } from '../analysis/free-memory.js';
 
 /** That of system-cluster-critical; system-node-critical is higher. */
 const SYSTEM_CRITICAL = 2_000_000_000;
@@ -27,12 +28,8 @@ export class NodeForecast {
     pods: readonly RolloutPod[],
     isPlanned: (pod: RolloutPod) => boolean,
   ) {
-    const { memory } = node.allocatable;
     this.victims = new Map(node.victims.map((victim) => [nameOf(victim), victim]));
-    this.free =
-      memory === undefined
-        ? memory
-        : pods.reduce((rest, pod) => rest - requestOf(runningSpec(pod)) - (pod.overhead ?? 0n), memory);
+    this.free = freeMemory(node, pods);
     this.criticalAndLeft = new Set(
       pods.filter((pod) => pod.priority >= SYSTEM_CRITICAL && !isPlanned(pod)).map(nameOf),
     );

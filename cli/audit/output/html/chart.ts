@@ -1,6 +1,6 @@
 import type { AuditedWorkload, AuditReport } from '../../../../shared/core/audit/index.js';
 import { verdictWord } from '../words.js';
-import { type Markup, markup } from './markup.js';
+import { type Markup, markup } from '../../../output/html.js';
 
 interface Series {
   readonly label: string;

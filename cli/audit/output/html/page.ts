@@ -3,18 +3,9 @@ import type { AuditReport } from '../../../../shared/core/audit/index.js';
 import { findingsHeadline, headlines, limitFreeHeadline, titleOf } from '../words.js';
 import { charts } from './chart.js';
 import { FILTER_SCRIPT } from './filter-script.js';
-import { Markup, markup } from './markup.js';
-import {
-  alertsSection,
-  findingsSection,
-  gapsSection,
-  goneSection,
-  killsSection,
-  leadSection,
-  namespacesSection,
-  nodesSection,
-  workloadsSection,
-} from './sections.js';
+import { Markup, markup, toHtmlBlocks } from '../../../output/html.js';
+import { alertsSection, findingsSection, gapsSection, leadSection, nodesSection } from './cards.js';
+import { baselineSection, killsSection, namespacesSection, workloadsSection } from '../sections.js';
 import { STYLE } from './style.js';
 
 /** One file that loads nothing. Its policy lets only its own style and script run. */
@@ -45,7 +36,10 @@ export function toHtml(report: AuditReport): string {
         ${charts(report)}
         <p class="quiet counts">${[...headlines(report), ...limitFreeHeadline(report), `The default request is ${request}.`].join(' ')}</p>
         <p id="matches" class="quiet" role="status"></p>
-        ${[nodesSection, killsSection, findingsSection, goneSection, namespacesSection, workloadsSection].map((section) => section(report))}
+        ${nodesSection(report)}
+        ${toHtmlBlocks(killsSection(report))}
+        ${findingsSection(report)}
+        ${toHtmlBlocks([baselineSection, namespacesSection, workloadsSection].flatMap((section) => section(report)))}
       </main>
       <script>${new Markup(FILTER_SCRIPT)}</script>
     </body>

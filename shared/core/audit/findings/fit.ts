@@ -10,6 +10,7 @@ import { formatMemory } from '../../kube/pod-metrics.js';
 import { requestOf } from '../../analysis/victims.js';
 import { successorOf, type WorkloadGroup } from '../../analysis/workload-group.js';
 import { type Finding, finding } from './rules.js';
+import { freeMemory } from '../../analysis/free-memory.js';
 
 /** What the next pod of a workload asks of a node that it cannot leave, beyond what it holds there now. */
 interface Claim {
@@ -38,9 +39,8 @@ export function unfitRequests(
     ({ node }) => node,
   );
   const unfit = [...groupBy(claims, ({ node }) => node)].flatMap(([node, here]) => {
-    if (node.allocatable.memory === undefined) return [];
-    const held = sum(podsOn.get(node.name) ?? [], (pod) => requestOf(runningSpec(pod)) + (pod.overhead ?? 0n));
-    const room = node.allocatable.memory - held;
+    const room = freeMemory(node, podsOn.get(node.name) ?? []);
+    if (room === undefined) return [];
     // A pod that does not fit as written is no worse off for the default.
     const placeable = here.filter(({ own }) => own <= room);
     const [free, needed] = [room - sum(placeable, ({ own }) => own), sum(placeable, ({ byDefault }) => byDefault)];

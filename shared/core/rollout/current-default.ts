@@ -17,7 +17,7 @@ const LIFTED = ['RequestAboveDefault', 'RejectedByDefault'];
 const WITHDRAWN = "Its namespace's default is due to be withdrawn.";
 
 /** The default that a namespace's pods can be given, or why there is none to rely on. */
-export function standingDefault(scope: RolloutNamespace): Parsed<Defaults> {
+export function currentDefault(scope: RolloutNamespace): Parsed<Defaults> {
   if (scope.otherDefault !== undefined) return scope.otherDefault.value;
   const problem = objectionIn(scope);
   const value = scope.isScanned ? defaultsOf(scope.ours) : undefined;
@@ -71,11 +71,11 @@ function objectionIn(scope: RolloutNamespace): string | undefined {
 
 /** A pod keeps the limit that it gets, so it must not get one that is on its way out. */
 function pendingChange({ namespace, settings, ours }: RolloutNamespace): string | undefined {
-  const [standing, state] = [defaultsOf(ours)?.limit, readState(namespace, settings.identity)];
-  if (standing === undefined) return undefined;
-  const { hold, lastLimit = standing } = state.ok ? state.value : {};
+  const [current, state] = [defaultsOf(ours)?.limit, readState(namespace, settings.identity)];
+  if (current === undefined) return undefined;
+  const { hold, lastLimit = current } = state.ok ? state.value : {};
   if (hold !== undefined || !isEnforced(settings, namespace.name)) return WITHDRAWN;
-  return lastLimit === standing
+  return lastLimit === current
     ? undefined
-    : `Our LimitRange says ${formatQuantity(standing)}, where Headroom has set ${formatQuantity(lastLimit)}.`;
+    : `Our LimitRange says ${formatQuantity(current)}, where Headroom has set ${formatQuantity(lastLimit)}.`;
 }

@@ -1,34 +1,25 @@
-import { groupBy } from '../../../../shared/core/base/group-by.js';
 import { describeStep, firstSteps } from '../../../../shared/core/audit/first-steps.js';
 import type { AuditedNode, AuditReport, Victim } from '../../../../shared/core/audit/index.js';
 import { describeObject } from '../../../../shared/core/kube/object-ref.js';
 import { leadOf } from '../lead.js';
 import { type Repeats, repeatsIn, splitNodes } from '../order.js';
 import {
-  describeGone,
-  describeNode,
-  GONE,
-  nodeRow,
-  OTHER_NODE_COLUMNS,
-  statusWord,
-  verdictTally,
-  verdictWord,
   alerts,
   ANY_CGROUP,
-  coveredShare,
+  describeNode,
   describeUnseen,
   ESTIMATE_NOTE,
   hasEstimates,
   NO_NODES,
   nodeNotes,
+  nodeRow,
+  OTHER_NODE_COLUMNS,
   victimUse,
 } from '../words.js';
 import { placeOf } from '../../../output/gaps.js';
-import { KILL_COLUMNS, killRows } from '../../../output/kills.js';
 import { count } from '../../../../shared/core/base/text.js';
-import { badge, type Markup, markup } from './markup.js';
-
-// The filter hides each [data-row] that does not match, and each [data-group] that has no row left.
+import { badge, type Markup, markup, toHtmlBlocks } from '../../../output/html.js';
+import { command as commandBlock, list, table } from '../../../output/blocks.js';
 
 const VICTIMS_SHOWN = 5;
 const NODES_IN_FULL = 10;
@@ -37,27 +28,15 @@ const REPEATS_SHOWN = 4;
 
 export function leadSection(report: AuditReport): Markup {
   const { sentence, tone, coverage } = leadOf(report);
-  const steps = firstSteps(report).map((step) => markup`<li>${describeStep(step)}</li>`);
+  const steps = list(firstSteps(report).map(describeStep), { isOrdered: true });
   return markup`<div class="card lead" data-tone="${tone}">
     <div><h2>${sentence}</h2><p>${coverage}</p></div>
-    ${steps.length > 0 && markup`<div><h3>Do first</h3><ol>${steps}</ol></div>`}
+    ${steps.length > 0 && markup`<div><h3>Do first</h3>${toHtmlBlocks(steps)}</div>`}
   </div>`;
-}
-
-export function goneSection(report: AuditReport): Markup | undefined {
-  return tableSection(
-    'Baseline',
-    [GONE],
-    describeGone(report).map((each) => [each]),
-  );
 }
 
 export function alertsSection(report: AuditReport): Markup[] {
   return alerts(report).map((each) => markup`<aside class="card gaps" data-tone="error"><h2>${each}</h2></aside>`);
-}
-
-export function killsSection({ kills = [] }: AuditReport): Markup | undefined {
-  return tableSection('Kills', KILL_COLUMNS, killRows(kills));
 }
 
 export function gapsSection(report: AuditReport): Markup | undefined {
@@ -65,7 +44,7 @@ export function gapsSection(report: AuditReport): Markup | undefined {
   if (unseen.length === 0) return undefined;
   return markup`<aside class="card gaps" data-tone="warning">
     <h2>What this audit could not see</h2>
-    <ul>${unseen.map((each) => markup`<li>${each}</li>`)}</ul>
+    ${toHtmlBlocks(list(unseen))}
   </aside>`;
 }
 
@@ -82,7 +61,7 @@ export function nodesSection(report: AuditReport): Markup {
     ${
       rest.length > 0 &&
       markup`<details data-group><summary>The other ${count(rest.length, 'node')}, worst first</summary>
-        ${table(OTHER_NODE_COLUMNS, rest.map(nodeRow))}
+        ${toHtmlBlocks(table(OTHER_NODE_COLUMNS, rest.map(nodeRow)))}
       </details>`
     }
     <p class="quiet">${nodes.length === 0 ? NO_NODES : hasEstimates(nodes) && ESTIMATE_NOTE}</p>
@@ -131,7 +110,7 @@ function findingCard({ first, others }: Repeats): Markup {
   const rows = others.map(
     ({ finding, message, command }) => markup`<li data-row>
       <b>${describeObject(finding)}</b> <span class="quiet">${placeOf(finding)}</span> ${message}
-      ${command !== undefined && markup`<pre>${command}</pre>`}
+      ${toHtmlBlocks(commandBlock(command))}
     </li>`,
   );
   return markup`<li class="finding" data-group="${severity} ${rule}">
@@ -142,7 +121,7 @@ function findingCard({ first, others }: Repeats): Markup {
         <p>${message}</p>
       </div>
       <p><b>Fix:</b> ${mend}</p>
-      ${command !== undefined && markup`<pre>${command}</pre>`}
+      ${toHtmlBlocks(commandBlock(command))}
       ${
         rows.length > 0 &&
         markup`<details data-group="${severity} ${rule}" ${rows.length <= REPEATS_SHOWN && 'open'}>
@@ -151,45 +130,4 @@ function findingCard({ first, others }: Repeats): Markup {
       }
     </div>
   </li>`;
-}
-
-export function namespacesSection(report: AuditReport): Markup | undefined {
-  const { namespaces, workloads } = report;
-  const workloadsIn = groupBy(workloads, ({ namespace }) => namespace);
-  const rows = namespaces.map(({ name, status, coverage, message }) => {
-    return [
-      name,
-      coveredShare(coverage),
-      badge(statusWord(status, report)),
-      verdictTally(workloadsIn.get(name) ?? []) || 'none',
-      message ?? '',
-    ];
-  });
-  return tableSection('Namespaces', ['Namespace', 'Covered now', 'After a reconcile', 'Workloads', 'Why'], rows);
-}
-
-export function workloadsSection({ workloads }: AuditReport): Markup | undefined {
-  const rows = workloads.map((each) => [
-    each.namespace,
-    each.kind,
-    each.name,
-    badge(verdictWord(each)),
-    each.pods,
-    each.limitFreeContainers,
-  ]);
-  return tableSection('Workloads', ['Namespace', 'Kind', 'Name', 'Verdict', 'Pods', 'Limit-free containers'], rows);
-}
-
-type Rows = readonly (readonly (Markup | string | number)[])[];
-
-function tableSection(title: string, header: readonly string[], rows: Rows): Markup | undefined {
-  if (rows.length === 0) return undefined;
-  return markup`<section id="${title.toLowerCase()}" data-group><h2>${title}</h2>${table(header, rows)}</section>`;
-}
-
-function table(header: readonly string[], rows: Rows): Markup {
-  return markup`<div class="card scrolls"><table>
-    <thead><tr>${header.map((cell) => markup`<th scope="col">${cell}</th>`)}</tr></thead>
-    <tbody>${rows.map((cells) => markup`<tr data-row>${cells.map((cell) => markup`<td>${cell}</td> `)}</tr>`)}</tbody>
-  </table></div>`;
 }

@@ -16,15 +16,15 @@ const NO_SIDE_EFFECTS: readonly Rule[] = [
 ];
 
 /** What a rollout takes from the audit. Each namespace is judged under the default that stands there now. */
-export function auditAsItStands(
+export function auditCurrentState(
   namespaces: readonly RolloutNamespace[],
   input: AuditInput,
 ): Pick<RolloutInput, 'sideEffects' | 'nodes'> {
-  const standing = namespaces.flatMap(({ namespace: { name }, ours, otherDefault }) => {
+  const current = namespaces.flatMap(({ namespace: { name }, ours, otherDefault }) => {
     const defaults = otherDefault?.value.ok ? otherDefault.value.value : defaultsOf(ours);
     return defaults ? { name, defaults } : [];
   });
-  const reports = [...groupBy(standing, ({ defaults }) => `${defaults.limit}/${defaults.request}`).values()].map(
+  const reports = [...groupBy(current, ({ defaults }) => `${defaults.limit}/${defaults.request}`).values()].map(
     (alike, index) => {
       const names = new Set(alike.map(({ name }) => name));
       return audit({
