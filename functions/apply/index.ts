@@ -1,6 +1,6 @@
 import { findManaged } from '../../shared/core/kube/limit-range.js';
-import { decideApply } from '../../shared/core/protect/apply.js';
-import { scopeOf } from '../../shared/core/protect/assess.js';
+import { type ApplyPlan, decideApply } from '../../shared/core/protect/apply.js';
+import { type Scope, scopeOf } from '../../shared/core/protect/assess.js';
 import { isExcluded, targetingByRule } from '../../shared/core/protect/targets.js';
 import { isDisabled } from '../../shared/core/settings/settings.js';
 import type { Reconciler } from '../../shared/reconcile/reconciler.js';
@@ -41,11 +41,14 @@ async function applyToNamespace(
   reconciliation.failed(policies.gaps);
 
   const plan = decideApply({ ...input, inDoubt: inDoubt || targeting === 'unknown' });
-  // What scan records depends on the status, and on whether a default with other values stays.
-  reconciliation.outcome.needsAnotherRound ||=
-    scope.current !== undefined || (plan !== undefined && plan.status !== 'protected');
+  reconciliation.outcome.needsAnotherRound ||= changesWhatScanSees(scope, plan);
   const steps = plan === undefined ? [] : applySteps(plan, scope);
   await execute(steps, reconciliation);
   const mustCheck = needsRecheck(steps) && !reconciliation.outcome.retryAfter;
   return mustCheck && (await reconciliation.isOutdated()) ? 'again' : undefined;
+}
+
+/** What scan records depends on the status, and on whether a default with other values stays. */
+function changesWhatScanSees(scope: Scope, plan: ApplyPlan | undefined): boolean {
+  return scope.current !== undefined || (plan !== undefined && plan.status !== 'protected');
 }
