@@ -6,7 +6,7 @@ export default defineConfig({
     include: ['test/**/*.test.ts'],
     exclude: [
       ...(process.env.SLOW_TESTS ? [] : ['**/*.slow.test.ts']),
-      ...(process.env.NODE_TESTS ? [] : ['test/node/**']),
+      ...(process.env.NODE_TESTS ? [] : ['test/node/**', 'test/pressure/**']),
     ],
     globalSetup: 'test/support/global-setup.ts',
     setupFiles: 'test/support/seed.ts',

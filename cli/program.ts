@@ -13,6 +13,7 @@ const COMMANDS = new Map<string, () => Promise<CommandModule>>([
   ['reconcile', () => import('./reconcile/command.js')],
   ['status', () => import('./status/command.js')],
   ['ack', () => import('./ack/command.js')],
+  ['size', () => import('./size/command.js')],
   ['rollout', () => import('./rollout/command.js')],
   ['cleanup', () => import('./cleanup/command.js')],
   ['serve', () => import('./serve/command.js')],

@@ -16,6 +16,7 @@ import { describeGap } from '../output/gaps.js';
 import { addSourceOptions, defaultSince, readInput, type SourceFlags } from '../common/source.js';
 import { addCommonOptions, examples } from '../common/options.js';
 import { print, printJson, tell } from '../output/terminal.js';
+import { addPrometheusOptions } from '../common/prometheus.js';
 
 interface Flags extends SourceFlags {
   readonly wide?: boolean;
@@ -46,7 +47,7 @@ export function define(command: Command): void {
   command.description(
     'show which pods can be killed, what the default would change and what could break; writes nothing',
   );
-  addSourceOptions(command)
+  addPrometheusOptions(addSourceOptions(command))
     .addOption(
       new Option('-k, --kustomize <folder>', 'read what kustomize or kubectl builds from this folder; repeatable')
         .argParser((folder, earlier: readonly string[] = []) => [...earlier, folder])
@@ -87,7 +88,7 @@ async function run(flags: Flags): Promise<void> {
     throw new InputError('--report-api is for policy reports; add -o policyreport');
   const triage = await triageFor(flags);
   const time = new Date().toISOString().replace(/\.\d+Z$/, 'Z');
-  const input = await readInput(flags);
+  const input = await readInput(flags, {});
   const { kills } = findKills({ ...input, since: defaultSince(flags) });
   const report = await triage({ time, cluster: input.cluster, ...audit(input), kills });
   await PRINTERS[flags.output]?.(report, flags);

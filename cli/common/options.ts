@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import * as z from 'zod';
 import type { ClusterFlags } from '../../shared/cluster/credentials/kubeconfig.js';
 import { type SettingName, SETTINGS, type SettingValues } from '../../shared/core/settings/settings.js';
 
@@ -16,6 +17,7 @@ export interface SettingFlags {
   readonly namespaceLimits?: string;
   readonly enforce?: string;
   readonly acknowledge?: string;
+  readonly requests?: string;
 }
 
 export interface LogFlags {
@@ -38,6 +40,7 @@ const SETTING_HELP: Readonly<Record<SettingName, readonly [argument: string, mea
   namespaceLimits: ['pairs', 'other limits for some namespaces, such as rook-ceph=128Gi,cozy-*=64Gi/64Mi'],
   enforce: ['globs', 'give defaults only here, and observe the other targets; a lone comma is none'],
   acknowledge: ['entries', 'tokens of holds, lowerings such as 32Gi:16Gi, and UnsafeTalos'],
+  requests: ['entries', 'requests to raise, such as kube-system/DaemonSet/cilium/agent=480Mi'],
 };
 
 /** `-o`, the cluster's flags and the settings. The first format is the default. */
@@ -78,6 +81,7 @@ export function settingFlags(flags: SettingFlags): SettingValues {
     namespaceLimits: flags.namespaceLimits,
     enforce: flags.enforce,
     acknowledge: flags.acknowledge,
+    requests: flags.requests,
   };
   return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined));
 }
@@ -93,4 +97,17 @@ export function parseSeconds(text: string): number {
   const seconds = Number(text.replace(/s$/, ''));
   if (seconds > 0 && seconds <= 86_400) return seconds;
   throw new InvalidArgumentError('Use a number of seconds, up to a day.');
+}
+
+const UNIT_SECONDS: Readonly<Record<string, number>> = { s: 1, m: 60, h: 3600, d: 86_400 };
+
+/** A duration back from now, or a time. Gives milliseconds since the epoch. */
+export function parseSince(text: string): number {
+  const parts = /^(\d{1,6}[smhd])+$/.test(text) ? [...text.matchAll(/(\d+)(\w)/g)] : [];
+  const seconds = parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (UNIT_SECONDS[unit] ?? 0), 0);
+  if (seconds > 0) return Math.max(0, Date.now() - seconds * 1000);
+  // A time without its zone would mean something else on each machine.
+  const day = /^(.{10})(?:T.+(?:Z|[+-]\d\d:\d\d))?$/.exec(text)?.[1];
+  if (z.iso.date().safeParse(day).success && Date.parse(text) >= 0) return Date.parse(text);
+  throw new InvalidArgumentError('Use a duration such as 90m, 24h or 7d, or a time such as 2026-01-31T08:00:00Z.');
 }

@@ -12,11 +12,22 @@ import { createContext } from '../../shared/reconcile/context.js';
 import { fixedSettings } from '../../shared/reconcile/settings-source.js';
 import { SILENT } from '../../shared/telemetry/log.js';
 import { count } from '../../shared/core/base/text.js';
+import { countExposed, describeExposed, type Exposed } from '../../shared/core/kube/exposure.js';
+import { UnmatchedEntries } from '../../shared/core/size/entries.js';
+import { type Listing, readList } from '../../shared/cluster/read.js';
+import { type Node, nodeSchema } from '../../shared/core/kube/node.js';
+import { handlersAmong, oomHandlerOf } from '../../shared/core/kube/talos.js';
+import { containerKey } from '../../shared/core/settings/values.js';
 
 export interface Overview {
   readonly namespaces: readonly NamespaceStatus[];
   /** Undefined unless every namespace's is known. */
   readonly coverage: Coverage | undefined;
+  readonly exposed: Exposed | undefined;
+  /** The entries of the setting `requests` that name no container in a targeted namespace. */
+  readonly unmatchedRequests: readonly string[];
+  /** Read only with the coverage. */
+  readonly nodes: Listing<Node>;
   readonly unknownNamespaces: readonly UnknownNamespace[];
   /** What could not be read. */
   readonly gaps: readonly Failure[];
@@ -35,22 +46,26 @@ export async function readOverview(
   const isTroubled = ({ namespace }: Scope): boolean =>
     ['held', 'observed'].includes(namespace.labels[STATUS_LABEL] ?? '') ||
     Boolean(readScan(namespace)?.blockers.length);
-  const [{ assessments, gaps }, policies] = await Promise.all([
+  const unmatched = new UnmatchedEntries(settings.requests);
+  const [{ assessments, gaps }, policies, nodes] = await Promise.all([
     reader.assess({
       isWanted: (scope) => withCoverage || isTroubled(scope),
       probes: false,
       namesDefaulted: ({ ours }) => ours === undefined,
+      onObject: (namespace) => (kind, object) => unmatched.add(namespace, kind, object),
     }),
     reader.policies(),
+    withCoverage ? readList(cluster, 'Node', nodeSchema) : { items: [], gaps: [] },
   ]);
   const troubled = new Set(assessments.filter(isTroubled).map(({ namespace }) => namespace.name));
   const scanned = assessments.filter(({ isScanned }) => isScanned);
-  const parts = scanned.flatMap(({ coverage }) => coverage ?? []);
+  const parts = scanned.flatMap(({ running }) => running ?? []);
+  const [hasHandler, isCounted] = [handlersAmong(nodes.items), withCoverage && parts.length === scanned.length];
   return {
     namespaces: assessments
       .filter(({ namespace, isScanned }) => isScanned || STATUS_LABEL in namespace.labels)
       .map((assessment) => {
-        const { namespace, targeting, findings, standingBlockers, isScanned, coverage, withoutPods, defaultedPods } =
+        const { namespace, targeting, findings, standingBlockers, isScanned, running, withoutPods, defaultedPods } =
           assessment;
         const isComplete = isScanned && (withCoverage || troubled.has(namespace.name)) && findings.gaps.length === 0;
         const found = troubled.has(namespace.name) ? findings.blockers : standingBlockers;
@@ -64,10 +79,18 @@ export async function readOverview(
           defaultedPods,
         });
         return withCoverage && isScanned
-          ? { ...status, coverage, ...(withoutPods.length > 0 && { withoutPods }) }
+          ? {
+              ...status,
+              coverage: running?.coverage,
+              exposed: running?.exposed(hasHandler),
+              ...(withoutPods.length > 0 && { withoutPods }),
+            }
           : status;
       }),
-    coverage: withCoverage && parts.length === scanned.length ? sumCoverage(parts) : undefined,
+    coverage: isCounted ? sumCoverage(parts.map(({ coverage }) => coverage)) : undefined,
+    exposed: isCounted ? countExposed(parts.map((each) => each.exposed(hasHandler))) : undefined,
+    unmatchedRequests: isCounted ? unmatched.entries.map(containerKey) : [],
+    nodes,
     unknownNamespaces: unknownNamespaces(
       settings,
       assessments.map(({ namespace }) => namespace.name),
@@ -77,13 +100,22 @@ export async function readOverview(
 }
 
 /** A status says what new pods get. This says how the running ones stand. */
-export function coverageLine({ coverage, namespaces }: Overview): string {
+export function coverageLine({ coverage, namespaces, nodes }: Overview): string {
   if (coverage === undefined)
     return 'Not all running pods could be read, so it is not known how many have a memory limit.';
-  const advice = coverage.covered < coverage.pods ? ' "headroom rollout --dry-run" shows how to cover the rest.' : '';
+  const isWorthIt = nodes.items.length === 0 || nodes.items.some(({ osImage }) => !oomHandlerOf(osImage).isAbsent);
+  const advice =
+    isWorthIt && coverage.covered < coverage.pods ? ' "headroom rollout --dry-run" shows how to cover the rest.' : '';
   const down = namespaces.flatMap(({ withoutPods = [] }) => withoutPods).length;
   const missing = down === 0 ? '' : ` ${count(down, 'workload has', 'workloads have')} no pod at all.`;
   return describeCoverage(coverage) + missing + advice;
+}
+
+export function exposureLines({ exposed }: Overview): string[] {
+  if (exposed === undefined) return [];
+  const advice =
+    exposed.eviction + exposed.kernel > 0 ? ' "headroom size" proposes requests that cover their use.' : '';
+  return [describeExposed(exposed) + advice];
 }
 
 /** Such as "51 protected, 1 held". */

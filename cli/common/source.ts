@@ -14,15 +14,20 @@ import { describeProblem } from '../../shared/files/document.js';
 import { type AuditSource } from '../../shared/snapshot/snapshot.js';
 import { withProgress } from '../output/progress.js';
 import { tell } from '../output/terminal.js';
+import { DAY_MS } from '../../shared/prometheus/reader.js';
+import { type HistoryRequest, namedServers, type PrometheusFlags, readHistoryFor } from './prometheus.js';
+import { type ApiCluster } from '../../shared/cluster/api-cluster.js';
+import { ClusterReader } from '../../shared/cluster/cluster-reader.js';
+import { createContext } from '../../shared/reconcile/context.js';
+import { fixedSettings } from '../../shared/reconcile/settings-source.js';
+import { SILENT } from '../../shared/telemetry/log.js';
 
-export interface SourceFlags extends CommonFlags {
+export interface SourceFlags extends CommonFlags, PrometheusFlags {
   readonly filename?: readonly string[];
   readonly kustomize?: readonly string[];
   readonly namespace?: string;
   readonly kubeletStats?: boolean;
 }
-
-const DAY_MS = 24 * 3600 * 1000;
 
 /** For a command that reads a cluster, or files in its place. */
 export function addSourceOptions(command: Command): Command {
@@ -62,22 +67,36 @@ async function readFromFiles(flags: SourceFlags): Promise<AuditSource> {
   });
 }
 
-export async function readInput(flags: SourceFlags): Promise<Gathered & Pick<AuditReport, 'cluster'>> {
-  const { namespace } = flags;
-  if (readsFiles(flags)) return gather(await readFromFiles(flags), MAIN_FUNCTIONS);
-  if (namespace !== undefined)
-    throw new InputError(
-      `-n applies to files only; to target a namespace of a cluster, pass --namespaces ${namespace}`,
-    );
-  return withCluster(flags, async (cluster) => {
-    const source = await readWithProgress(cluster, await settingsForReading(cluster, flags));
-    const { name, server } = await cluster.transport.credentials.get();
-    const gathered = await gather(
-      flags.kubeletStats ? await withKubeletStats(source, cluster) : source,
-      MAIN_FUNCTIONS,
-    );
-    return { ...gathered, cluster: { name: name ?? server.host, server: server.origin } };
-  });
+export type Input = Gathered & Pick<AuditReport, 'cluster'>;
+
+/** Without `history`, no store is asked. */
+export async function readInput(flags: SourceFlags, history?: HistoryRequest): Promise<Input> {
+  if (!readsFiles(flags)) return withCluster(flags, (cluster) => readLive(cluster, flags, history));
+  const gathered = await gather(await readFromFiles(flags), MAIN_FUNCTIONS);
+  const namespaces = (): Promise<string[]> =>
+    Promise.resolve(gathered.forecasts.map(({ namespace }) => namespace.name));
+  return { ...gathered, history: history && (await readHistoryFor(flags, undefined, namespaces, history)) };
+}
+
+export async function readLive(cluster: ApiCluster, flags: SourceFlags, request?: HistoryRequest): Promise<Input> {
+  const settings = await settingsForReading(cluster, flags);
+  const readObjects = async (): Promise<Gathered> => {
+    // Two spinners would fight over one line, and the history takes longer.
+    const hasOwnProgress = request !== undefined && (request.discovers || namedServers(flags, cluster).length > 0);
+    const source = await (hasOwnProgress ? readCluster : readWithProgress)(cluster, settings);
+    return gather(flags.kubeletStats ? await withKubeletStats(source, cluster) : source, MAIN_FUNCTIONS);
+  };
+  const [gathered, history, { name, server }] = await Promise.all([
+    readObjects(),
+    request && readHistoryFor(flags, cluster, () => readTargets(cluster, settings), request),
+    cluster.transport.credentials.get(),
+  ]);
+  return { ...gathered, history, cluster: { name: name ?? server.host, server: server.origin } };
+}
+
+export async function readTargets(cluster: Cluster, settings: Settings): Promise<string[]> {
+  const targets = await new ClusterReader(createContext(cluster, fixedSettings(settings), SILENT), settings).targets();
+  return targets.filter(({ targeting }) => targeting !== 'untargeted').map(({ namespace }) => namespace.name);
 }
 
 /** Files were saved for what is in them, however old that is. */
@@ -85,8 +104,10 @@ export function defaultSince(flags: SourceFlags): number | undefined {
   return readsFiles(flags) ? undefined : Date.now() - DAY_MS;
 }
 
-function readsFiles({ filename, kustomize }: SourceFlags): boolean {
-  return filename !== undefined || kustomize !== undefined;
+export function readsFiles({ filename, kustomize, namespace }: SourceFlags): boolean {
+  if (filename !== undefined || kustomize !== undefined) return true;
+  if (namespace === undefined) return false;
+  throw new InputError(`-n applies to files only; to target a namespace of a cluster, pass --namespaces ${namespace}`);
 }
 
 function parseNamespace(name: string): string {

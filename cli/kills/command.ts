@@ -1,6 +1,5 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command } from 'commander';
 import pMap from 'p-map';
-import * as z from 'zod';
 import { ApiError } from '../../shared/cluster/api-error.js';
 import { gapIn } from '../../shared/core/audit/gaps.js';
 import type { Gap } from '../../shared/core/audit/report.js';
@@ -10,7 +9,7 @@ import { inventoryOf, type Gathered } from '../../shared/snapshot/gather.js';
 import { placeOf } from '../output/gaps.js';
 import { addSourceOptions, defaultSince, readInput, type SourceFlags } from '../common/source.js';
 import { Snapshot } from '../../shared/snapshot/snapshot.js';
-import { addCommonOptions, examples } from '../common/options.js';
+import { addCommonOptions, examples, parseSince } from '../common/options.js';
 import { ownSettings } from '../common/session.js';
 import { print, printJson, tell } from '../output/terminal.js';
 import { documentOf, timelineOf } from './output.js';
@@ -33,7 +32,6 @@ const PRINTERS: Readonly<Record<string, (report: KillsReport) => void>> = {
 /** Kills are found in these. The rest of what the audit reads only refines a fix. */
 const TRACED = ['Pod', 'Event', 'Node'];
 const MEASURED = ['PodMetrics', 'KubeletStats'];
-const UNIT_SECONDS: Readonly<Record<string, number>> = { s: 1, m: 60, h: 3600, d: 86_400 };
 
 export function define(command: Command): void {
   addSourceOptions(command.description('say what was killed for memory, by whom, and what would have prevented it'))
@@ -86,14 +84,4 @@ function withoutCluster(error: unknown, flags: Flags): Gathered {
 
 function toReadError(gap: Gap): ReadError {
   return { kind: gap.kind, file: placeOf(gap) || undefined, message: gap.message };
-}
-
-function parseSince(text: string): number {
-  const parts = /^(\d{1,6}[smhd])+$/.test(text) ? [...text.matchAll(/(\d+)(\w)/g)] : [];
-  const seconds = parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (UNIT_SECONDS[unit] ?? 0), 0);
-  if (seconds > 0) return Math.max(0, Date.now() - seconds * 1000);
-  // A time without its zone would mean something else on each machine.
-  const day = /^(.{10})(?:T.+(?:Z|[+-]\d\d:\d\d))?$/.exec(text)?.[1];
-  if (z.iso.date().safeParse(day).success && Date.parse(text) >= 0) return Date.parse(text);
-  throw new InvalidArgumentError('Use a duration such as 90m, 24h or 7d, or a time such as 2026-01-31T08:00:00Z.');
 }

@@ -7,6 +7,7 @@ import { resizePatch } from '../../shared/core/rollout/resize.js';
 import type { ActionStep, Step } from '../../shared/core/rollout/step.js';
 import type { Clients } from './dry-run.js';
 import { awaitProgress, lastFailedCreate } from './wait.js';
+import { startedWith } from '../../shared/core/rollout/raises.js';
 
 export interface Outcome {
   readonly step: Step;
@@ -29,6 +30,7 @@ export async function begin({ actions }: Clients, step: ActionStep, overlap: num
   // The mark comes first: a limit without it would pass for the author's own if the run were killed in between.
   const limitFree = pod.stored.containers.filter(isLimitFree).map(({ name }) => name);
   if (limitFree.length > 0) await actions.markDefaulted(pod, [...new Set([...pod.defaulted, ...limitFree])]);
+  if (step.raises.size > 0) await actions.markRaised(pod, startedWith(step));
   await actions.resize(pod, resizePatch(step));
 }
 

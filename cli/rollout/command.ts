@@ -4,7 +4,7 @@ import { PodActions } from '../../shared/cluster/pod-actions.js';
 import { messageOf, quote } from '../../shared/core/base/errors.js';
 import { INCLUDABLE_REASONS, type IncludableReason, isAction, podKey } from '../../shared/core/rollout/step.js';
 import type { Settings } from '../../shared/core/settings/settings.js';
-import { kubeletStatsOption } from '../common/source.js';
+import { kubeletStatsOption, readTargets } from '../common/source.js';
 import { addCommonOptions, type CommonFlags, examples, parseSeconds } from '../common/options.js';
 import { whyEmpty } from '../common/overview.js';
 import { settingsForReading, settingsForWriting, withCluster } from '../common/session.js';
@@ -16,8 +16,10 @@ import { closingLine, planLines, type Report, toJson } from './output.js';
 import { type Plan, Planner } from './planner.js';
 import { type Bounds, Run, settledPlan } from './run.js';
 import type { Clients } from './dry-run.js';
+import { addPrometheusOptions, type PrometheusFlags, readHistoryFor } from '../common/prometheus.js';
+import { isCovered } from '../../shared/core/kube/coverage.js';
 
-interface Flags extends CommonFlags, Partial<Bounds> {
+interface Flags extends CommonFlags, PrometheusFlags, Partial<Bounds> {
   readonly timeout: number;
   readonly dryRun?: boolean;
   readonly yes?: boolean;
@@ -28,7 +30,7 @@ interface Flags extends CommonFlags, Partial<Bounds> {
 
 export function define(command: Command): void {
   command
-    .description('bring the default to the pods that predate it, one pod at a time')
+    .description('bring the default and raised requests to the pods that run, one pod at a time')
     .argument('[namespace...]', 'targeted namespaces, or workloads as NAMESPACE/NAME (default: all)')
     .option('--dry-run', 'show the plan, and change nothing')
     .option('-y, --yes', 'do not ask')
@@ -40,7 +42,7 @@ export function define(command: Command): void {
     .option('--timeout <seconds>', 'how long a step waits for its turn, and then for its pod', parseSeconds, 300)
     .option('--include <reasons>', `do not skip for these: ${INCLUDABLE_REASONS.join(', ')}`, parseReasons)
     .addOption(kubeletStatsOption());
-  addCommonOptions(command)
+  addCommonOptions(addPrometheusOptions(command))
     .addHelpText(
       'after',
       examples({
@@ -60,7 +62,8 @@ function rollout(names: readonly string[], flags: Flags): Promise<void> {
     const whatIf = dryRun ? await settingsForReading(cluster, flags) : undefined;
     const settings = async (): Promise<Settings> => whatIf ?? (await settingsForWriting(cluster, flags)).last;
     const kubelets = flags.kubeletStats ? cluster : undefined;
-    const planner = new Planner(clients, settings, { names, node, include, kubelets, previews: dryRun });
+    const history = await readHistoryFor(flags, cluster, async () => readTargets(cluster, await settings()));
+    const planner = new Planner(clients, settings, { names, node, include, kubelets, history, previews: dryRun });
     const plan = await (dryRun ? planner.plan() : settledPlan(planner, bounds));
 
     if (plan.namespaces === 0) tell(whyEmpty(await settings()));
@@ -82,7 +85,10 @@ function rollout(names: readonly string[], flags: Flags): Promise<void> {
 function forecast({ coverage: before, steps, withoutPods }: Plan, dryRun: boolean, max: number): Report {
   const outcomes = steps.map((step): Outcome => ({ step, result: 'not-run' }));
   const gain = Math.min(steps.filter(isAction).length, max);
-  const after = { ...before, covered: before.covered + gain };
+  const after = {
+    ...before,
+    covered: before.covered + steps.slice(0, gain).filter(({ pod }) => !isCovered(pod)).length,
+  };
   return { dryRun, coverage: { before, after }, outcomes, left: outcomes.slice(gain), withoutPods };
 }
 
@@ -108,7 +114,9 @@ async function execute(plan: Plan, clients: Clients, planner: Planner, bounds: B
     process.exitCode = 1;
   });
   // What is left is what the cluster says now, with the pods that have appeared in the meantime.
-  const known = new Map(taken.map((outcome) => [podKey(outcome.step.pod), outcome]));
+  const known = new Map(
+    taken.filter(({ result }) => result !== 'done').map((outcome) => [podKey(outcome.step.pod), outcome]),
+  );
   const left = (after?.steps ?? []).map((step): Outcome => known.get(podKey(step.pod)) ?? { step, result: 'not-run' });
   const coverage = { before: plan.coverage, after: after?.coverage };
   return {

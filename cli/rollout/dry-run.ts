@@ -11,6 +11,7 @@ import { changesOnlyMemory, resizePatch } from '../../shared/core/rollout/resize
 import type { ActionStep } from '../../shared/core/rollout/step.js';
 import { podTemplateSchema } from '../../shared/core/kube/pod-template.js';
 import { successorManifest } from '../../shared/core/rollout/successor.js';
+import { hasRequests } from '../../shared/core/rollout/raises.js';
 
 export interface Clients {
   readonly cluster: Cluster;
@@ -26,6 +27,8 @@ export async function tryStep(clients: Clients, step: ActionStep): Promise<DryRu
     const isResize = step.action === 'resize';
     const parsed = parseWorkload('Pod', await (isResize ? tryResize : trySuccessor)(clients, step));
     if (!parsed.ok || !hasMemoryMax(parsed.value.stored)) return { result: 'uncovered' };
+    if (step.reason === 'BelowRequest' && !hasRequests(parsed.value.stored, step.raises))
+      return { result: 'uncovered' };
     return isResize && !changesOnlyMemory(step.pod.stored, parsed.value.stored)
       ? { result: 'refused', why: 'it would change more than memory' }
       : { result: 'covered' };

@@ -52,7 +52,7 @@ function namesOf(steps: readonly [Step, ...Step[]]): string {
   return `${steps[0].pod.namespace}/${names.join(', ')}${more}`;
 }
 
-export function closingLine({ dryRun, coverage: { before, after }, left }: Report): string {
+export function closingLine({ dryRun, coverage: { before, after }, outcomes, left }: Report): string {
   const share = ({ covered, pods }: Coverage): string => `${covered} of ${count(pods, 'pod')}`;
   if (after === undefined) return `Covered: ${share(before)} before. The cluster could not be read afterwards.`;
   const causes = groupBy(
@@ -60,11 +60,16 @@ export function closingLine({ dryRun, coverage: { before, after }, left }: Repor
     ({ step, result }) => (isAction(step) ? (result === 'failed' ? result : 'not run') : step.reason),
   );
   const why = [...causes].sort(([, a], [, b]) => b.length - a.length).map(([cause, all]) => `${all.length} ${cause}`);
+  const raised = outcomes.filter(
+    (each) =>
+      isAction(each.step) && each.step.raises.size > 0 && !left.includes(each) && (dryRun || each.result === 'done'),
+  ).length;
   const statics = left.filter(({ step }) => step.reason === 'Static').length;
   return [
     dryRun
       ? `Dry run: ${share(before)} covered now, and ${after.covered} if the plan were carried out.`
       : `Covered: ${share(before)} before, ${share(after)} now.`,
+    ...(raised > 0 ? [`${dryRun ? 'To raise' : 'Raised'}: the requests of ${count(raised, 'pod')}.`] : []),
     ...(why.length > 0 ? [`Left: ${why.join(', ')}.`] : []),
     ...(statics > 0 ? [`Counted apart: ${count(statics, 'static pod')} without a limit.`] : []),
   ].join(' ');

@@ -13,7 +13,7 @@ import { type Clients, tryStep } from './dry-run.js';
 
 const PARALLEL_DRY_RUNS = 8;
 
-export interface Selection extends Pick<ReadScope, 'kubelets' | 'previews'> {
+export interface Selection extends Pick<ReadScope, 'kubelets' | 'previews' | 'history'> {
   /** Namespaces, or workloads as NAMESPACE/NAME. */
   readonly names: readonly string[];
   readonly node?: string | undefined;
@@ -56,9 +56,9 @@ export class Planner {
   ) {}
 
   async plan(): Promise<Plan> {
-    const { names, node, include, kubelets, previews } = this.selection;
+    const { names, node, include, kubelets, previews, history } = this.selection;
     const namespaces = names.map((name) => name.split('/')[0] ?? '');
-    const scope = { kubelets, previews };
+    const scope = { kubelets, previews, history };
     const { input, warnings, usage } = await readRollout(
       this.clients.cluster,
       await this.settings(),
@@ -82,7 +82,8 @@ export class Planner {
 
   /** Undefined once the pod is gone or covered, or its namespace is no longer targeted. */
   async judgeAgain({ pod }: ActionStep, upcoming: ReadonlySet<string>): Promise<Step | undefined> {
-    const scope = { around: pod, kubelets: this.selection.kubelets };
+    const { kubelets, history } = this.selection;
+    const scope = { around: pod, kubelets, history };
     const { input } = await readRollout(this.clients.cluster, await this.settings(), [pod.namespace], scope);
     const { steps } = await this.withDryRuns({
       ...input,

@@ -24,6 +24,9 @@ import { withKubeletStats } from '../../shared/snapshot/kubelet-stats.js';
 import { describeGap } from '../output/gaps.js';
 import { contextFor } from '../../shared/snapshot/simulate.js';
 import { readWithProgress } from '../common/source.js';
+import { type History } from '../../shared/core/size/history.js';
+import { peaksIn } from '../../shared/core/size/size.js';
+import { groupWorkloads } from '../../shared/core/analysis/workload-group.js';
 
 export interface Reading {
   readonly input: RolloutInput;
@@ -37,6 +40,7 @@ export interface ReadScope {
   readonly around?: RolloutPod | undefined;
   /** The cluster whose kubelets are asked for their statistics. */
   readonly kubelets?: ApiCluster | undefined;
+  readonly history?: History | undefined;
   /** Plans a namespace that is only observed as if it were enforced. */
   readonly previews?: boolean | undefined;
 }
@@ -53,7 +57,7 @@ export async function readRollout(
   cluster: Cluster,
   settings: Settings,
   names: readonly string[],
-  { around, kubelets, previews }: ReadScope = {},
+  { around, kubelets, previews, history }: ReadScope = {},
 ): Promise<Reading> {
   const details = new Details();
   const [source, budgets] = await Promise.all([
@@ -81,7 +85,7 @@ export async function readRollout(
 
   // A rollout goes by what stands now, and not by what a reconcile would leave.
   const { items: limitRanges } = await reader.limitRanges();
-  const audited = { ...inventoryOf(source), limitRanges, forecasts: namespaces };
+  const audited = { ...inventoryOf(source), limitRanges, history, forecasts: namespaces };
   const unchecked = source.snapshot.unchecked.filter(({ kind }) => kind !== 'PodMetrics');
   const pods = withDetails(audited.sources, details.pods);
   const claiming = new Set(pods.filter((pod) => pod.claims.length > 0 && !isCovered(pod)).map((pod) => pod.namespace));
@@ -93,6 +97,7 @@ export async function readRollout(
       deletedClaims: await readDeletedClaims(cluster, namespaceNames),
       controllers: withDetails(audited.sources, details.controllers),
       budgets: budgets.items,
+      scalers: audited,
       ...auditCurrentState(namespaces, audited),
     },
     warnings: [
@@ -100,9 +105,10 @@ export async function readRollout(
         .filter((each) => each.otherDefault?.from === 'enforcing')
         .map(({ namespace }) => `${namespace.name} is only observed, so this is the plan that enforcing it would give`),
       ...source.gaps.map(describeGap),
+      ...(history?.gaps ?? []).map(({ message }) => message),
       ...unchecked.map(({ message }) => message),
     ],
-    usage: audited.usage,
+    usage: history ? peaksIn(groupWorkloads(audited.sources), audited).usageAtPeak() : audited.usage,
   };
 }
 

@@ -1,8 +1,6 @@
 import type { Command } from 'commander';
 import { findUnchecked } from '../../shared/cluster/read-evidence.js';
-import { readList } from '../../shared/cluster/read.js';
 import { oomHandlerOf } from '../../shared/core/kube/talos.js';
-import { nodeSchema } from '../../shared/core/kube/node.js';
 import { describeSuggestion } from '../../shared/core/protect/suggest.js';
 import { suggestTargets } from '../../shared/cluster/suggest.js';
 import { addCommonOptions, type CommonFlags, examples } from '../common/options.js';
@@ -10,7 +8,7 @@ import { reportFailures } from '../output/outcome.js';
 import { nodesAtRiskLines, statusDetails, statusTable, withoutPodsLines } from '../output/status.js';
 import { print, printable, printJson, tell } from '../output/terminal.js';
 import { isEnabled } from '../../shared/core/settings/settings.js';
-import { coverageLine, readOverview, tally, whyEmpty } from '../common/overview.js';
+import { coverageLine, exposureLines, readOverview, tally, whyEmpty } from '../common/overview.js';
 import { settingsForReading, withCluster } from '../common/session.js';
 
 export function define(command: Command): void {
@@ -28,24 +26,38 @@ export function define(command: Command): void {
 function status(flags: CommonFlags): Promise<void> {
   return withCluster(flags, async (cluster) => {
     const settings = await settingsForReading(cluster, flags);
-    const [overview, unchecked, nodes] = await Promise.all([
+    const [overview, unchecked] = await Promise.all([
       readOverview(cluster, settings, { withCoverage: true }),
       findUnchecked(cluster).catch(() => []),
-      readList(cluster, 'Node', nodeSchema),
     ]);
-    const { namespaces, coverage, unknownNamespaces, gaps } = overview;
+    const { namespaces, coverage, exposed, unknownNamespaces, unmatchedRequests, nodes, gaps } = overview;
     reportFailures(gaps);
     for (const { message } of unknownNamespaces) tell(`warning: ${message}`);
+    for (const entry of unmatchedRequests)
+      tell(`warning: ${entry} in --requests matches no container of a targeted namespace`);
     const suggested = namespaces.length === 0 ? await suggestTargets(cluster, settings) : [];
     const atRisk = nodes.items
       .filter(({ osImage }) => oomHandlerOf(osImage).killsZeroScore)
       .map(({ name, osImage }) => ({ name, osImage }));
     const nodesAtRisk = nodes.gaps.length > 0 && atRisk.length === 0 ? undefined : atRisk;
     if (flags.output === 'json')
-      return printJson({ coverage, namespaces, nodesAtRisk, unchecked, unknownNamespaces, suggested });
+      return printJson({
+        exposed,
+        coverage,
+        namespaces,
+        nodesAtRisk,
+        unchecked,
+        unknownNamespaces,
+        unmatchedRequests,
+        suggested,
+      });
     if (namespaces.length === 0) return print(whyEmpty(settings), ...describeSuggestion(suggested));
 
-    print(...(isEnabled(settings) ? [coverageLine(overview), ''] : []), ...statusTable(namespaces), '');
+    print(
+      ...(isEnabled(settings) ? [...exposureLines(overview), coverageLine(overview), ''] : []),
+      ...statusTable(namespaces),
+      '',
+    );
     print(
       ...[
         ...namespaces.flatMap(statusDetails),

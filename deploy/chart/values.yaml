@@ -33,6 +33,9 @@ settings:
   enforce: ['*']
   # Tokens of holds, lowerings such as '32Gi:16Gi', and UnsafeTalos. They can stay here once they have done their work.
   acknowledge: []
+  # Memory requests to raise, as "headroom size -o values" prints them. New pods get them from the webhook. For example:
+  #   - { namespace: kube-system, workload: DaemonSet/cilium, container: agent, request: 480Mi }
+  requests: []
 
 # For every container of Headroom's. A memory limit is required: it is what keeps the OOM handler away.
 resources:

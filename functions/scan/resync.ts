@@ -7,13 +7,15 @@ import { isDisabled } from '../../shared/core/settings/settings.js';
 import type { Resync } from '../../shared/reconcile/reconciler.js';
 import { type Context, logOnce } from '../../shared/reconcile/context.js';
 import { checkTalos } from './nodes.js';
+import { handlersAmong } from '../../shared/core/kube/talos.js';
+import { statusOf } from '../../shared/core/kube/identity.js';
 
 const PARALLEL_SAMPLES = 16;
 
 export async function findOutOfDate(resync: Resync): Promise<string[]> {
   const reader = await resync.reader();
   if (isDisabled(reader.settings)) {
-    resync.context.onResync?.([]);
+    resync.context.onResync?.({ namespaces: [], hasUnsafeTalos: false });
     return [];
   }
   if (resync.scope === 'targets') {
@@ -22,14 +24,24 @@ export async function findOutOfDate(resync: Resync): Promise<string[]> {
       .map(({ namespace }) => namespace.name);
   }
   const { context } = resync;
-  const [{ assessments, unchecked }, talos] = await Promise.all([
+  const [{ assessments, unchecked }, talos, nodes] = await Promise.all([
     reader.assess({ probes: false }),
     checkTalos(context, reader.settings),
+    context.onResync && context.readNodes(),
   ]);
   logOnce([...unchecked, ...(talos.unchecked ? [talos.unchecked] : [])], context);
   if (talos.failure) resync.failures.push(talos.failure);
   const scanned = assessments.filter(({ isScanned }) => isScanned);
-  context.onResync?.(scanned, Boolean(context.lastSeen.unsafeTalos));
+  const hasHandler = handlersAmong(nodes?.items ?? []);
+  context.onResync?.({
+    namespaces: scanned.map(({ namespace, running }) => ({
+      name: namespace.name,
+      status: statusOf(namespace) ?? 'pending',
+      coverage: running?.coverage,
+      exposed: running?.exposed(hasHandler),
+    })),
+    hasUnsafeTalos: Boolean(context.lastSeen.unsafeTalos),
+  });
   context.lastAssessments.clear();
   for (const each of assessments) context.lastAssessments.set(each.namespace.name, summarize(each));
   const names = await pMap(

@@ -140,7 +140,12 @@ export class ClusterReader {
   });
 
   /** Every namespace's assessment, and what each lacks. */
-  async assess({ isWanted = () => true, probes = true, namesDefaulted }: AssessOptions = {}): Promise<Gathered> {
+  async assess({
+    isWanted = () => true,
+    probes = true,
+    namesDefaulted,
+    onObject,
+  }: AssessOptions = {}): Promise<Gathered> {
     const all = (await this.scopes()).map((scope) => ({ scope, evidence: evidenceFor(criteriaOf(scope)) }));
     const read = all.filter(({ scope }) => scope.isScanned && isWanted(scope));
     const byName = new Map(read.map(({ scope, evidence }) => [scope.namespace.name, evidence]));
@@ -148,6 +153,7 @@ export class ClusterReader {
       evidence.addEarlierBlockers([...recordedDenials(scope), ...lastMeasured(scope)]);
       evidence.blocked = blockedIn(readScan(scope.namespace), scope.namespace.name);
       evidence.namesDefaulted = namesDefaulted?.(scope) ?? false;
+      evidence.onObject = onObject?.(scope.namespace.name);
     }
     const reading: EvidenceReading =
       read.length === 0 ? { failures: [], unchecked: [] } : await this.sources.readEvidence(byName);
@@ -211,4 +217,6 @@ export interface AssessOptions {
   readonly probes?: boolean;
   /** Where every pod is judged in full, so that those with the default can be named. */
   readonly namesDefaulted?: (scope: Scope) => boolean;
+  /** Gives what is to see each object of a namespace's evidence. */
+  readonly onObject?: (namespace: string) => Evidence['onObject'];
 }

@@ -1,5 +1,10 @@
 import * as z from 'zod';
-import { DEFAULTED_ANNOTATION, FIELD_MANAGER, RESIZED_ANNOTATION } from '../core/kube/identity.js';
+import {
+  DEFAULTED_ANNOTATION,
+  FIELD_MANAGER,
+  RAISED_IN_PLACE_ANNOTATION,
+  RESIZED_ANNOTATION,
+} from '../core/kube/identity.js';
 import { groupOf, infoOf, type Kind } from '../core/kube/kinds.js';
 import { RESTART_UNDONE_ANNOTATION, RESTARTED_ANNOTATION } from '../core/rollout/pod.js';
 import { parseAnswer, pathOf } from './api-cluster.js';
@@ -64,6 +69,11 @@ export class PodActions {
 
   markDefaulted(pod: Instance, containers: readonly string[]): Promise<void> {
     return this.annotate(pod, OWN, { [DEFAULTED_ANNOTATION]: containers.join(',') });
+  }
+
+  /** Under a manager of its own, for the same reason as `markRestartUndone`. */
+  markRaised(pod: Instance, startedWith: string): Promise<void> {
+    return this.annotate(pod, `${OWN}-requests`, { [RAISED_IN_PLACE_ANNOTATION]: startedWith });
   }
 
   markResized(pod: Instance, now: Date): Promise<void> {

@@ -36,6 +36,8 @@ export interface Request {
   readonly mergesLists?: boolean;
   /** A user to impersonate. A kubeconfig that impersonates keeps its own, since that may be meant to limit its rights. */
   readonly as?: string | undefined;
+  /** For a server behind the API server's proxy. */
+  readonly headers?: Readonly<Record<string, string>>;
 }
 
 const METHODS = {
@@ -175,6 +177,7 @@ export class Transport {
       path: server.pathname.replace(/\/$/, '') + path,
       signal,
       headers: {
+        ...request.headers,
         ...(request.as !== undefined && { 'impersonate-user': request.as }),
         ...Object.fromEntries(Object.entries(options.headers ?? {})),
         accept: 'application/json',

@@ -25,3 +25,4 @@ export * from './reserve/index.js';
 export * from './audit/index.js';
 export * from './rollout/index.js';
 export * from './kills/index.js';
+export * from './size/index.js';

@@ -8,7 +8,6 @@ import { readEvidence } from '../cluster/read-evidence.js';
 import { type Listing, readInstalls, readList } from '../cluster/read.js';
 import { type Node, nodeSchema } from '../core/kube/node.js';
 import { formatSelector, type Selector } from '../core/kube/selector.js';
-import type { Assessment } from '../core/protect/assess.js';
 import type { LastAssessment } from '../core/protect/event-filter.js';
 import type { ProbeRequest } from '../core/protect/probe-need.js';
 import { Untargeted } from '../core/protect/untargeted.js';
@@ -17,6 +16,7 @@ import { Contention } from './contention.js';
 import type { SettingsSource } from './settings-source.js';
 import { sharedRead } from './work-queue.js';
 import { type Unchecked } from '../core/protect/extra-evidence.js';
+import { type ResyncSummary } from '../telemetry/metrics.js';
 
 /** Everything impure that a function needs. */
 export interface Context extends Sources {
@@ -31,7 +31,7 @@ export interface Context extends Sources {
   /** What this process last saw of the nodes' Talos versions. It only says when to look again. */
   readonly lastSeen: { unsafeTalos?: string | null | undefined };
   /** Told of the namespaces in scope at each resync, for the metrics. */
-  readonly onResync?: (assessments: readonly Assessment[], hasUnsafeTalos?: boolean) => void;
+  readonly onResync?: (summary: ResyncSummary) => void;
   readNodes(): Promise<Listing<Node>>;
   probeHasNews(request: ProbeRequest): Promise<boolean>;
   newId(): string;

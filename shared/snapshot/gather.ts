@@ -20,7 +20,7 @@ export function inventoryOf({
   unrendered,
   gaps,
 }: AuditSource): Gathered {
-  const { sources, nodes, usage, autoscalers, podTraces, eventTraces } = snapshot.inventory;
+  const { sources, nodes, usage, autoscalers, memoryTargets, podTraces, eventTraces } = snapshot.inventory;
   const custom = snapshot.inventory.custom.all();
   return {
     ...optional,
@@ -32,6 +32,9 @@ export function inventoryOf({
     nodes: nodes.all(),
     usage: [...usage.all(), ...stats],
     autoscalers: autoscalers.all(),
+    memoryTargets: memoryTargets.namespaces.flatMap((namespace) =>
+      [...memoryTargets.in(namespace)].flat().map((each) => ({ ...each, namespace })),
+    ),
     podTraces: podTraces.all(),
     eventTraces: eventTraces.all(),
     custom,

@@ -37,6 +37,10 @@ class Store<T> {
     this.byNamespace.get(namespace)?.delete(`${kind}/${name}`);
   }
 
+  get namespaces(): string[] {
+    return [...this.byNamespace.keys()];
+  }
+
   in(namespace: string): Iterable<T> {
     return this.byNamespace.get(namespace)?.values() ?? [];
   }

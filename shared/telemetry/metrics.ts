@@ -1,9 +1,22 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { type Kind, resourceOf } from '../core/kube/kinds.js';
-import { STATUSES, statusOf } from '../core/kube/identity.js';
-import type { Assessment } from '../core/protect/assess.js';
+import { type Status, STATUSES } from '../core/kube/identity.js';
+import { EXPOSURES, type Exposed } from '../core/kube/exposure.js';
+import { type Coverage } from '../core/kube/coverage.js';
 
 const BUCKETS = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60];
+
+/** What a resync has found. */
+export interface ResyncSummary {
+  readonly namespaces: readonly {
+    readonly name: string;
+    readonly status: Status;
+    /** These two are undefined where the scan was partial. */
+    readonly coverage: Coverage | undefined;
+    readonly exposed: Exposed | undefined;
+  }[];
+  readonly hasUnsafeTalos: boolean;
+}
 
 /** No label takes its value from an event. The only open set is the targeted namespaces, as the API server names them. */
 export class Metrics {
@@ -47,6 +60,13 @@ export class Metrics {
     registers: [this.registry],
   });
 
+  private readonly exposed = new Gauge({
+    name: 'headroom_pods_exposed',
+    help: "Running pods of targeted namespaces that a killer could take for another pod's excess, or that are unmeasured.",
+    labelNames: ['namespace', 'killer'],
+    registers: [this.registry],
+  });
+
   private readonly namespaces = new Gauge({
     name: 'headroom_namespaces',
     help: 'Targeted namespaces at the start of the latest resync, by status.',
@@ -60,15 +80,16 @@ export class Metrics {
     registers: [this.registry],
   });
 
-  readonly onResync = (assessments: readonly Assessment[], hasUnsafeTalos = false): void => {
+  readonly onResync = ({ namespaces, hasUnsafeTalos }: ResyncSummary): void => {
     this.unsafeTalos.set(Number(hasUnsafeTalos));
-    this.pods.reset();
+    for (const gauge of [this.pods, this.exposed]) gauge.reset();
     for (const status of STATUSES) this.namespaces.set({ status }, 0);
-    for (const { namespace, coverage } of assessments) {
-      this.namespaces.inc({ status: statusOf(namespace) ?? 'pending' });
-      if (coverage === undefined) continue;
-      this.pods.set({ namespace: namespace.name, covered: 'true' }, coverage.covered);
-      this.pods.set({ namespace: namespace.name, covered: 'false' }, coverage.pods - coverage.covered);
+    for (const { name: namespace, status, coverage, exposed } of namespaces) {
+      this.namespaces.inc({ status });
+      if (coverage === undefined || exposed === undefined) continue;
+      this.pods.set({ namespace, covered: 'true' }, coverage.covered);
+      this.pods.set({ namespace, covered: 'false' }, coverage.pods - coverage.covered);
+      for (const killer of EXPOSURES) this.exposed.set({ namespace, killer }, exposed[killer]);
     }
   };
 

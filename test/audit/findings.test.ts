@@ -158,7 +158,7 @@ it.each([
 describe('a static pod', () => {
   const staticPod = (name, request) => podOn('n', 'kube-system', name, requesting(request), mirror());
 
-  it('that becomes the first victim gets a patch for the whole control plane', async () => {
+  it('that becomes the first victim gets one patch for its node', async () => {
     const { findings } = await auditOf(
       [
         node('n', undefined, { addresses: [{ type: 'InternalIP', address: '192.0.2.1' }] }),
@@ -170,13 +170,12 @@ describe('a static pod', () => {
     );
     expect(findings[0]).toMatchObject({ rule: 'static-pod-first-victim', name: 'kube-apiserver-n' });
     const [, patch] = /^talosctl patch machineconfig --nodes 192\.0\.2\.1 --patch '(.*)'$/.exec(findings[0].command);
-    const limit = { resources: { limits: { memory: '16Gi' } } };
-    expect(JSON.parse(patch)).toEqual({ cluster: { apiServer: limit, controllerManager: limit } });
+    expect(JSON.parse(patch)).toMatchObject({ kind: 'OOMConfig', cgroupRankingExpression: expect.any(String) });
   });
 
-  it("of one's own is fixed under machine.pods", async () => {
+  it('on a node of unknown version is spared only after a check of that version', async () => {
     expect((await auditOf([staticPod('vip-n', '1Mi')])).findings).toMatchObject([
-      { mend: expect.stringContaining('machine.pods') },
+      { mend: expect.stringContaining('First check that it runs Talos 1.12.9') },
     ]);
   });
 

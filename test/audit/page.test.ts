@@ -40,7 +40,10 @@ describe.skipIf(!executablePath)('the HTML page', () => {
     const bars = await page
       .locator('figure:first-child [role=img]')
       .evaluateAll((all) => all.map((bar) => bar.ariaLabel));
-    expect(bars).toEqual(['0 protected, 4 without a limit', '3 protected, 1 without a limit']);
+    expect(bars).toEqual([
+      '4 without a limit, 0 at risk despite a limit',
+      '1 without a limit, 3 at risk despite a limit',
+    ]);
     expect(await shown('.node h3')).toEqual(['control-1', 'worker-1', 'worker-2']);
     expect(await shown('#namespaces td:first-child')).toEqual(['logging', 'monitoring', 'networking', 'storage']);
     expect(noise).toEqual([]);
@@ -51,9 +54,9 @@ describe.skipIf(!executablePath)('the HTML page', () => {
     const everything = await shown('[data-row]');
     await page.getByLabel('Filter').fill('Storage');
     expect(await shown('.node h3')).toEqual(['worker-1']);
-    expect(await shown('[data-row]')).toEqual(Array(5).fill(expect.stringContaining('storage')));
+    expect(await shown('[data-row]')).toEqual(Array(8).fill(expect.stringContaining('storage')));
     await page.getByLabel('Filter').fill('worker-2 cni');
-    expect(await shown('[data-row]')).toEqual([expect.stringContaining('cni-agent-zr58t')]);
+    expect(await shown('[data-row]')).toEqual(Array(3).fill(expect.stringContaining('cni-agent-zr58t')));
     await page.getByLabel('Filter').fill('nothing-like-it');
     expect([await shown('section'), await shown('#matches')]).toEqual([
       [],

@@ -8,7 +8,7 @@ import { toSarif } from '../../cli/audit/output/sarif.js';
 import { toSummary } from '../../cli/audit/output/summary.js';
 import { headroom } from '../support/cli.js';
 import { BARE, container, OVERSIZED, ownedBy, pod, requesting, workload } from '../support/objects.js';
-import { auditOf, EXAMPLE, largeCluster, node, podOn } from './support.js';
+import { auditOf, EXAMPLE, largeCluster, node, podOn, usage } from './support.js';
 
 const pagesOf = (report) => [
   toSummary(report).join('\n'),
@@ -35,7 +35,13 @@ const defaulted = (home) =>
   );
 
 it.each([
-  ['Every system workload has a memory limit.', 'good', defaulted('a')],
+  ['Every system workload has a memory limit.', 'good', [...defaulted('a'), usage('a', 'agent-x2k4q', '32Mi')]],
+  ["Every system workload has a memory limit, but not every pod's use is measured.", 'mixed', defaulted('a')],
+  [
+    "System pods use more than they request, so they can die for a tenant's load.",
+    'bad',
+    [...defaulted('a'), usage('a', 'agent-x2k4q', '33Mi')],
+  ],
   ['Every system workload has a memory limit, but not everything was seen.', 'mixed', [...defaulted('a'), { kind: 1 }]],
   ['With the default, every workload would have a memory limit.', 'good', [workload('Deployment', 'a', 'web')]],
   ['System pods can be killed today, and Headroom can give each a limit.', 'mixed', daemon('a', 'agent')],
@@ -96,7 +102,8 @@ it('keeps 500 nodes short, with the worst first and the whole control plane in s
     expect(page).toMatch(order);
   expect(summary).toMatch(/control-2 +16Gi[^]*And 495 more workers/);
   expect(html).toContain('aria-label="0 without a limit, 3 at risk despite a limit"');
-  for (const request of ['400Mi', '512Mi', '624Mi']) expect(markdown).toContain(`requests.memory: ${request}`);
+  for (const request of ['368Mi', '464Mi', '576Mi']) expect(markdown).toContain(`requests.memory: ${request}`);
+  expect(markdown).toContain('Run the command with worker-99 in place of control-0.');
   expect(html.match(/class="card node"/g)).toHaveLength(10);
   expect(Math.max(html.length, markdown.length)).toBeLessThan(400_000);
 });

@@ -106,7 +106,8 @@ const GIVEN = {
       'LimitRanger plugin set: memory request for container app; memory limit for container app',
   },
 };
-const using = (memory, spec, metadata) => [pod('system', 'p', spec, metadata), usage('system', 'p', memory)];
+const using = (memory, spec, metadata) => [podOn('n', 'system', 'p', spec, metadata), usage('system', 'p', memory)];
+const NODE_CRITICAL = { ...BARE, priority: 2_000_001_000, priorityClassName: 'system-node-critical' };
 
 // Each row holds the objects that give the finding, its words, and the nearest objects that give none.
 describe.each(
@@ -232,12 +233,11 @@ describe.each(
       ],
     ],
     'evicted-first': [
-      ['100Mi over', using('132Mi'), '132Mi against a request of 32Mi', using('131Mi')],
       [
-        'twice the request',
-        using('2Gi', requesting('1Gi')),
-        '2Gi against a request of 1Gi',
-        using('2047Mi', requesting('1Gi')),
+        'a request',
+        using('1025Mi', requesting('1Gi')),
+        '1025Mi against a request of 1Gi',
+        using('1Gi', requesting('1Gi')),
       ],
       [
         'a limit',
@@ -245,14 +245,15 @@ describe.each(
         'limit or not',
         using('1Gi', limited('2Gi')),
       ],
-      ['priority', using('1Gi', { ...BARE, priority: 1e9 }), 'not critical', using('1Gi', { ...BARE, priority: 2e9 })],
+      ['priority', using('1Gi', { ...BARE, priority: 1e9 }), 'evicts it', using('1Gi', NODE_CRITICAL)],
+    ],
+    'killed-first': [
       [
-        'priority class',
-        using('1Gi'),
-        'not critical',
-        using('1Gi', { ...BARE, priorityClassName: 'system-node-critical' }),
+        'the one priority class that the kernel spares',
+        using('1Gi', { ...BARE, priority: 2e9, priorityClassName: 'system-cluster-critical' }),
+        'the kernel may kill it',
+        using('1Gi', NODE_CRITICAL),
       ],
-      ['a static pod', using('1Gi'), 'Pod p', using('1Gi', BARE, mirror())],
     ],
   }),
 )('%s', (rule, rows) => {
@@ -273,11 +274,11 @@ it('adds up the default requests on a node', async () => {
 });
 
 it.each([
-  ['1Gi', BARE, 'requests.memory: 1280Mi on container app'],
+  ['1Gi', BARE, 'requests.memory: 1184Mi on container app'],
   ['1Gi', { containers: [container('app', { request: '1Mi', limit: '1100Mi' })] }, 'requests.memory: 1100Mi on'],
-  ['28Gi', BARE, 'requests.memory: 35Gi and a limit above that'],
+  ['28Gi', BARE, 'requests.memory: 32Gi on'],
 ])('gives a pod that uses %s a request that the server would admit (case %#)', async (memory, spec, words) => {
-  expect((await warningsOf(using(memory, spec))).at(-1)).toMatchObject({
+  expect((await warningsOf(using(memory, spec))).find(({ rule }) => rule === 'evicted-first')).toMatchObject({
     rule: 'evicted-first',
     mend: expect.stringContaining(words),
   });

@@ -33,29 +33,22 @@ const controlPlane = (version) => [
   ),
 ];
 
+const WITH_TRIGGER = { triggerExpression: expect.stringContaining('Podruntime') };
+
 describe('the patch for a static pod', () => {
-  it.each(['4Gi', '256Mi'])('stays well above its request and its use at --limit %s', async (limit) => {
-    expect(patchesOf(findingOf(await auditCase('static-pod-patch', { limit }), STATIC))).toEqual([
-      { cluster: { apiServer: { resources: { limits: { memory: '24Gi' } } } } },
-    ]);
-  });
-
-  it("of one's own sets a request too", async () => {
-    expect(findingOf(await auditCase('static-pod-advice'), STATIC).mend).toContain('requests.memory: 32Mi on vip');
-  });
-
-  it("is a document for each component on Talos 1.14, at the node's size, with the old form named", async () => {
-    const found = findingOf(await auditOf(controlPlane('1.14.0')), STATIC);
-    const resources = { limits: { memory: '62Gi' } };
-    expect(patchesOf(found)).toEqual(
-      ['APIServer', 'ControllerManager', 'Scheduler'].map((name) => ({
+  it.each([
+    ["Talos's own", () => auditCase('static-pod-patch'), WITH_TRIGGER],
+    ["one's own", () => auditCase('static-pod-advice'), WITH_TRIGGER],
+    ['one on Talos 1.14', () => auditOf(controlPlane('1.14.0')), {}],
+  ])('is one OOMConfig and no limit, for %s', async (_, report, trigger) => {
+    expect(patchesOf(findingOf(await report(), STATIC))).toEqual([
+      {
         apiVersion: 'v1alpha1',
-        kind: `Kube${name}Config`,
-        resources,
-      })),
-    );
-    const [old] = patchesOf(findingOf(await auditOf(controlPlane('1.13.9')), STATIC));
-    expect(found.mend).toContain(JSON.stringify(old));
+        kind: 'OOMConfig',
+        cgroupRankingExpression: expect.stringContaining('/pod[0-9a-f]{32}$'),
+        ...trigger,
+      },
+    ]);
   });
 
   it('is withheld where it would leave Talos free to kill etcd', async () => {
@@ -117,18 +110,20 @@ it.skipIf(!talosctl)('prints patches that talosctl finds valid, and that change 
   const read = (name) => parseAllDocuments(readFileSync(join(cwd, name), 'utf8')).map((each) => each.toJS());
 
   const [trigger] = patchesOf(findingOf(await auditCase('root-pressure-clause'), PRESSURE));
-  const [limits] = patchesOf(findingOf(await auditOf(controlPlane('1.12.9')), STATIC));
+  const [ranking] = patchesOf(findingOf(await auditOf(controlPlane('1.12.9')), STATIC));
   const { stdout: reservations } = await headroom(['reserve', '--memory', '8Gi', '--cpu', '4', '-o', 'talos']);
-  const patches = [JSON.stringify(trigger), JSON.stringify(limits), reservations];
+  const patches = [JSON.stringify(trigger), JSON.stringify(ranking), reservations];
   await must('gen', 'config', 'test', 'https://127.0.0.1:6443', '--output-types', 'controlplane', '-o', 'base');
   await apply('base', 'once', patches);
   await apply('once', 'twice', patches);
   await must('validate', '--strict', '--mode', 'metal', '--config', 'twice');
   expect(read('twice')).toEqual(read('once'));
-  expect(read('once')[0]).toMatchObject({ ...limits, ...parseAllDocuments(reservations)[0].toJS() });
-  expect(read('once')).toContainEqual(trigger);
+  expect(read('once')[0]).toMatchObject(parseAllDocuments(reservations)[0].toJS());
+  expect(read('once')).toContainEqual({ ...trigger, ...ranking });
 
-  // So the trigger above was compiled.
-  await apply('base', 'broken', [JSON.stringify({ ...trigger, triggerExpression: 'no_such_figure > 1.0' })]);
-  expect((await run('validate', '--mode', 'metal', '--config', 'broken')).stderr).toContain('no_such_figure');
+  // So both expressions above were compiled.
+  for (const field of ['triggerExpression', 'cgroupRankingExpression']) {
+    await apply('base', 'broken', [JSON.stringify({ ...trigger, [field]: 'no_such_figure > 1.0' })]);
+    expect((await run('validate', '--mode', 'metal', '--config', 'broken')).stderr).toContain('no_such_figure');
+  }
 });

@@ -38,12 +38,12 @@ it.each([
 it.each([
   ['Talos (v1.11.5)', 'no OOM handler'],
   ['Ubuntu 24.04.1 LTS', 'does not run Talos'],
-])('says that the order on %s is a what-if, and offers no Talos patch', async (osImage, note) => {
+])('names no victim of Talos on %s, and offers no Talos patch', async (osImage, note) => {
   const { nodes, findings } = await auditOf([
     node('n', osImage),
     podOn('n', 'kube-system', 'kube-apiserver-n', BARE, mirror()),
   ]);
-  expect(nodes).toMatchObject([{ note: expect.stringContaining(note), victimsAfter: [{ static: true }] }]);
+  expect(nodes).toMatchObject([{ note: expect.stringContaining(note), victimsAfter: [] }]);
   expect(findings).toEqual([]);
 });
 

@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { isCovered } from '../../shared/core/kube/coverage.js';
-import { parseWorkload } from '../../shared/core/kube/workload.js';
+import { parseWorkload, runningSpec } from '../../shared/core/kube/workload.js';
 import { Evidence } from '../../shared/core/protect/evidence.js';
 import { checkPodFast } from '../../shared/core/protect/fast-pod-check.js';
 import { isProbed } from '../../shared/core/protect/probe.js';
 import { parseSettings } from '../../shared/core/settings/settings.js';
+import { killerFactsOf } from '../../shared/core/kube/exposure.js';
 
 const defaults = [parseSettings()];
 const some = (fields) => fc.record(fields, { requiredKeys: [], noNullPrototype: true });
@@ -25,7 +25,12 @@ const pods = fc.record({
       'kubernetes.io/limit-ranger': fc.constant('LimitRanger plugin set: memory limit for container app0'),
     }),
   }),
-  spec: fc.record({ containers: named('app', container, 1), initContainers: named('init', sidecar, 0) }),
+  spec: fc.record({
+    nodeName: fc.constant('n'),
+    priorityClassName: fc.constantFrom(undefined, 'system-cluster-critical', 'system-node-critical'),
+    containers: named('app', container, 1),
+    initContainers: named('init', sidecar, 0),
+  }),
   status: fc.record({ phase: fc.constant('Running'), containerStatuses: named('app', some({ resources }), 0) }),
 });
 
@@ -38,7 +43,7 @@ it('agrees with the whole pod model wherever it gives an answer', () => {
     evidence.addWorkload(workload);
     // The fast check may ask for a probe that finds nothing to try, but must not miss one.
     const whole = {
-      isCovered: isCovered(workload),
+      facts: killerFactsOf(workload, runningSpec(workload)),
       isHarmless: evidence.isHarmless,
       isProbed: isProbed(workload) || fast.isProbed,
     };

@@ -4,11 +4,12 @@ import { coverageOf } from '../../shared/core/kube/coverage.js';
 import { parseWorkload } from '../../shared/core/kube/workload.js';
 import { Evidence } from '../../shared/core/protect/evidence.js';
 import { parseSettings } from '../../shared/core/settings/settings.js';
-import { limited, mirror } from '../audit/support.js';
+import { limited, mirror, node, podOn, usage } from '../audit/support.js';
 import { PING, post } from '../release/support.js';
 import { startServer } from '../support/cli.js';
 import { BARE, container, pod } from '../support/objects.js';
 import { describeOnServer } from '../support/world.js';
+import { serveCustomKinds } from '../support/custom-resources.js';
 
 it("a scan's quick look counts a pod as the whole pod model does", () => {
   const limit = fc.constantFrom(undefined, '0', '1Gi', '1Gi', '1Gi');
@@ -56,9 +57,10 @@ describeOnServer('coverage', {}, (world) => {
         coverage,
         namespaces: [{ coverage }],
       });
-      // The audit's first line is its conclusion.
-      const lines = (await world.headroom([command])).stdout.split('\n');
-      expect(lines[command === 'audit' ? 1 : 0]).toMatch(/^2 of 3 running pods have a memory limit/);
+      // The first line is the audit's conclusion, or what status finds exposed.
+      expect((await world.headroom([command])).stdout.split('\n')[1]).toMatch(
+        /^2 of 3 running pods have a memory limit/,
+      );
     }
     const server = await startServer([], world.env);
     const gauges = async () => {
@@ -77,5 +79,33 @@ describeOnServer('coverage', {}, (world) => {
     expect([blind.code, blind.json().coverage, blind.json().namespaces[0].coverage]).toEqual([0, undefined, undefined]);
     expect((await world.headroom(['audit', '-o', 'json'])).json().coverage).toBeUndefined();
     expect(await gauges()).toEqual(['headroom_namespaces{status="protected"} 1']);
+  });
+});
+
+describeOnServer('exposure', {}, (world) => {
+  it('is the same in status, the audit and the metrics', async () => {
+    const name = await world.newNamespace();
+    for (const each of [node('talos'), node('ubuntu', 'Ubuntu 24.04 LTS')]) await world.create(each);
+    const critical = { ...limited(), priorityClassName: 'system-cluster-critical' };
+    critical.containers[0].resources.requests = { memory: '32Mi' };
+    await world.apply(
+      podOn('talos', name, 'bare'),
+      podOn('ubuntu', name, 'elsewhere'),
+      podOn('talos', name, 'critical', critical),
+      podOn('talos', name, 'within', limited()),
+      podOn('talos', name, 'static', BARE, mirror()),
+    );
+    await serveCustomKinds(world);
+    await world.apply(...['elsewhere', 'critical', 'within'].map((each) => usage(name, each, '100Mi')));
+    const exposed = { talos: 2, eviction: 1, kernel: 2, unmeasured: 2 };
+    for (const command of ['status', 'audit'])
+      expect((await world.headroom([command, '-o', 'json'])).json().exposed).toEqual(exposed);
+    const server = await startServer([], world.env);
+    await post(server.url, PING);
+    expect((await (await fetch(`${server.url}/metrics`)).text()).match(/^headroom_pods_exposed.*/gm)).toEqual(
+      Object.entries(exposed).map(
+        ([killer, pods]) => `headroom_pods_exposed{namespace="${name}",killer="${killer}"} ${pods}`,
+      ),
+    );
   });
 });

@@ -55,7 +55,7 @@ describe('what a real kubelet reported', () => {
       pod: 'static-cache-n1',
       by: 'talos',
       defaultWouldHelp: false,
-      mend: saying('machine configuration'),
+      mend: saying('OOMConfig'),
     };
     expect(await killsIn('mirror-pod')).toMatchObject([{ ...victim, certain: false }]);
     const lines = killLines(cgroupOf('66d4cedefc12fde320d699969f6b5586'), { time: '2026-12-25T15:38:52Z' });

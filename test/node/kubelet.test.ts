@@ -1,46 +1,27 @@
+import { Environment, Optional } from '@marcbachmann/cel-js';
+import { UnsignedInt } from '@marcbachmann/cel-js/evaluator';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { afterAll, beforeAll, expect, inject, it, onTestFinished } from 'vitest';
 import { podCgroups, talosVictims } from '../../tools/node-lab/cgroups.js';
-import { CPUS, MEMORY_MI } from '../../tools/node-lab/guest.js';
+import { MEMORY_MI } from '../../tools/node-lab/guest.js';
 import { IMAGE } from '../../tools/node-lab/image.js';
 import { STATIC_PODS } from '../../tools/node-lab/kubelet-files.js';
 import { NODE, startLab } from '../../tools/node-lab/lab.js';
 import { killLines } from '../kills/support.js';
 import { headroom } from '../support/cli.js';
 import { dataPath, readJson } from '../support/data.js';
-import { container, namespace, pod, workload } from '../support/objects.js';
+import { container, namespace, pod, requesting, workload } from '../support/objects.js';
+import { holding, labCommands, onNode, RESERVE, SLOWLY } from './support.js';
+import { spareStaticPods } from '../../shared/core/audit/findings/talos-patches.js';
 
 const SYSTEM = { 'headroom.dev/system': 'true' };
-const RESERVE = ['reserve', '--memory', `${MEMORY_MI}Mi`, '--cpu', `${CPUS}`];
-const SLOWLY = { timeout: 180_000, interval: 500 };
 
 let lab;
+const { run, get, apply, audit } = labCommands(() => lab);
 
-async function run(...args) {
-  const result = await headroom(args, { env: lab && { KUBECONFIG: lab.plane.kubeconfig } });
-  if (result.code !== 0)
-    throw new Error(`headroom ${args.join(' ')}: ${result.code}\n${result.stdout}${result.stderr}`);
-  return result;
-}
-
-const get = (path) => lab.plane.admin.must('GET', `/api/v1/${path}`);
-const apply = (...objects) => lab.plane.admin.apply(...objects);
 const nameOf = ({ namespace, name }) => `${namespace}/${name}`;
 const uidOf = ({ annotations, uid }) => annotations?.['kubernetes.io/config.mirror'] ?? uid;
-const audit = async (...args) => (await run('audit', '--fail-on', 'never', '-o', 'json', ...args)).json();
-
-function onNode(spec) {
-  const withImage = (containers) => containers?.map((each) => ({ ...each, image: IMAGE, imagePullPolicy: 'Never' }));
-  return {
-    ...spec,
-    containers: withImage(spec.containers),
-    initContainers: withImage(spec.initContainers),
-    nodeName: NODE,
-    hostNetwork: true,
-    terminationGracePeriodSeconds: 1,
-  };
-}
 
 beforeAll(async () => {
   lab = await startLab(inject('binaries'), (await run(...RESERVE, '-o', 'kubelet')).stdout);
@@ -173,13 +154,6 @@ it("tells a cgroup.kill from the kernel's kill and from a failed probe, and rank
     await expect.poll(async () => (await statusOf(name))?.containerID, SLOWLY).toBeDefined();
     return (await get(`namespaces/incident/pods/${name}`)).metadata.uid;
   };
-  // dd keeps its block for as long as nobody reads it.
-  const holding = (size) => [
-    '/busybox',
-    'sh',
-    '-c',
-    `/sleep 2; /busybox dd if=/dev/zero bs=${size} count=1 | /sleep 86400`,
-  ];
   await apply(namespace('incident'));
   const small = await start('a-small', {});
   await start('b-large', { command: holding('40M') });
@@ -256,6 +230,36 @@ it('calls a pod of any shape protected exactly when its cgroup has memory.max', 
     ({ protected: true, 'on-restart': false, exposed: false, static: !victims.includes(name) })[verdicts.get(name)];
   expect(Object.fromEntries(pods.map(nameOf).map((name) => [name, isLimited(name)]))).toEqual(
     Object.fromEntries(pods.map((each) => [nameOf(each), each.memoryMax !== 'max'])),
+  );
+}, 600_000);
+
+// After the shapes, since it needs their static pods.
+it("spares every static pod under the audit's OOMConfig, and scores the other cgroups as Talos does", async () => {
+  const { cgroupRankingExpression } = JSON.parse(/--patch '(.*)'/.exec(spareStaticPods({ name: NODE }).command)[1]);
+  const classes = { Besteffort: 0n, Burstable: 1n, Guaranteed: 2n, Podruntime: 3n, System: 4n };
+  const cel = new Environment({ enableOptionalTypes: true, unlistedVariablesAreDyn: true });
+  const optional = (amount) => (amount === 'max' ? Optional.none() : Optional.of(new UnsignedInt(amount)));
+  const scoreOf = ({ path, qos, memoryMax, memoryCurrent }) =>
+    cel.evaluate(cgroupRankingExpression, {
+      ...classes,
+      path,
+      class: classes[qos[0].toUpperCase() + qos.slice(1)],
+      memory_max: optional(memoryMax),
+      memory_current: optional(memoryCurrent),
+    });
+
+  const running = pod('kube-system', 'static', onNode(requesting('8Mi')));
+  await lab.guest.run(`echo '${JSON.stringify(running)}' >${STATIC_PODS}/running.json`);
+  const mirrors = async () => (await get('pods')).items.filter(({ metadata }) => uidOf(metadata) !== metadata.uid);
+  await expect.poll(async () => (await mirrors()).map(({ status }) => status.phase), SLOWLY).toContain('Running');
+  const statics = (await mirrors()).map(({ metadata }) => uidOf(metadata));
+  const cgroups = await podCgroups(lab.guest);
+  const byDefault = talosVictims(cgroups).map(({ uid }) => uid);
+  const scoring = cgroups.filter((each) => scoreOf(each) > 0);
+  expect(byDefault.filter((uid) => statics.includes(uid))).not.toEqual([]);
+  expect(scoring.map(({ uid }) => uid).sort()).toEqual(byDefault.filter((uid) => !statics.includes(uid)).sort());
+  expect(scoring.map(scoreOf)).toEqual(
+    scoring.map(({ qos, memoryCurrent }) => memoryCurrent / (qos === 'burstable' ? 2 : 1)),
   );
 }, 600_000);
 

@@ -25,6 +25,7 @@ const settings: headroom.Settings = {
   namespaceLimits: [],
   enforce: ['*'],
   acknowledge: [],
+  requests: [],
 };
 const namespace = headroom.namespaceSchema.parse({ metadata: { name: 'storage' } });
 const container = { name: 'app', args: ['-Xmx1g'], resources: { requests: { memory: '40Gi' } } };

@@ -75,7 +75,11 @@ it.each([
   ['a Burstable pod on a node that says it is not Ready', [...daemon(BURSTABLE), reporting('False')], 'resize'],
   ['a Burstable pod under a newer taint', [...daemon(BURSTABLE), nodeWith(DEDICATED)], 'resize'],
   ['a lone pod of a Deployment', app('Deployment'), 'restart'],
-  ['a pod beside a static one where Talos does not run', [...daemon(), apiServer, node('n', 'Debian 13')], 'evict'],
+  [
+    'a pod beside a static one where Talos does not run',
+    [...daemon(BURSTABLE), apiServer, node('n', 'Debian 13')],
+    'resize',
+  ],
   ["a pod that dies after a tenant's", [...daemon(), apiServer, podOn('n', 'tenant', 'web')], 'evict'],
 ])('covers %s', async (_, objects, action, more) => {
   expect(verdicts(await planOf(objects, more))['a-0']).toBe(action);
@@ -205,11 +209,23 @@ const SKIPS = [
   ],
   ['LocalData', 'an emptyDir', daemon(mounting({ emptyDir: {} }, '/data'))],
   ['NoQuorumGuard', 'a StatefulSet with no budget and no probe', app('StatefulSet', BARE, { ready: ['True', 'True'] })],
+  ['NoBenefit', 'a restart for a limit where Talos does not run', [...daemon(), node('n', 'Debian 13')]],
+  [
+    'RaisedInPlace',
+    'a request that the kernel has not learnt of',
+    daemon(
+      { containers: [container('app', { request: '480Mi', limit: '1Gi' })] },
+      {
+        podMetadata: { annotations: { 'headroom.dev/raised-in-place': 'app=32Mi@0' } },
+      },
+    ),
+    { settings: { requests: 'sys/DaemonSet/a/app=480Mi' } },
+  ],
 ];
 
 /** After the cause, a sentence that tells the reader what to do. */
 const BY_HAND =
-  /\. (Add|Ask|Create|Do|Find|First|Fix|Follow|Go|Give|Let|Live-migrate|Lower|Make|Pass|Remove|Replace|Run|Save|Set|Upgrade|Use) /;
+  /\. (Add|Apply|Ask|Create|Do|Find|First|Fix|Follow|Go|Give|Let|Live-migrate|Lower|Make|Pass|Remove|Replace|Run|Save|Set|Upgrade|Use) /;
 
 describe('skips', () => {
   it('has a case for every reason', () => {
@@ -328,10 +344,10 @@ describe('the progress of a step', () => {
     ['failed', 'has restarted', up, restarted(up, 'Error')],
     ['failed', 'was OOM-killed', up, restarted(up, 'OOMKilled')],
     ['failed', 'was OOM-killed', up, restarted(up, 'OOMKilled', 'initContainerStatuses')],
-    ['done', 'applied the limit', restarted(up, 'OOMKilled'), restarted(up, 'OOMKilled')],
+    ['done', 'has applied', restarted(up, 'OOMKilled'), restarted(up, 'OOMKilled')],
     ['failed', 'may not have reached its cgroup', down, restarted(down, 'Error')],
   ])('of a resize goes by how the pod was before: %s, %s', (state, words, before, now) => {
-    const progress = progressOf({ action: 'resize', pod: parsed(before) }, [parsed(now)]);
+    const progress = progressOf({ action: 'resize', pod: parsed(before), raises: new Map() }, [parsed(now)]);
     expect(progress).toMatchObject({ state, why: expect.stringContaining(words) });
   });
 

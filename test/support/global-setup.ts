@@ -8,8 +8,8 @@ import { need, skip } from './tools.js';
 export default function setup(project) {
   execFileSync(process.execPath, [inCheckout('tools/build.js'), '--no-types'], { stdio: 'inherit' });
   project.provide('binaries', need(CONTROL_PLANE, 'a real API server'));
-  if (process.env.NODE_TESTS) return;
   project.provide('helm', need(HELM, 'the Helm chart')?.helm ?? null);
+  if (process.env.NODE_TESTS) return;
   project.provide('promtool', locatePromtool() ?? skip('the alerts and the dashboard', 'Put promtool on PATH.'));
   const hasReference = existsSync(inCheckout('../shared/vectors'));
   if (!hasReference) skip("other projects' data", 'Put the reference folder at ../shared, beside this checkout.');

@@ -14,6 +14,7 @@ import { resync } from './resync.js';
 import { rollout } from './rollout.js';
 import { withdrawal } from './withdrawal.js';
 import { yaml } from './yaml.js';
+import { size } from './size.js';
 
 const BENCHMARKS: Record<string, (rig: Rig, binaries: Binaries) => Promise<Row[]>> = {
   throughput,
@@ -30,6 +31,7 @@ const BENCHMARKS: Record<string, (rig: Rig, binaries: Binaries) => Promise<Row[]
   yaml,
   admission,
   rollout,
+  size,
 };
 
 const asked = process.argv.slice(2);

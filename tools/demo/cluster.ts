@@ -56,7 +56,9 @@ function inMemoryCluster(): DemoCluster {
     },
     async admit(pod) {
       const spec = podSpecSchema.parse(pod.spec);
-      const defaults = defaultsOf(await readManagedLimitRange(cluster, pod.metadata.namespace ?? '', IDENTITIES.headroom));
+      const defaults = defaultsOf(
+        await readManagedLimitRange(cluster, pod.metadata.namespace ?? '', IDENTITIES.headroom),
+      );
       return defaults === undefined ? spec : withMemoryDefaults(spec, defaults);
     },
     close: () => Promise.resolve(),

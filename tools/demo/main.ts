@@ -3,6 +3,7 @@ import { writeFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
+import * as z from 'zod';
 import { writeToken } from '../../cli/ack/token.js';
 import { statusTable } from '../../cli/output/status.js';
 import { print, printable, styled } from '../../cli/output/terminal.js';
@@ -18,11 +19,25 @@ import { fixedSettings } from '../../shared/reconcile/settings-source.js';
 import { inCheckout, readManifests } from '../manifests.js';
 import { startFunctions } from './functions.js';
 import { openDemoCluster } from './cluster.js';
+import { withProposals } from '../../shared/core/size/entries.js';
+import { formatRequestEntry } from '../../shared/core/settings/values.js';
 
 const REPORT = 'headroom-audit.html';
 const EXAMPLE_FILES = ['-f', 'examples/cluster', '-f', 'examples/audit'];
 /** What the workloads of examples/cluster come to on two nodes. */
 const EXAMPLE_PODS = 5;
+
+const sizeSchema = z.object({
+  containers: z.array(
+    z.object({
+      namespace: z.string(),
+      workload: z.object({ kind: z.string(), name: z.string() }),
+      container: z.string(),
+      request: z.string(),
+      proposed: z.string(),
+    }),
+  ),
+});
 
 const settings = parseSettings();
 const demo = await openDemoCluster(process.argv.includes('--in-memory'));
@@ -83,8 +98,23 @@ async function rollOut(): Promise<void> {
   say(await headroom('rollout', '--yes'));
 }
 
+async function raiseRequests(): Promise<void> {
+  heading('5. Request: "headroom size" finds the requests that cover what the example\'s pods were measured to use');
+  say(await headroom('size', ...EXAMPLE_FILES));
+  if (!demo.kubeconfig) return;
+  const { containers } = sizeSchema.parse(JSON.parse(await headroom('size', ...EXAMPLE_FILES, '-o', 'json')));
+  const data = { HEADROOM_REQUESTS: withProposals([], containers).map(formatRequestEntry).join() };
+  await demo.add({ apiVersion: 'v1', kind: 'ConfigMap', metadata: SETTINGS_CONFIG_MAP, data });
+  say('', 'With those in the settings, "headroom rollout" raises them:', await headroom('rollout', '--yes'));
+}
+
+async function reserve(): Promise<void> {
+  heading('6. Reserve: "headroom reserve" keeps memory back for the kubelet and the system, here on a node of 64Gi');
+  say(await headroom('reserve', '--memory', '64Gi', '--cpu', '16', '-o', 'talos'));
+}
+
 async function protect(): Promise<void> {
-  heading('2. Headroom starts. The system namespaces get a default; tenant-shop is left alone');
+  heading('2. Limit: Headroom starts, and the system namespaces get a default; tenant-shop is left alone');
   await until('three defaults', areAllProtected);
   say(...statusTable(await statuses()));
 
@@ -97,12 +127,12 @@ async function protect(): Promise<void> {
 }
 
 async function withholdAndRelease(): Promise<void> {
-  heading('5. A Deployment requests 40Gi without a limit. The default would refuse its pods, so it is withdrawn');
+  heading('7. A Deployment requests 40Gi without a limit. The default would refuse its pods, so it is withdrawn');
   await demo.add(cache({ requests: { memory: '40Gi' } }));
   await until('the withdrawal', async () => (await defaults()) === 2 && (await storage())?.status === 'held');
   say(...statusTable(await statuses()), '', printable((await storage())?.message ?? ''));
 
-  heading('6. Its container gets a 48Gi limit, and "headroom ack storage" brings the default back');
+  heading('8. Its container gets a 48Gi limit, and "headroom ack storage" brings the default back');
   await demo.add(cache({ requests: { memory: '40Gi' }, limits: { memory: '48Gi' } }));
   await until('the rollout', async () => (await storage())?.blockers.length === 0);
   // Timestamps count whole seconds, and a refusal from the second in which the default returns would count against it.
@@ -113,7 +143,7 @@ async function withholdAndRelease(): Promise<void> {
 }
 
 async function disable(): Promise<void> {
-  heading('7. The limit is set to 0, and Headroom cleans up');
+  heading('9. The limit is set to 0, and Headroom cleans up');
   await demo.add({
     apiVersion: 'v1',
     kind: 'ConfigMap',
@@ -125,7 +155,7 @@ async function disable(): Promise<void> {
 }
 
 async function writeReport(): Promise<void> {
-  heading('8. The audit also makes a page to share, here from the example manifests');
+  heading('10. The audit also makes a page to share, here from the example manifests');
   await writeFile(REPORT, await headroom('audit', ...EXAMPLE_FILES, '-o', 'html', '--fail-on', 'never'));
   say(`Open ${resolve(REPORT)}`);
 }
@@ -138,6 +168,8 @@ try {
   try {
     await protect();
     await rollOut();
+    await raiseRequests();
+    await reserve();
     await withholdAndRelease();
     await disable();
   } finally {

@@ -5,6 +5,7 @@ const bytes = z.string().regex(/^\d+$/).transform(Number);
 const lineSchema = z
   .tuple([z.string(), z.union([z.literal('max'), bytes]), bytes])
   .transform(([path, memoryMax, memoryCurrent]) => ({
+    path: `/sys/fs/cgroup/kubepods/${path}`,
     uid: path.replace(/^.*pod/, ''),
     qos: /^(besteffort|burstable)\//.exec(path)?.[1] ?? 'guaranteed',
     memoryMax,

@@ -26,13 +26,24 @@ export function repeatsIn(findings: readonly Finding[]): Repeats[] {
       );
       // How many pods predate the default is in the table of workloads.
       const own = finding.rule === 'predates-default' ? [] : parts.map((part) => finding[part]);
+      const swap = swapIn(first.command, finding.command);
       return {
         finding,
-        message: own.join(' ') || undefined,
-        command: finding.command === first.command ? undefined : finding.command,
+        message: [...own, ...(swap ? [swap] : [])].join(' ') || undefined,
+        command: swap || finding.command === first.command ? undefined : finding.command,
       };
     }),
   }));
+}
+
+const LONG_COMMAND = 200;
+
+/** A long command is not repeated for each node, where one word tells the two apart. */
+function swapIn(first = '', other = ''): string | undefined {
+  const [ours, theirs] = [first.split(' '), other.split(' ')];
+  const [at, another] = [...ours.keys()].filter((index) => ours[index] !== theirs[index]);
+  if (first.length < LONG_COMMAND || ours.length !== theirs.length || at === undefined || another) return undefined;
+  return `Run the command with ${theirs[at]} in place of ${ours[at]}.`;
 }
 
 /** A text without the names of the finding's own object. */
@@ -44,7 +55,7 @@ function outline(text: string, { kind, namespace, name, container, path }: Findi
 /** The most dangerous first: where Talos kills any cgroup, then by what would die first, then by how many could. */
 export function worstFirst({ nodes, namespaces }: AuditReport): AuditedNode[] {
   const targeted = new Set(namespaces.map(({ name }) => name));
-  const score = ({ killsAnyCgroup, victimsNow, victimsAfter, controlPlane }: AuditedNode): number[] => {
+  const score = ({ killsAnyCgroup, victimsNow, victimsAfter, controlPlane, killers }: AuditedNode): number[] => {
     const system = (victims: AuditedNode['victimsNow']): number =>
       victims.filter((victim) => victim.static || targeted.has(victim.namespace)).length;
     const danger = [undefined, 'after', 'now'].indexOf(killsAnyCgroup);
@@ -53,6 +64,7 @@ export function worstFirst({ nodes, namespaces }: AuditReport): AuditedNode[] {
       Number(controlPlane === true && system(victimsNow) > 0),
       system(victimsAfter),
       system(victimsNow),
+      [killers.eviction[0], killers.kernel[0]].filter((first) => first && targeted.has(first.namespace)).length,
       victimsNow.length,
     ];
   };

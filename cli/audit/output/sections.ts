@@ -15,6 +15,9 @@ import {
   ESTIMATE_NOTE,
   GONE,
   hasEstimates,
+  KERNEL_NOTE,
+  KILLER_TITLES,
+  killerRows,
   NO_NODES,
   nodeHeadline,
   nodeNotes,
@@ -27,6 +30,8 @@ import {
 } from './words.js';
 
 export const SEVERITY_STYLES: Readonly<Record<Severity, Style>> = { error: 'red', warning: 'yellow', info: 'cyan' };
+
+const RANKS_SHOWN = 5;
 
 const VERDICT_STYLES: Readonly<Record<string, Style>> = {
   protected: 'green',
@@ -78,13 +83,15 @@ export function victimsSection(report: AuditReport, inFull: number): Section[] {
     ...shown.flatMap(nodeSection),
     ...section('The other nodes', table(OTHER_NODE_COLUMNS, rest.map(nodeRow))),
     ...text(nodes.length === 0 ? NO_NODES : hasEstimates(nodes) ? ESTIMATE_NOTE : undefined),
+    ...text(nodes.some(({ killers }) => killers.kernel.length > 0) ? KERNEL_NOTE : undefined),
   ]);
 }
 
 function nodeSection(node: AuditedNode): Section[] {
   return section(`Node ${node.name}${describeNode(node) && `, ${describeNode(node)}`}`, [
-    ...list([nodeHeadline(node), ...nodeNotes(node)]),
-    ...table(['Rank', 'Victims now', 'After restarts'], victimRows(node)),
+    ...list([...nodeHeadline(node), ...nodeNotes(node)]),
+    ...table(['Rank', 'Talos now', 'After restarts'], victimRows(node)),
+    ...table(['Rank', KILLER_TITLES.eviction, KILLER_TITLES.kernel], killerRows(node, RANKS_SHOWN)),
   ]);
 }
 

@@ -21,10 +21,12 @@ import {
   headlines,
   limitFreeHeadline,
   nodeSize,
+  podName,
   titleOf,
   victimName,
   victimUse,
 } from './words.js';
+import { lacksHandler } from '../../../shared/core/audit/report.js';
 
 const SCREEN_LINES = 24;
 const SCREEN_COLUMNS = 80;
@@ -48,7 +50,7 @@ export function toSummary(report: AuditReport, columns = SCREEN_COLUMNS): string
     ...unseen(gaps, width),
     ...prose(unchecked.length === 0 ? [] : [`Not checked: ${unchecked.map(({ kind }) => nameOf(kind)).join(', ')}.`]),
   ];
-  const victims = nodes.length === 0 ? [] : firstVictims(report, width);
+  const victims = nodes.length === 0 ? [] : (lacksHandler(nodes) ? firstEvicted : firstVictims)(report, width);
   const gone = describeGone(report);
   const end = [
     ...(gone.length === 0 ? [] : [`${GONE}:`, ...gone.map((each) => `  ${printable(each)}`)]),
@@ -69,9 +71,10 @@ export function toSummary(report: AuditReport, columns = SCREEN_COLUMNS): string
   const layouts = [
     joined(lead, titled, [...counts, ...prose(limitFreeHeadline(report))], victims, rules, advice, end),
     joined([...lead, ...steps], counts, victims, rules, advice, end),
+    joined([...lead, ...steps], counts, victims, rules, end),
   ];
   return (
-    layouts.find(({ length }) => length <= SCREEN_LINES) ?? joined([...lead, ...steps], counts, victims, rules, end)
+    layouts.find(({ length }) => length <= SCREEN_LINES) ?? joined([...lead, ...steps, ...counts], victims, rules, end)
   );
 }
 
@@ -91,6 +94,7 @@ function firstVictims(report: AuditReport, width: number): string[] {
   const nodeWidth = Math.min(Math.max('NODE'.length, ...shown.map(({ name }) => name.length)), Math.floor(width / 5));
   const cellWidth = Math.floor((width - nodeWidth - sizeWidth - 6) / 2);
   const cell = (node: AuditedNode, victims: readonly Victim[]): Cell => {
+    if (node.killers.talos === undefined) return 'no handler';
     if (victims[0] === undefined) return node.killsAnyCgroup ? { text: ANY_CGROUP, style: 'red' } : 'none';
     return isFirstKnown(victims, node) ? victimCell(victims[0], cellWidth) : 'unknown';
   };
@@ -106,7 +110,7 @@ function firstVictims(report: AuditReport, width: number): string[] {
   ];
   return [
     ...table(
-      ['NODE', 'SIZE', 'FIRST VICTIM NOW', 'AFTER RESTARTS'],
+      ['NODE', 'SIZE', "TALOS'S FIRST VICTIM", 'AFTER RESTARTS'],
       shown.map((node) => [
         shortened(node.name, nodeWidth),
         nodeSize(node),
@@ -115,6 +119,24 @@ function firstVictims(report: AuditReport, width: number): string[] {
       ]),
     ),
     ...(notes.length === 0 ? [] : wrapped(notes.join(' '), width)),
+  ];
+}
+
+function firstEvicted(report: AuditReport, width: number): string[] {
+  const { shown, rest } = splitNodes(report, NODES_SHOWN);
+  const nodeWidth = Math.floor(width / 5);
+  const cell = (node: AuditedNode, killer: 'eviction' | 'kernel'): string =>
+    shortened(podName(node.killers[killer][0]), Math.floor((width - nodeWidth - 13) / 2)) ||
+    (node.unmeasured ? 'unknown' : 'none');
+  const rows = shown.map((node) => [
+    shortened(node.name, nodeWidth),
+    nodeSize(node),
+    cell(node, 'eviction'),
+    cell(node, 'kernel'),
+  ]);
+  return [
+    ...table(['NODE', 'SIZE', 'EVICTED FIRST', "THE KERNEL'S FIRST"], rows),
+    ...(rest.length > 0 ? [`And ${count(rest.length, 'more worker')}.`] : []),
   ];
 }
 

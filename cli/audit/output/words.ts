@@ -17,6 +17,7 @@ import { STATUSES } from '../../../shared/core/kube/identity.js';
 import { killsHeadline } from '../../output/kills.js';
 import { count } from '../../../shared/core/base/text.js';
 import { describeGap } from '../../output/gaps.js';
+import { type PodName } from '../../../shared/core/analysis/killers.js';
 
 export const ESTIMATE_NOTE = '~ is an estimate from requests, where there was no measurement.';
 export const UNKNOWN_ORDER = 'No pod here is measured, so the order is unknown; --kubelet-stats measures them.';
@@ -133,8 +134,27 @@ export function victimRows({ victimsNow, victimsAfter, orderUnknown, killsAnyCgr
   ]);
 }
 
-export function nodeNotes({ note, orderUnknown }: AuditedNode): string[] {
-  return [...(note === undefined ? [] : [note]), ...(orderUnknown ? [UNKNOWN_ORDER] : [])];
+export function nodeNotes({ note, orderUnknown, unmeasured, killers }: AuditedNode): string[] {
+  const isPartial = unmeasured !== undefined && killers.eviction.length + killers.kernel.length > 0;
+  return [
+    ...(note === undefined ? [] : [note]),
+    ...(orderUnknown ? [UNKNOWN_ORDER] : []),
+    ...(isPartial ? [`The kubelet's and the kernel's orders leave out ${count(unmeasured, 'unmeasured pod')}.`] : []),
+  ];
+}
+
+export const KERNEL_NOTE =
+  "The kernel's order takes each container for one process, so a container of many dies later than it shows.";
+export const KILLER_TITLES = { eviction: "The kubelet's eviction", kernel: 'The kernel' } as const;
+
+export function podName(pod: PodName | undefined): string {
+  return pod === undefined ? '' : `${pod.namespace}/${pod.pod}`;
+}
+
+/** The first few of the two orders side by side. */
+export function killerRows({ killers: { eviction, kernel } }: AuditedNode, few: number): string[][] {
+  const length = Math.min(few, Math.max(eviction.length, kernel.length));
+  return Array.from({ length }, (_, index) => [String(index + 1), podName(eviction[index]), podName(kernel[index])]);
 }
 
 /** Such as "control plane, 62.8Gi, Talos (v1.13.6)". */
@@ -146,8 +166,8 @@ export function nodeSize({ memoryBytes }: AuditedNode): string {
   return memoryBytes === undefined ? '-' : formatBytes(memoryBytes);
 }
 
-export function nodeHeadline({ victimsNow, victimsAfter }: AuditedNode): string {
-  return `${count(victimsNow.length, 'pod')} without a limit now, ${victimsAfter.length} after.`;
+export function nodeHeadline({ victimsNow, victimsAfter, killers }: AuditedNode): string[] {
+  return killers.talos ? [`${count(victimsNow.length, 'pod')} without a limit now, ${victimsAfter.length} after.`] : [];
 }
 
 export function hasEstimates(nodes: readonly AuditedNode[]): boolean {
@@ -163,14 +183,32 @@ export function coveredShare(coverage: Coverage | undefined): string {
   return coverage?.pods ? `${coverage.covered}/${coverage.pods}` : '-';
 }
 
-export const OTHER_NODE_COLUMNS = ['Node', 'Size', 'OS', 'Victims now', 'After restarts', 'First victim now'];
+export const OTHER_NODE_COLUMNS = [
+  'Node',
+  'Size',
+  'OS',
+  'Victims now',
+  'After restarts',
+  'First victim now',
+  'Evicted first',
+  "The kernel's first",
+];
 
 /** A node in one row. */
 export function nodeRow(node: AuditedNode): string[] {
-  const { name, osImage = '', victimsNow, victimsAfter, killsAnyCgroup } = node;
+  const { name, osImage = '', victimsNow, victimsAfter, killsAnyCgroup, killers } = node;
   const [first] = victimsNow;
   const amount = ({ length }: readonly Victim[]): string =>
     length === 0 && killsAnyCgroup ? ANY_CGROUP : String(length);
   const victim = first && isFirstKnown(victimsNow, node) ? describeVictim(first) : first ? 'unknown' : '';
-  return [name, nodeSize(node), osImage, amount(victimsNow), amount(victimsAfter), victim];
+  return [
+    name,
+    nodeSize(node),
+    osImage,
+    amount(victimsNow),
+    amount(victimsAfter),
+    victim,
+    podName(killers.eviction[0]),
+    podName(killers.kernel[0]),
+  ];
 }

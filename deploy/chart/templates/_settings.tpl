@@ -55,6 +55,19 @@ HEADROOM_ACKNOWLEDGE: {{ join "," . | quote }}
 {{- end }}
 {{- end -}}
 
+{{/* For the ConfigMap alone: a long list would not fit in a variable, and a change of it need not restart a pod. */}}
+{{- define "headroom.requests" -}}
+{{- $entries := list -}}
+{{- $seen := dict -}}
+{{- range .Values.settings.requests -}}
+{{- $key := printf "%s/%s/%s" .namespace .workload .container -}}
+{{- if hasKey $seen $key }}{{ fail (printf "settings.requests names %s twice; keep one entry" $key) }}{{ end -}}
+{{- $_ := set $seen $key true -}}
+{{- $entries = append $entries (printf "%s=%s" $key .request) -}}
+{{- end -}}
+{{- with $entries }}HEADROOM_REQUESTS: {{ join "," . | quote }}{{ end -}}
+{{- end -}}
+
 {{- define "headroom.identity" -}}
 {{- if eq (.Values.settings.identity | default "headroom") "cozystack" -}}
 limitRange: cozystack-system-defaults

@@ -9,3 +9,4 @@ metadata:
     {{- include "headroom.selectorLabels" (list . "settings") | nindent 4 }}
 data:
   {{- include "headroom.settings" . | nindent 2 }}
+  {{- with include "headroom.requests" . }}{{ . | nindent 2 }}{{ end }}

@@ -1,16 +1,16 @@
 import * as z from 'zod';
-import { DEFAULTED_ANNOTATION, IDENTITIES, LIMIT_LABEL } from '../kube/identity.js';
+import { DEFAULTED_ANNOTATION, IDENTITIES, LIMIT_LABEL, RAISED_ANNOTATION } from '../kube/identity.js';
 import { parseJson } from '../base/json.js';
 import { defaultsOf, isManaged, type LimitRange } from '../kube/limit-range.js';
 import { quantitySchema } from '../kube/objects.js';
 import { defaultedContainers, VPA_ANNOTATION } from '../kube/as-written.js';
 import type { MemoryConfig } from '../kube/memory-config.js';
-import { type Container, namesAnAmount, type PodSpec } from '../kube/pod.js';
+import { type Container, memoryRequestOf, namesAnAmount, type PodSpec, type Requests } from '../kube/pod.js';
 import { MIRROR_ANNOTATION } from '../kube/workload.js';
 import { formatQuantity, MAX_INT64, parseQuantity, type Quantity, roundAsStored } from '../kube/quantity.js';
 import type { Labels } from '../kube/selector.js';
 import type { ResourceQuota } from '../protect/foreign.js';
-import { type Resource, tightestBounds } from './bounds.js';
+import { type Resource, tightestBounds, withAmounts } from './bounds.js';
 import { withPerPodDefault } from './defaults.js';
 import { type Admission, Draft } from './draft.js';
 import { ceilingsOf, countedSides } from './quotas.js';
@@ -18,6 +18,7 @@ import type { Ratios } from './ratio-settings.js';
 import { type RatioBasis, withCpuRatios, withMemoryRatio } from './ratios.js';
 import { isHarmedBy, withoutOurDefaults } from './withhold.js';
 import { type Defaults } from '../kube/defaults.js';
+import { raisesIn } from './requests.js';
 
 const ORIGINAL_CPU_ANNOTATION = 'headroom.dev/original-cpu-requests';
 const OPT_IN_LABELS = ['headroom.dev/overrides', 'clusterresourceoverrides.admission.autoscaling.openshift.io/enabled'];
@@ -37,9 +38,11 @@ export interface AdmitInput {
   readonly memoryConfig?: MemoryConfig | undefined;
   /** Whether scan has listed its workload. */
   readonly isBlocked?: boolean;
+  /** What the setting `requests` asks for its containers, and the configured limit, which caps those that have none. */
+  readonly requests?: { readonly wanted: Requests; readonly defaultLimit: Quantity } | undefined;
 }
 
-/** Per-pod defaults, then ratios. Undefined when the pod stays as it is. */
+/** Per-pod defaults, then ratios, then raised requests. Undefined when the pod stays as it is. */
 export function decideAdmission(input: AdmitInput): Admission | undefined {
   const draft = new Draft(input);
   const defaults = labelledDefaults(input);
@@ -73,7 +76,26 @@ export function decideAdmission(input: AdmitInput): Admission | undefined {
       ({ name, limits }) => defaulted.includes(name) || ourLimits.includes(limits.memory ?? 0n),
     );
   }
+  if (!isWithheld && !isAutoscaled) raiseRequests(draft, input);
   return draft.finish();
+}
+
+function raiseRequests(draft: Draft, { requests, annotations }: AdmitInput): void {
+  if (requests === undefined || MIRROR_ANNOTATION in annotations) return;
+  const before = draft.current;
+  const raises = raisesIn(before, requests.wanted, requests.defaultLimit);
+  const raised = draft.attempt('memory', (each) =>
+    withAmounts(each, 'memory', raises.get(each.name) ?? each.requests.memory, each.limits.memory),
+  );
+  if (raised.length === 0) return;
+  // A second call, after another webhook has added a container, must not forget the first.
+  const earlier = annotations[RAISED_ANNOTATION]?.split(',').filter(
+    (each) => !raised.includes(each.split('=')[0] ?? ''),
+  );
+  const notes = before.containers
+    .filter(({ name }) => raised.includes(name))
+    .map((each) => `${each.name}=${formatQuantity(memoryRequestOf(each))}`);
+  draft.annotations[RAISED_ANNOTATION] = [...(earlier ?? []), ...notes].join(',');
 }
 
 function labelledDefaults({ namespaceLabels, defaultRequest }: AdmitInput): Defaults | undefined {

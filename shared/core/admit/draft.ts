@@ -42,6 +42,10 @@ export class Draft {
     }
   }
 
+  get current(): PodSpec {
+    return this.pod;
+  }
+
   /** Changes one resource of each container that can take it, if the pod can take them all. Gives their names. */
   attempt(resource: Resource, change: (container: Container) => Container): string[] {
     const bounds = tightestBounds(this.items, 'Container', resource);

@@ -8,6 +8,7 @@ import { effectiveState } from '../protect/state.js';
 import { targetingByRule } from '../protect/targets.js';
 import { acceptsUnsafeTalos, isEnabled, isEnforced, type Settings, settingsIn } from '../settings/settings.js';
 import type { Surroundings } from './review.js';
+import { entriesIn } from './requests.js';
 
 export interface NamespaceFacts extends Policies {
   readonly namespace: Namespace;
@@ -23,12 +24,14 @@ export function surroundingsIn(facts: NamespaceFacts): Omit<Surroundings, 'ratio
   // A hold without its scan does not say which workloads it is for.
   const isBlind = statusOf(namespace) === 'held' && scan === undefined;
   const limit = isBlind ? undefined : (labelled ?? limitBeforeScan({ ...facts, settings }));
+  const entries = limit === undefined ? [] : entriesIn(settings, namespace.name, quotas);
   return {
     namespaceLabels: limit === undefined ? labels : { ...labels, [LIMIT_LABEL]: limit },
     limitRanges,
     quotas,
     defaultRequest: settings.request,
     blocked: blockedIn(scan, namespace.name),
+    requests: entries.length === 0 ? undefined : { entries, defaultLimit: settings.limit },
   };
 }
 

@@ -6,9 +6,11 @@ import { configAtRisk } from '../kube/memory-config.js';
 import { listOf, mapOf, metadataSchema, optional } from '../kube/objects.js';
 import type { LocalObjectRef } from '../kube/owners.js';
 import { type Container, podResourcesSchema } from '../kube/pod.js';
-import { formatQuantity } from '../kube/quantity.js';
-import { isBlockedPod } from '../protect/blocked.js';
+import { formatQuantity, type Quantity } from '../kube/quantity.js';
+import { isBlockedPod, workloadsOf } from '../protect/blocked.js';
 import { type AdmitInput, decideAdmission } from './admit.js';
+import { requestsFor } from './requests.js';
+import { type RequestEntry } from '../settings/values.js';
 
 export interface PatchOperation {
   readonly op: 'add';
@@ -19,10 +21,12 @@ export interface PatchOperation {
 /** What the pod's namespace and the settings contribute. */
 export interface Surroundings extends Omit<
   AdmitInput,
-  'pod' | 'annotations' | 'decimalLimits' | 'memoryConfig' | 'isBlocked'
+  'pod' | 'annotations' | 'decimalLimits' | 'memoryConfig' | 'isBlocked' | 'requests'
 > {
   /** The workloads that scan has listed. */
   readonly blocked?: readonly LocalObjectRef[];
+  /** The namespace's entries of the setting `requests`, and its configured limit. */
+  readonly requests?: { readonly entries: readonly RequestEntry[]; readonly defaultLimit: Quantity } | undefined;
 }
 
 /** The API server refuses a pod whose annotations are longer. */
@@ -59,6 +63,7 @@ export function patchForPod(object: unknown, surroundings: Surroundings): PatchO
   const decimalLimits = written
     .filter(({ resources }) => !JSON.stringify(resources?.limits?.memory ?? '').includes('i'))
     .map(({ name }) => name);
+  const { requests } = surroundings;
   const admission = decideAdmission({
     ...surroundings,
     pod,
@@ -66,6 +71,7 @@ export function patchForPod(object: unknown, surroundings: Surroundings): PatchO
     decimalLimits,
     memoryConfig: configAtRisk(isRecord(object) && object.spec),
     isBlocked: isBlockedPod(surroundings.blocked ?? [], metadata),
+    requests: requests && { ...requests, wanted: requestsFor(requests.entries, ...workloadsOf(metadata)) },
   });
   if (admission === undefined) return [];
 

@@ -2,7 +2,6 @@ import * as z from 'zod';
 import { type Parsed, parseWith } from '../base/json.js';
 import { optional } from '../kube/objects.js';
 import { type Placement, placementSchema } from '../kube/placement.js';
-import type { Quantity } from '../kube/quantity.js';
 import { parseResources, type Workload, type WorkloadKind } from '../kube/workload.js';
 import { forLimitFree, type MemoryConfig, memoryConfigSchema } from '../kube/memory-config.js';
 import { specFields } from '../kube/pod-fields.js';
@@ -11,23 +10,15 @@ import { specFields } from '../kube/pod-fields.js';
 export interface PodSource extends Workload {
   readonly namespace: string;
   readonly memoryConfig: MemoryConfig;
-  readonly node?: string | undefined;
   /** Whether `kubectl rollout restart` replaces its pods. */
   readonly rollsOut?: boolean;
   /** Kept for templates alone, since pods are many. */
   readonly placement?: Placement;
   /** For a Pod, whether its spec asks for one node. */
   readonly isPinned?: boolean;
-  /** For a Pod, whether its priority keeps the kubelet from evicting it. */
-  readonly isCritical?: boolean;
-  /** The memory that a Pod's runtime class adds to its request. */
-  readonly overhead?: Quantity | undefined;
 }
 
 export const ROLLING_KINDS: readonly string[] = ['Deployment', 'StatefulSet', 'DaemonSet'];
-
-const CRITICAL_PRIORITY = 2_000_000_000;
-const CRITICAL_CLASSES = ['system-node-critical', 'system-cluster-critical'];
 
 const placed = z.object({ namespace: z.string() });
 const templateSpec = z.intersection(
@@ -36,11 +27,7 @@ const templateSpec = z.intersection(
 );
 const templated = z.object({ template: z.object({ spec: templateSpec }) });
 
-const boundSchema = z.object({
-  metadata: placed,
-  spec: specFields.pick({ nodeName: true, priority: true, priorityClassName: true, overhead: true }),
-});
-const placedSchema = z.object({ spec: placementSchema });
+const placedSchema = z.object({ metadata: placed, spec: placementSchema });
 const configSchema = z.object({ spec: memoryConfigSchema });
 
 const controllerSchema = z.object({
@@ -64,21 +51,16 @@ export function parsePodSource(kind: WorkloadKind, object: unknown): Parsed<PodS
 }
 
 function completePod(workload: Workload, object: unknown): Parsed<PodSource> {
-  const bound = parseWith(boundSchema, object);
-  if (!bound.ok) return bound;
   const memoryConfig = parseWith(configSchema, object);
   if (!memoryConfig.ok) return memoryConfig;
   const placement = parseWith(placedSchema, object);
   if (!placement.ok) return placement;
-  const { metadata, spec } = bound.value;
+  const { metadata, spec } = placement.value;
   const value = {
     ...workload,
     ...metadata,
     memoryConfig: forLimitFree(memoryConfig.value.spec, workload.pod),
-    node: spec.nodeName || undefined,
-    isPinned: placement.value.spec.host !== undefined,
-    isCritical: (spec.priority ?? 0) >= CRITICAL_PRIORITY || CRITICAL_CLASSES.includes(spec.priorityClassName ?? ''),
-    overhead: spec.overhead.memory,
+    isPinned: spec.host !== undefined,
   };
   return { ok: true, value };
 }

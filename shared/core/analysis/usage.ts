@@ -1,5 +1,4 @@
 import type { PodUsage } from '../kube/pod-metrics.js';
-import type { Quantity } from '../kube/quantity.js';
 import { type ObjectRef, objectKey } from '../kube/object-ref.js';
 
 /** A pod's measured containers; none where it was not measured. */
@@ -9,8 +8,4 @@ export type UsageOf = (pod: ObjectRef) => PodUsage['containers'];
 export function indexUsage(usage: readonly PodUsage[]): (pod: ObjectRef) => PodUsage | undefined {
   const byPod = new Map(usage.map((each) => [objectKey(each), each]));
   return (pod) => byPod.get(objectKey(pod));
-}
-
-export function workingSetOf({ containers }: PodUsage): Quantity {
-  return containers.reduce((sum, { memory }) => sum + memory, 0n);
 }

@@ -1,14 +1,12 @@
-import { withoutLookalikes } from '../kube/as-written.js';
 import { type LimitRange, memoryDefaultsOf } from '../kube/limit-range.js';
-import { runningSpec, type Workload } from '../kube/workload.js';
+import { specOnNode, type Workload } from '../kube/workload.js';
 import type { Defaults } from '../kube/defaults.js';
-import { aggregate, type PodSpec, withApiDefaults } from '../kube/pod.js';
-import type { Quantity } from '../kube/quantity.js';
+import { type PodSpec, requestOf } from '../kube/pod.js';
 import { hasMemoryMax, isBestEffort } from '../kube/cgroup.js';
 import type { PodSource } from './pod-source.js';
 import { compareText } from '../base/text.js';
 import type { OomHandler } from '../kube/talos.js';
-import { workingSetOf } from './usage.js';
+import { workingSetOf } from '../kube/exposure.js';
 import { type PodUsage, toBytes } from '../kube/pod-metrics.js';
 
 /** A pod that the OOM handler can choose. */
@@ -37,12 +35,12 @@ const WEIGHTS = { BestEffort: 1, Burstable: 0.5 } as const;
 export function rankVictims(
   podsOnNodes: readonly PodOnNode[],
   when: 'now' | 'after',
-  { ordering }: OomHandler,
+  { ordering, isAbsent }: OomHandler,
   measure: (pod: PodSource) => PodUsage | undefined,
 ): Victim[] {
   const byClass = (a: Victim, b: Victim): number => WEIGHTS[b.qosClass] - WEIGHTS[a.qosClass];
   return podsOnNodes
-    .filter((podOnNode) => !hasMemoryMax(podOnNode[when]))
+    .filter((podOnNode) => !isAbsent && !hasMemoryMax(podOnNode[when]))
     .map((podOnNode) => toVictim(podOnNode, podOnNode[when], measure(podOnNode.source)))
     .sort(
       (a, b) =>
@@ -80,19 +78,12 @@ export function isFirstKnown(victims: readonly Victim[], { ordering }: Pick<OomH
   return !isOrderUnknown(victims) || (ordering === 'class' && victims[0]?.qosClass !== victims[1]?.qosClass);
 }
 
-/** A pod's resources as its kubelet has them. Admission defaults a mirror pod, but the kubelet runs the original. */
-export function specOnNode(
+/** A pod's resources as its kubelet has them, in a cluster with these LimitRanges. */
+export function specUnder(
   pod: Workload & { readonly namespace: string },
   configured: Defaults,
   limitRanges: readonly LimitRange[],
 ): PodSpec {
-  if (!pod.isMirror) return runningSpec(pod);
-  const current = memoryDefaultsOf(limitRanges.filter(({ metadata }) => metadata.namespace === pod.namespace));
-  return withoutLookalikes(pod.pod, [configured, ...current], pod.metLimitRanger ?? false);
-}
-
-/** The memory that the scheduler sets aside for it, overhead apart. */
-export function requestOf(pod: PodSpec): Quantity {
-  const { containers, resources } = withApiDefaults(pod);
-  return resources.requests.memory ?? aggregate(containers, 'requests', 'memory') ?? 0n;
+  const own = pod.isMirror ? limitRanges.filter(({ metadata }) => metadata.namespace === pod.namespace) : [];
+  return specOnNode(pod, [configured, ...memoryDefaultsOf(own)]);
 }

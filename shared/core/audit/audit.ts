@@ -1,16 +1,14 @@
 import { findManaged, type LimitRange } from '../kube/limit-range.js';
 import type { PodSpec } from '../kube/pod.js';
 import { formatQuantity } from '../kube/quantity.js';
-import { isEnabled, type Settings, settingsIn } from '../settings/settings.js';
+import { isEnabled, settingsIn } from '../settings/settings.js';
 import { type Defaults } from '../kube/defaults.js';
-import { compareText } from '../base/text.js';
 import { blockedAmong, isBlockedWorkload } from '../protect/blocked.js';
 import { blockedIn, readScan } from '../protect/scan.js';
 import { describeNamespace } from '../protect/status.js';
 import { type AdmitHook, withPerPodDefaults } from './admit-hooks.js';
-import type { Autoscaler } from '../protect/vertical-autoscaler.js';
 import { countsForCoverage, coverageOf, sumCoverage } from '../kube/coverage.js';
-import { hasMemoryMax } from '../kube/cgroup.js';
+import { hasMemoryMax, isBestEffort } from '../kube/cgroup.js';
 import { groupWorkloads, type WorkloadGroup, limitFreeCount, successorOf } from '../analysis/workload-group.js';
 import type { Unchecked } from '../protect/extra-evidence.js';
 import type { CustomSource } from './custom-source.js';
@@ -18,37 +16,32 @@ import { pointingAtOwner, unrenderedFindings, unsureRequests } from './findings/
 import { unfitRequests } from './findings/fit.js';
 import { judgedPods } from './findings/judged-pod.js';
 import { namespaceFindings, unknownNamespaceFindings, withdrawalFinding } from './findings/namespaces.js';
-import { nodeFindings } from './findings/nodes.js';
 import { type Finding, type Origin, RULES } from './findings/rules.js';
 import { sideEffectsFrom } from './findings/side-effects.js';
 import { unprotectedFindings } from './findings/unprotected.js';
 import { admitted, defaultsIn, type Forecast } from '../analysis/forecast.js';
 import { groupBy } from '../base/group-by.js';
-import { isControlPlane, type Node, unseenNode } from '../kube/node.js';
 import { NodeIndex } from '../analysis/node-index.js';
 import { type OptionalEvidence, optionalGaps } from './optional-evidence.js';
 import type { PodSource } from '../analysis/pod-source.js';
 import type { AuditedNamespace, AuditedNode, AuditedWorkload, AuditReport, Gap, Totals } from './report.js';
 import { compareObjects, type ObjectRef, objectKey } from '../kube/object-ref.js';
-import { oomHandlerOf } from '../kube/talos.js';
+import { handlersAmong } from '../kube/talos.js';
 import type { Unrendered } from './unrendered.js';
 import { indexUsage, type UsageOf } from '../analysis/usage.js';
-import { type PodUsage, toBytes } from '../kube/pod-metrics.js';
 import { verdictOf } from './verdict.js';
-import { isOrderUnknown, type PodOnNode, rankVictims, specOnNode } from '../analysis/victims.js';
+import { type PodOnNode, specUnder } from '../analysis/victims.js';
+import { auditNodes } from './nodes.js';
+import { peaksIn, sizeContainers, type SizedContainer, type SizeInput } from '../size/size.js';
+import { countExposed, exposureOf, killerFactsOf } from '../kube/exposure.js';
+import { type ExposedPod, exposureFindings } from './findings/exposure.js';
+import { gapIn } from './gaps.js';
 
-export interface AuditInput extends OptionalEvidence {
-  readonly settings: Settings;
-  /** One for each targeted namespace. */
-  readonly forecasts: readonly Forecast[];
+export interface AuditInput extends OptionalEvidence, SizeInput {
   /** The namespaces from which cleanup would take our LimitRange. */
   readonly retired: readonly string[];
-  /** These and what follows cover all namespaces, as they are now. */
+  /** Those of all namespaces, as they are now. */
   readonly limitRanges: readonly LimitRange[];
-  readonly sources: readonly PodSource[];
-  readonly nodes: readonly Node[];
-  readonly usage: readonly PodUsage[];
-  readonly autoscalers: readonly Autoscaler[];
   /** All that exist; absent where that is not known. */
   readonly namespaceNames?: readonly string[] | undefined;
   /** Namespaces worth targeting, where none is. */
@@ -57,7 +50,7 @@ export interface AuditInput extends OptionalEvidence {
   readonly custom?: readonly CustomSource[];
   readonly gaps: readonly Gap[];
   readonly unchecked?: readonly Unchecked[];
-  /** Leaves out `request-does-not-fit`, for a caller that judges each node's room itself. */
+  /** Leaves out all that depends on a node's room, for a caller that judges that itself. */
   readonly skipsFit?: boolean;
   /** These two are for an input of files. */
   readonly unrendered?: readonly Unrendered[];
@@ -68,6 +61,10 @@ export interface AuditInput extends OptionalEvidence {
 interface Section<Row> {
   readonly rows: Row[];
   readonly findings: Finding[];
+}
+
+interface AuditedPod extends PodOnNode, ExposedPod {
+  readonly group: WorkloadGroup;
 }
 
 /** A targeted namespace. */
@@ -82,24 +79,29 @@ interface Facts extends AuditInput {
   readonly groups: readonly WorkloadGroup[];
   readonly targets: ReadonlyMap<string, Target>;
   readonly nodeIndex: NodeIndex;
-  readonly measure: (pod: ObjectRef) => PodUsage | undefined;
   readonly usageOf: UsageOf;
+  readonly hasHandler: (node: string | undefined) => boolean;
 }
 
 export function audit(input: AuditInput): AuditReport {
   const { settings, forecasts, gaps, unchecked = [], suggested = [] } = input;
-  const measure = indexUsage(input.usage);
+  const groups = groupWorkloads(input.sources);
+  const peaks = peaksIn(groups, input);
+  const measure = indexUsage(input.history ? peaks.usageAtPeak() : input.usage);
   const facts: Facts = {
     ...input,
-    groups: groupWorkloads(input.sources),
+    groups,
+    hasHandler: handlersAmong(input.nodes),
     targets: new Map(forecasts.map((forecast) => [forecast.namespace.name, targetOf(forecast, input)])),
     nodeIndex: new NodeIndex(input.nodes),
-    measure,
     usageOf: (pod) => measure(pod)?.containers ?? [],
   };
   const pods = facts.groups.flatMap((group) => group.pods.map((pod) => asPodOnNode(pod, group, facts)));
-  const nodes = auditNodes(facts, pods);
-  const [namespaces, workloads] = [auditNamespaces(facts), auditWorkloads(facts, nodes.rows)];
+  const nodes = auditNodes(input.nodes, pods, measure, settings);
+  const running = pods.filter(({ source }) => facts.targets.has(source.namespace) && source.node !== undefined);
+  const isMeasured = input.usage.length > 0 || input.history !== undefined;
+  const containers = isMeasured && !input.skipsFit ? sizeContainers(groups, peaks, input) : [];
+  const [namespaces, workloads] = [auditNamespaces(facts), auditWorkloads(facts, nodes.rows, running, containers)];
   const podsIn = groupBy(input.sources, ({ namespace }) => namespace);
   // Unread pods must not pass for none.
   const knowsPods = !gaps.some(({ kind }) => kind === 'Pod');
@@ -122,14 +124,19 @@ export function audit(input: AuditInput): AuditReport {
   return {
     settings: { limit: formatQuantity(settings.limit), request: formatQuantity(settings.request) },
     totals: totalsOf(namespaces.rows, workloads.rows),
-    ...(knowsPods && { coverage: sumCoverage(rows.flatMap(({ coverage }) => coverage ?? [])), coverageAfter }),
+    ...(knowsPods && {
+      coverage: sumCoverage(rows.flatMap(({ coverage }) => coverage ?? [])),
+      coverageAfter,
+      exposed: countExposed(running.map(({ exposure }) => exposure)),
+    }),
+    ...(containers.length > 0 && { containers: containers.filter(({ peak }) => peak !== '') }),
     ...(awaitingDefault.length > 0 && { awaitingDefault }),
     namespaces: rows,
     workloads: workloads.rows,
     nodes: nodes.rows,
     findings: locatedAndSorted(findings, facts),
     ...(unrendered.length > 0 && { unrendered }),
-    gaps: [...gaps, ...gapsThatMatter(facts)],
+    gaps: [...gaps, ...gapsThatMatter(facts), ...peaks.gaps.map(({ message }) => gapIn('History', message))],
     ...(unchecked.length > 0 && { unchecked }),
     ...(suggested.length > 0 && { suggested }),
   };
@@ -197,18 +204,29 @@ function auditNamespaces({ forecasts, retired, settings, namespaceNames }: Facts
   };
 }
 
-function auditWorkloads(facts: Facts, nodes: readonly AuditedNode[]): Section<AuditedWorkload> {
+function auditWorkloads(
+  facts: Facts,
+  nodes: readonly AuditedNode[],
+  running: readonly AuditedPod[],
+  containers: readonly SizedContainer[],
+): Section<AuditedWorkload> {
   const { groups, targets, settings, nodeIndex, skipsFit, custom = [] } = facts;
   const unsafe = new Set(nodes.filter(({ killsAnyCgroup }) => killsAnyCgroup === 'now').map(({ name }) => name));
   const unsafeAfter = new Set(
     nodes.filter((node) => node.killsAnyCgroup && node.victimsAfter.length === 0).map(({ name }) => name),
   );
+  const exposedIn = groupBy(
+    running.filter(({ exposure }) => exposure.eviction || exposure.kernel),
+    ({ group }) => group,
+  );
+  const sizedIn = groupBy(containers, ({ namespace, workload }) => objectKey({ namespace, ...workload }));
   const judged = groups.flatMap((group) => {
     const target = targets.get(group.namespace);
     if (target === undefined) return [];
     const admit = target.admit(group);
     const verdict = verdictOf(group, admit);
-    const isAtRisk = verdict === 'protected' && group.pods.some(({ node = '' }) => unsafe.has(node));
+    const isAtRisk =
+      verdict === 'protected' && (exposedIn.has(group) || group.pods.some(({ node = '' }) => unsafe.has(node)));
     const losesLimit =
       verdict === 'protected' && group.pods.some((pod) => !hasMemoryMax(admit(successorOf(group, pod))));
     return { group, defaults: target.defaults, verdict: isAtRisk ? ('at-risk' as const) : verdict, losesLimit };
@@ -227,7 +245,7 @@ function auditWorkloads(facts: Facts, nodes: readonly AuditedNode[]): Section<Au
       ]
     : [];
   return {
-    rows: judged.map(({ group: { namespace, kind, name, pods, model }, verdict, losesLimit }) => ({
+    rows: judged.map(({ group, group: { namespace, kind, name, pods, model }, verdict, losesLimit }) => ({
       namespace,
       kind,
       name,
@@ -235,9 +253,15 @@ function auditWorkloads(facts: Facts, nodes: readonly AuditedNode[]): Section<Au
       pods: pods.length,
       limitFreeContainers: limitFreeCount(model.pod),
       ...(losesLimit && { losesLimit }),
-      ...(pods.some(({ node = '' }) => unsafeAfter.has(node)) && { atRiskAfter: true }),
+      ...((exposedIn.has(group) || pods.some(({ node = '' }) => unsafeAfter.has(node))) && { atRiskAfter: true }),
     })),
-    findings: [...effects, ...judged.flatMap(({ group, verdict }) => unprotectedFindings(group, verdict))],
+    findings: [
+      ...effects,
+      ...judged.flatMap(({ group, verdict }) => [
+        ...unprotectedFindings(group, verdict, facts.hasHandler),
+        ...exposureFindings(group, exposedIn.get(group) ?? [], sizedIn.get(objectKey(group)) ?? []),
+      ]),
+    ],
   };
 }
 
@@ -249,46 +273,21 @@ function auditUnrendered({ unrendered = [], targets, settings }: Facts): Finding
   });
 }
 
-function auditNodes(facts: Facts, podsOnNodes: readonly PodOnNode[]): Section<AuditedNode> {
-  const { measure, settings } = facts;
-  const podsOn = groupBy(podsOnNodes, ({ source }) => source.node);
-  const nodes = new Map(facts.nodes.map((node) => [node.name, node]));
-  for (const name of podsOn.keys()) if (name !== undefined && !nodes.has(name)) nodes.set(name, unseenNode(name));
-
-  const ranked = [...nodes.values()]
-    .sort((a, b) => compareText(a.name, b.name))
-    .map((node) => {
-      const handler = oomHandlerOf(node.osImage);
-      const here = podsOn.get(node.name) ?? [];
-      const victimsNow = rankVictims(here, 'now', handler, measure);
-      const victimsAfter = rankVictims(here, 'after', handler, measure);
-      const runsOut = handler.killsZeroScore && (victimsNow.length === 0 || victimsAfter.length === 0);
-      const row: AuditedNode = {
-        name: node.name,
-        osImage: node.osImage,
-        ...(node.capacity.memory !== undefined && { memoryBytes: toBytes(node.capacity.memory) }),
-        ...((isControlPlane(node) || here.some(({ source }) => isApiServer(source))) && { controlPlane: true }),
-        ordering: handler.ordering,
-        note: handler.note,
-        victimsNow,
-        victimsAfter,
-        ...(isOrderUnknown(victimsNow) && { orderUnknown: true }),
-        ...(runsOut && { killsAnyCgroup: victimsNow.length === 0 ? 'now' : 'after' }),
-      };
-      return { row, findings: nodeFindings(node, row, here, settings) };
-    });
-  return { rows: ranked.map(({ row }) => row), findings: ranked.flatMap(({ findings }) => findings) };
-}
-
-function asPodOnNode(source: PodSource, group: WorkloadGroup, { targets, settings, limitRanges }: Facts): PodOnNode {
-  const now = specOnNode(source, settings, limitRanges);
-  const target = source.isMirror ? undefined : targets.get(source.namespace);
+function asPodOnNode(source: PodSource, group: WorkloadGroup, facts: Facts): AuditedPod {
+  const now = specUnder(source, facts.settings, facts.limitRanges);
+  const target = source.isMirror ? undefined : facts.targets.get(source.namespace);
   const successor = target?.admit(group)(successorOf(group, source)) ?? now;
-  return { source, now, after: hasMemoryMax(now) && hasMemoryMax(successor) ? now : successor };
-}
-
-function isApiServer({ isMirror, name }: PodSource): boolean {
-  return isMirror === true && name.startsWith('kube-apiserver-');
+  const [killerFacts, use] = [killerFactsOf(source, now), facts.usageOf(source)];
+  return {
+    source,
+    group,
+    now,
+    after: killerFacts.hasMemoryMax && hasMemoryMax(successor) ? now : successor,
+    facts: killerFacts,
+    use,
+    isBestEffort: isBestEffort(now),
+    exposure: exposureOf(killerFacts, use, facts.hasHandler(source.node)),
+  };
 }
 
 function totalsOf(namespaces: readonly AuditedNamespace[], workloads: readonly AuditedWorkload[]): Totals {

@@ -1,7 +1,8 @@
 import { groupBy } from '../base/group-by.js';
 import type { Finding, Rule } from './findings/rules.js';
-import type { AuditReport } from './report.js';
-import { describeObject } from '../kube/object-ref.js';
+import { type AuditReport, lacksHandler } from './report.js';
+import { describeObject, objectKey } from '../kube/object-ref.js';
+import { max, parseQuantity, type Quantity } from '../kube/quantity.js';
 
 /** One thing to do, for all the findings of one rule. */
 export interface FirstStep {
@@ -16,6 +17,7 @@ export interface FirstStep {
 
 const STEPS = 3;
 const OWN_LIMIT = 'Set a memory limit on %s';
+const RAISE = 'Raise the request of %s';
 const SWITCH_ON = 'default';
 
 /** The order of work: what endangers a node, what keeps the default out, what it would harm, then the default itself. */
@@ -46,19 +48,37 @@ const ACTIONS: Readonly<Record<Rule | typeof SWITCH_ON, string>> = {
   'request-does-not-fit': 'Make room for the requests of %s',
   [SWITCH_ON]: 'Switch Headroom on for %s',
   'predates-default': 'Roll the default out to %s',
+  'evicted-first': RAISE,
+  'killed-first': RAISE,
   'foreign-policy': 'Check that %s is still wanted',
   'zero-limit': 'Remove the limit of 0 from %s',
   'empty-pod-resources': 'Remove the empty resources of %s',
   'resize-pending': 'Finish the resize of %s',
-  'static-pod-first-victim': 'Limit %s in the machine configuration',
-  'evicted-first': 'Raise the request of %s',
+  'static-pod-first-victim': 'Spare %s with an OOMConfig',
   'no-kubelet-reservation': 'Reserve memory on %s',
   'unsized-memory-volume': 'Size the memory volume of %s',
   'talos-fires-on-pod-pressure': 'Narrow the OOM trigger on %s',
 };
 
-export function firstSteps({ findings, awaitingDefault = [], coverage }: AuditReport): FirstStep[] {
-  const byAction = groupBy(findings, ({ rule }) => ACTIONS[rule]);
+export function firstSteps({
+  findings,
+  awaitingDefault = [],
+  coverage,
+  nodes,
+  containers = [],
+}: AuditReport): FirstStep[] {
+  const excess = new Map<string, Quantity>();
+  for (const { namespace, workload, request, peak } of containers) {
+    const key = objectKey({ namespace, ...workload });
+    excess.set(key, max((parseQuantity(peak) ?? 0n) - (parseQuantity(request) ?? 0n), excess.get(key)));
+  }
+  // Of the requests to raise, the one furthest below its peak is named.
+  const urgencyOf = (each: Finding): number =>
+    ACTIONS[each.rule] === RAISE ? Number(excess.get(objectKey(each)) ?? 0n) : Infinity;
+  const byAction = groupBy(
+    findings.toSorted((a, b) => urgencyOf(b) - urgencyOf(a) || 0),
+    ({ rule }) => ACTIONS[rule],
+  );
   const stepFor = (alike: readonly [Finding, ...Finding[]]): FirstStep => {
     const [{ rule }] = alike;
     return {
@@ -73,7 +93,11 @@ export function firstSteps({ findings, awaitingDefault = [], coverage }: AuditRe
   const [waiting] = coverage?.pods ? awaitingDefault : [];
   if (waiting !== undefined)
     steps.set(ACTIONS[SWITCH_ON], { action: ACTIONS[SWITCH_ON], subject: waiting, more: awaitingDefault.length - 1 });
-  return [...new Set(Object.values(ACTIONS))].flatMap((action) => steps.get(action) ?? []).slice(0, STEPS);
+  // Without Talos's handler a limit spares no pod, and requests and reservations are all that does.
+  const first = lacksHandler(nodes) ? [RAISE, ACTIONS['no-kubelet-reservation']] : [];
+  return [...new Set([...first, ...Object.values(ACTIONS)])]
+    .flatMap((action) => steps.get(action) ?? [])
+    .slice(0, STEPS);
 }
 
 export function describeStep({ action, subject, more }: FirstStep): string {

@@ -4,6 +4,7 @@ import type { Gap } from './report.js';
 const SIDE_KINDS = new Map([
   ['Node', 'Talos versions and kubelet reservations are not checked.'],
   ['PodMetrics', 'Memory use is estimated from requests.'],
+  ['History', 'A peak may be missing.'],
   ['KubeletStats', 'Memory use there comes from metrics.k8s.io, or is estimated.'],
 ]);
 const TARGET_KINDS = ['Namespace', 'Package', 'PackageSource', 'HelmRelease'];

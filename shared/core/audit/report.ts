@@ -8,6 +8,9 @@ import type { OomHandler } from '../kube/talos.js';
 import type { Verdict } from './verdict.js';
 import type { Victim } from '../analysis/victims.js';
 import { type ReadError } from '../base/errors.js';
+import { type Exposed } from '../kube/exposure.js';
+import { type PodName } from '../analysis/killers.js';
+import { type SizedContainer } from '../size/size.js';
 
 /** What `headroom audit -o json` prints. */
 export interface AuditReport {
@@ -20,6 +23,10 @@ export interface AuditReport {
   readonly coverage?: Coverage;
   /** Of the same pods, once each has been replaced after a reconcile. */
   readonly coverageAfter?: Coverage;
+  /** How many of them, static pods included, each killer could take for another pod's excess. */
+  readonly exposed?: Exposed;
+  /** The measured containers of targeted namespaces, as `headroom size` gives them. Absent where there is none. */
+  readonly containers?: readonly SizedContainer[];
   /** The namespaces that have no default yet, and that a reconcile would give one. Absent where there is none. */
   readonly awaitingDefault?: readonly string[];
   readonly namespaces: readonly AuditedNamespace[];
@@ -63,7 +70,7 @@ export interface AuditedWorkload extends ObjectRef {
   readonly limitFreeContainers: number;
   /** Set where it is `protected` only by a default that a new pod would not get. */
   readonly losesLimit?: boolean;
-  /** Set where a pod is on a node that the restarts would leave with no victim, so that Talos kills any cgroup. */
+  /** Set where a limit would not make it safe: it uses more than it requests, or Talos would then kill any cgroup. */
   readonly atRiskAfter?: boolean;
 }
 
@@ -73,6 +80,12 @@ export interface AuditedNode extends Pick<OomHandler, 'ordering' | 'note'> {
   /** Its capacity. */
   readonly memoryBytes?: number;
   readonly controlPlane?: boolean;
+  /** The first victim comes first. The last two hold only the measured pods, and `talos` is absent without that handler. */
+  readonly killers: { readonly talos?: readonly PodName[] } & Readonly<
+    Record<'eviction' | 'kernel', readonly PodName[]>
+  >;
+  /** How many of its pods are not measured. Absent where all are. */
+  readonly unmeasured?: number;
   readonly victimsNow: readonly Victim[];
   readonly victimsAfter: readonly Victim[];
   /** Set where there are several victims and none is measured. */
@@ -86,4 +99,9 @@ export interface Gap extends ReadError {
   /** What the report lacks for it. */
   readonly effect: string;
   readonly mayHideBlockers: boolean;
+}
+
+/** Whether every node is known to run no Talos OOM handler. */
+export function lacksHandler(nodes: readonly AuditedNode[]): boolean {
+  return nodes.length > 0 && nodes.every(({ killers }) => killers.talos === undefined);
 }

@@ -40,3 +40,8 @@ function distance(a: string, b: string): number {
 export function count(amount: number, noun: string, plural = `${noun}s`): string {
   return `${amount} ${amount === 1 ? noun : plural}`;
 }
+
+/** In whole seconds, as Kubernetes writes it. */
+export function formatTime(time: number): string {
+  return new Date(time).toISOString().replace(/\.\d+Z$/, 'Z');
+}

@@ -1,6 +1,6 @@
 import type { Forecast } from '../analysis/forecast.js';
 import { type OomHandler, oomHandlerOf } from '../kube/talos.js';
-import { specOnNode } from '../analysis/victims.js';
+import { specUnder } from '../analysis/victims.js';
 import { groupBy } from '../base/group-by.js';
 import { hasMemoryMax } from '../kube/cgroup.js';
 import type { LimitRange } from '../kube/limit-range.js';
@@ -13,7 +13,7 @@ import type { Settings } from '../settings/settings.js';
 import type { TalosLog } from './talos-log.js';
 import type { EventTrace, PodTrace } from './traces.js';
 
-export type Placed = Workload & { readonly namespace: string; readonly node?: string | undefined };
+export type Placed = Workload & { readonly namespace: string };
 
 /** The first six are as in the audit's input. */
 export interface KillsInput {
@@ -95,7 +95,7 @@ export class ClusterIndex {
   }
 
   specOf(pod: Placed): PodSpec {
-    return specOnNode(pod, this.input.settings, this.input.limitRanges);
+    return specUnder(pod, this.input.settings, this.input.limitRanges);
   }
 
   /** Whether the handler has another pod to choose on that node. */

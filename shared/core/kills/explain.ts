@@ -91,7 +91,7 @@ function obstacleToDefault(record: Of<'log' | 'sigkill'>, cluster: ClusterIndex)
   const { pod } = record;
   // The UID of a static pod is a hash, without dashes.
   if (pod ? pod.isMirror : !uidOf(record)?.includes('-'))
-    return 'No default reaches a static pod. Limit it in the machine configuration, as "headroom audit" shows.';
+    return 'No default reaches a static pod. Spare it with the OOMConfig that "headroom audit" prints.';
   if (pod === undefined) return undefined;
   if (hasMemoryMax(cluster.specOf(pod)))
     return "It has a memory limit now. If it had one then, check the node's Talos version and OOMConfig.";

@@ -4,6 +4,7 @@ import type { Kill, KillsReport, Suspect } from './kill.js';
 import { type KillsInput, ClusterIndex } from './cluster-index.js';
 import { findKillRecords, type KillRecord } from './records.js';
 import { suspectsOn } from './suspects.js';
+import { formatTime } from '../base/text.js';
 
 const MAX_SUSPECTS = 3;
 
@@ -50,9 +51,4 @@ function workloadOf(record: KillRecord, cluster: ClusterIndex): Kill['workload']
   return uid === undefined
     ? { kind: 'Cgroup', name: cgroup.replace('/sys/fs/cgroup/', '') }
     : { kind: 'Pod', name: uid };
-}
-
-/** In whole seconds, as Kubernetes writes it. */
-function formatTime(time: number): string {
-  return new Date(time).toISOString().replace(/\.\d+Z$/, 'Z');
 }

@@ -1,8 +1,7 @@
-import { workingSetOf } from '../analysis/usage.js';
+import { workingSetOf } from '../kube/exposure.js';
 import { formatMemory, type PodUsage } from '../kube/pod-metrics.js';
-import { requestOf } from '../analysis/victims.js';
+import { aggregate, type PodSpec, requestOf } from '../kube/pod.js';
 import { hasMemoryMax } from '../kube/cgroup.js';
-import { aggregate, type PodSpec } from '../kube/pod.js';
 import { Mi } from '../kube/quantity.js';
 import type { Suspect } from './kill.js';
 import type { Placed, ClusterIndex } from './cluster-index.js';

@@ -18,6 +18,12 @@ export function isBestEffort({ containers, resources, hasEmptyResources }: PodSp
   return hasEmptyResources === true || ![resources, ...containers].some(namesAnAmount);
 }
 
+export function isGuaranteed({ containers, resources }: PodSpec): boolean {
+  return (namesAnAmount(resources) ? [resources] : containers).every(({ requests, limits }) =>
+    ['cpu', 'memory'].every((name) => limits[name] && (requests[name] ?? limits[name]) === limits[name]),
+  );
+}
+
 function hasMemoryLimit({ limits }: Resources): boolean {
   return (limits.memory ?? 0n) > 0n;
 }

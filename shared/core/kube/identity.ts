@@ -35,6 +35,10 @@ export const LIMIT_LABEL = 'headroom.dev/limit';
 export const DEFAULTED_ANNOTATION = 'headroom.dev/defaulted';
 /** On a pod whose containers `rollout` has seen running all through their resize. */
 export const RESIZED_ANNOTATION = 'headroom.dev/resized';
+/** On a pod whose requests admit has raised: each container with its earlier request, as in `agent=32Mi`. */
+export const RAISED_ANNOTATION = 'headroom.dev/raised';
+/** The same for a rollout's resize, with the container's count of restarts then, as in `agent=32Mi@0`. */
+export const RAISED_IN_PLACE_ANNOTATION = 'headroom.dev/raised-in-place';
 /** On the probe's pods, which admit must leave as they are. */
 export const PROBE_ANNOTATION = 'headroom.dev/probe';
 export const FIELD_MANAGER = 'headroom';

@@ -33,6 +33,7 @@ const NAMED_KINDS = {
   ResourceQuota: builtIn('v1', 'resourcequotas'),
   PersistentVolumeClaim: builtIn('v1', 'persistentvolumeclaims'),
   Pod: builtIn('v1', 'pods'),
+  Service: builtIn('v1', 'services'),
   ReplicationController: builtIn('v1', 'replicationcontrollers'),
   Deployment: builtIn('apps/v1', 'deployments'),
   StatefulSet: builtIn('apps/v1', 'statefulsets'),

@@ -1,10 +1,11 @@
 import type * as z from 'zod';
-import { isLimitFree, type PodSpec } from './pod.js';
+import { isLimitFree, memoryRequestOf, type PodSpec, type Requests } from './pod.js';
 import { containerStatusFields, statusFields, statusLists } from './pod-fields.js';
+import { parseQuantity } from './quantity.js';
 
 export const podStatusSchema = statusFields
   .pick({ phase: true, qosClass: true })
-  .extend(statusLists(containerStatusFields.pick({ name: true, resources: true })));
+  .extend(statusLists(containerStatusFields.pick({ name: true, resources: true, restartCount: true })));
 export type PodStatus = z.infer<typeof podStatusSchema>;
 
 /**
@@ -25,4 +26,35 @@ export function asApplied(pod: PodSpec, status: PodStatus | undefined): PodSpec 
   // A server that is rid of the fault behind `hasEmptyResources` says so in the class.
   const isFixed = pod.hasEmptyResources && status.qosClass !== undefined && status.qosClass !== 'BestEffort';
   return isFixed ? { ...result, hasEmptyResources: false } : result;
+}
+
+const statusesOf = (status: PodStatus | undefined): PodStatus['containerStatuses'] =>
+  status ? [...status.initContainerStatuses, ...status.containerStatuses] : [];
+
+/** The requests that the kubelet still has, where a resize has put higher ones in the spec. */
+export function allocatedRequests({ containers }: PodSpec, status: PodStatus | undefined): Requests | undefined {
+  const behind = statusesOf(status).flatMap(({ name, resources }) => {
+    const own = containers.find((each) => each.name === name && each.role !== 'init');
+    return own && resources && memoryRequestOf(resources) < memoryRequestOf(own)
+      ? [[name, memoryRequestOf(resources)] as const]
+      : [];
+  });
+  return behind.length === 0 ? undefined : new Map(behind);
+}
+
+/** The requests that containers were started with, where a rollout has raised those and they have not restarted since. */
+export function startedRequests(
+  { containers }: PodSpec,
+  annotation: string | undefined,
+  status: PodStatus | undefined,
+): Requests | undefined {
+  if (annotation === undefined) return undefined;
+  const stale = annotation.split(',').flatMap((entry) => {
+    const [name = '', text = '', restarts] = entry.split(/[=@]/);
+    const request = parseQuantity(text);
+    const { restartCount = 0 } = statusesOf(status).find((each) => each.name === name) ?? {};
+    const isBelow = containers.some((each) => each.name === name && memoryRequestOf(each) > (request ?? Infinity));
+    return request !== undefined && isBelow && restartCount <= Number(restarts) ? [[name, request] as const] : [];
+  });
+  return stale.length === 0 ? undefined : new Map(stale);
 }

@@ -25,4 +25,8 @@ const controllerSchema: z.ZodType<PodTemplate> = z
   });
 
 /** A controller's template. An operator's is out of sight, so there the pod itself stands in. */
-export const podTemplateSchema: z.ZodType<PodTemplate> = z.union([controllerSchema, templateSchema]);
+export const podTemplateSchema: z.ZodType<PodTemplate> = z.union([
+  controllerSchema,
+  z.object({ spec: z.object({ jobTemplate: controllerSchema }) }).transform(({ spec }) => spec.jobTemplate),
+  templateSchema,
+]);

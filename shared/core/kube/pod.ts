@@ -41,23 +41,28 @@ export const resourcesSchema = optional(
 );
 const containerSchema = z.object({ name: z.string(), restartPolicy: optional(z.string()), resources: resourcesSchema });
 
-export const podSpecSchema: z.ZodType<PodSpec> = z
-  .object({ initContainers: listOf(containerSchema), containers: z.array(containerSchema), resources: resourcesSchema })
-  .transform((spec) => {
-    const toContainer = (container: z.infer<typeof containerSchema>, role: Container['role']): Container => ({
-      name: container.name,
-      role,
-      ...(container.resources ?? NO_RESOURCES),
-    });
-    return {
-      containers: [
-        ...spec.initContainers.map((init) => toContainer(init, init.restartPolicy === 'Always' ? 'sidecar' : 'init')),
-        ...spec.containers.map((app) => toContainer(app, 'app')),
-      ],
-      resources: spec.resources ?? NO_RESOURCES,
-      ...(spec.resources && !namesAnAmount(spec.resources) && { hasEmptyResources: true }),
-    };
+export const resourceFields = z.object({
+  initContainers: listOf(containerSchema),
+  containers: z.array(containerSchema),
+  resources: resourcesSchema,
+});
+export const podSpecSchema: z.ZodType<PodSpec> = resourceFields.transform(toPodSpec);
+
+export function toPodSpec(spec: z.infer<typeof resourceFields>): PodSpec {
+  const toContainer = (container: z.infer<typeof containerSchema>, role: Container['role']): Container => ({
+    name: container.name,
+    role,
+    ...(container.resources ?? NO_RESOURCES),
   });
+  return {
+    containers: [
+      ...spec.initContainers.map((init) => toContainer(init, init.restartPolicy === 'Always' ? 'sidecar' : 'init')),
+      ...spec.containers.map((app) => toContainer(app, 'app')),
+    ],
+    resources: spec.resources ?? NO_RESOURCES,
+    ...(spec.resources && !namesAnAmount(spec.resources) && { hasEmptyResources: true }),
+  };
+}
 
 /** The same, from a whole Pod. */
 export const podResourcesSchema: z.ZodType<PodSpec> = z.object({ spec: podSpecSchema }).transform(({ spec }) => spec);
@@ -118,6 +123,31 @@ export function withApiDefaults(pod: PodSpec): PodSpec {
   }
   // The server adds up first and rounds afterwards, so the parts can come to more than their sum.
   return asStored({ ...pod, containers, resources: { limits, requests: { ...derived, ...requests } } });
+}
+
+/** The memory that the scheduler sets aside for it, overhead apart. */
+export function requestOf(pod: PodSpec): Quantity {
+  // Most pods have been through the API server, and a resync asks this of them all.
+  const isDefaulted = !namesAnAmount(pod.resources) && pod.containers.every(({ requests }) => 'memory' in requests);
+  const { containers, resources } = isDefaulted ? pod : withApiDefaults(pod);
+  return resources.requests.memory ?? aggregate(containers, 'requests', 'memory') ?? 0n;
+}
+
+/** Memory requests by the name of their container. */
+export type Requests = ReadonlyMap<string, Quantity>;
+
+export function memoryRequestOf({ requests, limits }: Resources): Quantity {
+  return requests.memory ?? limits.memory ?? 0n;
+}
+
+/** The same object where there is nothing to set. */
+export function withRequests(pod: PodSpec, requests: Requests | undefined): PodSpec {
+  if (!requests?.size) return pod;
+  const containers = pod.containers.map((each) => {
+    const memory = requests.get(each.name);
+    return memory === undefined ? each : { ...each, requests: { ...each.requests, memory } };
+  });
+  return { ...pod, containers };
 }
 
 /** From this minor version on, the API server derives pod-level requests after admission, and so from the defaults too. */

@@ -11,7 +11,7 @@ export interface OomHandler {
   readonly killsZeroScore: boolean;
   /** Whether pods that thrash inside their own limits set it off, on a node with memory to spare. */
   readonly firesOnPodPressure: boolean;
-  /** Known to run no Talos OOM handler, so that its ranking is only a what-if. */
+  /** Known to run no Talos OOM handler. */
   readonly isAbsent: boolean;
   readonly note?: string | undefined;
 }
@@ -19,7 +19,6 @@ export interface OomHandler {
 export const UPGRADE = 'Upgrade to Talos 1.12.9, or to 1.13.4 or later';
 
 const CURRENT: OomHandler = { ordering: 'class', killsZeroScore: false, firesOnPodPressure: false, isAbsent: false };
-const AS_IF = 'this is the order that a current Talos would use';
 
 /** From an `osImage` such as "Talos (v1.13.4)". A pre-release counts as its release. */
 export function talosVersionOf(osImage: string | undefined): TalosVersion | undefined {
@@ -45,11 +44,15 @@ export function oomHandlerOf(osImage: string | undefined): OomHandler {
   const version = talosVersionOf(osImage);
   if (version === undefined) {
     return !osImage || osImage.startsWith('Talos')
-      ? { ...CURRENT, note: `Its version is unknown; ${AS_IF}.` }
-      : { ...CURRENT, isAbsent: true, note: `It does not run Talos; ${AS_IF}.` };
+      ? { ...CURRENT, note: 'Its version is unknown; this is the order that a current Talos would use.' }
+      : { ...CURRENT, isAbsent: true, note: 'It does not run Talos, so a memory limit spares no pod here.' };
   }
   if (!isAtLeast(version, 12))
-    return { ...CURRENT, isAbsent: true, note: `Talos has no OOM handler before 1.12; ${AS_IF}.` };
+    return {
+      ...CURRENT,
+      isAbsent: true,
+      note: 'Talos has no OOM handler before 1.12, so a memory limit spares no pod here.',
+    };
   if (isAtLeast(version, 14)) return CURRENT;
   const older = { ...CURRENT, firesOnPodPressure: true };
   if (version.patch < (version.minor === 12 ? 9 : 4)) {
@@ -65,4 +68,14 @@ export function oomHandlerOf(osImage: string | undefined): OomHandler {
 export function unsafeTalosIn(osImages: Iterable<string | undefined>): string | undefined {
   const unsafe = [...new Set(osImages)].filter((osImage) => oomHandlerOf(osImage).killsZeroScore);
   return unsafe.sort().slice(0, 3).join(' or ') || undefined;
+}
+
+/** Tells whether a node may run the handler. One that is not among these may. */
+export function handlersAmong(
+  nodes: readonly { readonly name: string; readonly osImage: string | undefined }[],
+): (node: string | undefined) => boolean {
+  const without = new Set<unknown>(
+    nodes.filter(({ osImage }) => oomHandlerOf(osImage).isAbsent).map(({ name }) => name),
+  );
+  return (node) => !without.has(node);
 }

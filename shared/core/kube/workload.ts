@@ -1,13 +1,17 @@
 import * as z from 'zod';
 import { isRecord, type Parsed, parseWith } from '../base/json.js';
 import { controllerOf, listOf, metadataSchema, optional, type Owner } from './objects.js';
-import { asWritten, LIMIT_RANGER_ANNOTATION, mayHideDefaults } from './as-written.js';
+import { asWritten, LIMIT_RANGER_ANNOTATION, mayHideDefaults, withoutLookalikes } from './as-written.js';
 import { hasMemoryMax } from './cgroup.js';
 import type { Kind } from './kinds.js';
 import { configAtRisk, type MemoryConfig } from './memory-config.js';
-import { asApplied, podStatusSchema } from './pod-status.js';
-import { asStored, isLimitFree, type PodSpec, podSpecSchema } from './pod.js';
+import { allocatedRequests, asApplied, podStatusSchema, startedRequests } from './pod-status.js';
+import { asStored, isLimitFree, type PodSpec, podSpecSchema, type Requests, resourceFields, toPodSpec } from './pod.js';
 import { isResizeUnconfirmed, mayBeResized } from './resized.js';
+import { specFields } from './pod-fields.js';
+import { RAISED_IN_PLACE_ANNOTATION } from './identity.js';
+import { type Quantity } from './quantity.js';
+import { type Defaults } from './defaults.js';
 
 export const WORKLOAD_KINDS = [
   'Deployment',
@@ -60,6 +64,36 @@ export interface Workload {
   readonly mayHideDefaults?: boolean;
   readonly templateHash?: string | undefined;
   readonly mayBeResized?: boolean;
+  readonly node?: string | undefined;
+  readonly priority?: number;
+  /** Whether its class is system-node-critical, which the kernel respects as well as the kubelet. */
+  readonly isNodeCritical?: boolean;
+  /** Whether its priority keeps the kubelet from evicting it. */
+  readonly isCritical?: boolean;
+  /** The memory that its runtime class adds to its request. */
+  readonly overhead?: Quantity | undefined;
+  /** The requests that the kubelet goes by, and those that the kernel does, where they are below the spec's. */
+  readonly allocated?: Requests | undefined;
+  readonly started?: Requests | undefined;
+}
+
+const CRITICAL_PRIORITY = 2_000_000_000;
+/** A manifest names its class, and only the API server fills in the number. */
+const CLASS_PRIORITIES: ReadonlyMap<string | undefined, number> = new Map([
+  ['system-cluster-critical', CRITICAL_PRIORITY],
+  ['system-node-critical', CRITICAL_PRIORITY + 1000],
+]);
+
+export function priorityOf(spec: {
+  readonly priority?: number | undefined;
+  readonly priorityClassName?: string | undefined;
+}): Required<Pick<Workload, 'priority' | 'isCritical' | 'isNodeCritical'>> {
+  const priority = spec.priority ?? CLASS_PRIORITIES.get(spec.priorityClassName) ?? 0;
+  return {
+    priority,
+    isCritical: priority >= CRITICAL_PRIORITY,
+    isNodeCritical: spec.priorityClassName === 'system-node-critical',
+  };
 }
 
 type Fields = Omit<Workload, 'kind'>;
@@ -77,10 +111,13 @@ function fieldsOf(named: z.infer<typeof metadata>, pod: PodSpec, ended?: Workloa
 const podSchema: z.ZodType<Fields> = z
   .object({
     metadata: metadata.extend(metadataSchema.pick({ labels: true, annotations: true }).shape),
-    spec: podSpecSchema,
+    spec: resourceFields.extend(
+      specFields.pick({ nodeName: true, priority: true, priorityClassName: true, overhead: true }).shape,
+    ),
     status: optional(podStatusSchema),
   })
-  .transform(({ metadata, spec, status }) => {
+  .transform(({ metadata, spec: fields, status }) => {
+    const spec = toPodSpec(fields);
     const { labels, annotations } = metadata;
     const applied = asApplied(spec, status);
     const ended = (['Succeeded', 'Failed'] as const).find((phase) => phase === status?.phase);
@@ -93,6 +130,11 @@ const podSchema: z.ZodType<Fields> = z
       mayHideDefaults: mayHideDefaults(annotations),
       templateHash: labels['pod-template-hash'],
       mayBeResized: mayBeResized(annotations),
+      node: fields.nodeName || undefined,
+      ...priorityOf(fields),
+      overhead: fields.overhead.memory,
+      allocated: allocatedRequests(spec, status),
+      started: startedRequests(spec, annotations[RAISED_IN_PLACE_ANNOTATION], status),
     };
   });
 
@@ -174,6 +216,11 @@ export function parseResources(kind: WorkloadKind, object: unknown): Parsed<Work
 /** What decides whether its cgroup has `memory.max`. */
 export function runningSpec({ applied, stored }: Workload): PodSpec {
   return applied ?? stored;
+}
+
+/** The same for any pod. Admission gives a mirror pod one of these defaults, but the kubelet runs the original. */
+export function specOnNode(pod: Workload, defaults: readonly Defaults[]): PodSpec {
+  return pod.isMirror ? withoutLookalikes(pod.pod, defaults, pod.metLimitRanger ?? false) : runningSpec(pod);
 }
 
 /** Whether a pod like this may be created again. A Failed Pod may, unless its Job turns out to be finished. */

@@ -1,6 +1,5 @@
 // The one judgement of a namespace. The event filter, the resync, scan, status, ack and the audit all go by it.
 import { LIMIT_LABEL, STATUS_LABEL, statusOf } from '../kube/identity.js';
-import type { Coverage } from '../kube/coverage.js';
 import { defaultsOf, type LimitRange } from '../kube/limit-range.js';
 import type { Namespace } from '../kube/objects.js';
 import type { LocalObjectRef } from '../kube/owners.js';
@@ -15,6 +14,7 @@ import type { Blocker } from './blockers.js';
 import { acknowledges, readAck, readState } from './state.js';
 import type { Targeting } from './targets.js';
 import type { Autoscaler } from './vertical-autoscaler.js';
+import { type RunningPods } from './running-pods.js';
 
 export interface ScopeInput {
   readonly namespace: Namespace;
@@ -50,7 +50,7 @@ export interface Assessment extends Scope {
   /** The pods that still have a default of ours, where a quota or a policy may trip over it. */
   readonly defaultedPods: readonly string[];
   /** Undefined where the scan was partial. */
-  readonly coverage: Coverage | undefined;
+  readonly running: RunningPods | undefined;
   readonly withoutPods: readonly LocalObjectRef[];
 }
 
@@ -133,7 +133,7 @@ export function assess(scope: Scope, evidence: Evidence, isManagedKnown: boolean
     autoscalers: evidence.autoscalers,
     probedKinds: [...evidence.probedKinds].sort(),
     defaultedPods: [...evidence.defaultedPods].sort(),
-    coverage: configured.gaps.length === 0 ? evidence.coverage : undefined,
+    running: configured.gaps.length === 0 ? evidence.running : undefined,
     withoutPods: [...evidence.withoutPods.values()],
   };
 }

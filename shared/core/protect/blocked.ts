@@ -53,11 +53,16 @@ export interface NewPod extends Pick<Metadata, 'ownerReferences'> {
   readonly generateName?: string | undefined;
 }
 
-export function isBlockedPod(blocked: readonly LocalObjectRef[], pod: NewPod): boolean {
+/** What a new pod's workload may be called. */
+export function workloadsOf(pod: NewPod): LocalObjectRef[] {
   const controller = controllerOf(pod);
   const name = controller?.name.replace(/-[^-]*$/, '') ?? '';
   const makers = (MAKERS.get(controller?.kind ?? '') ?? []).map((kind) => ({ kind, name }));
-  if (isBlockedWorkload(blocked, controller ?? { kind: 'Pod', name: pod.name ?? '' }, ...makers)) return true;
-  const prefix = controller === undefined && pod.generateName;
+  return [controller ?? { kind: 'Pod', name: pod.name ?? '' }, ...makers];
+}
+
+export function isBlockedPod(blocked: readonly LocalObjectRef[], pod: NewPod): boolean {
+  if (isBlockedWorkload(blocked, ...workloadsOf(pod))) return true;
+  const prefix = controllerOf(pod) === undefined && pod.generateName;
   return blocked.some((each) => each.kind === 'Pod' && prefix && each.name.startsWith(prefix));
 }

@@ -1,6 +1,6 @@
 import { type Parsed, parseWith } from '../base/json.js';
 import { withoutLookalikes } from '../kube/as-written.js';
-import { countsForCoverage, type Coverage, isCovered, isWithoutPods } from '../kube/coverage.js';
+import { countsForCoverage, type Coverage, isWithoutPods } from '../kube/coverage.js';
 import { describedPods } from '../kube/custom-resource.js';
 import { CUSTOM, isCustom, nameOf } from '../kube/kinds.js';
 import type { LimitRange } from '../kube/limit-range.js';
@@ -12,6 +12,7 @@ import {
   isWorkloadKind,
   mayCreatePods,
   parseWorkload,
+  specOnNode,
   type Workload,
   WORKLOAD_KINDS,
   type WorkloadKind,
@@ -42,6 +43,8 @@ import {
   verticallyScaled,
 } from './causes.js';
 import { type Autoscaler, autoscalerSchema, scaledLimits } from './vertical-autoscaler.js';
+import { RunningPods } from './running-pods.js';
+import { killerFactsOf } from '../kube/exposure.js';
 
 export type { FoundBlocker };
 
@@ -70,9 +73,12 @@ export class Evidence {
   readonly revisions: string[] = [];
   readonly memoryTargets: MemoryTarget[] = [];
   readonly autoscalers: Autoscaler[] = [];
+  readonly running = new RunningPods();
   /** The running pods that have a default of ours. Complete only with `namesDefaulted`. */
   readonly defaultedPods = new Set<string>();
   namesDefaulted = false;
+  /** Sees each object, for a caller that wants more of it than is kept here. */
+  onObject: ((kind: EvidenceKind | ExtraKind, object: Readonly<Record<string, unknown>>) => void) | undefined;
   /** The kinds in which the probe would find a pod to try. */
   readonly probedKinds = new Set<WorkloadKind>();
   /** The workloads that should have pods and have none, by kind and name. */
@@ -100,8 +106,6 @@ export class Evidence {
   private readonly gaps = new Set<string>();
   /** The shapes of the pods kept for each controller, since a thousand alike say no more than one. */
   private readonly shapes = new Set<string>();
-  /** By name, since a pod may be added twice. */
-  private readonly covered = new Map<string | undefined, boolean>();
   private asksAboutPods = false;
   private hasDroppedPods = false;
   private showsBlocker = false;
@@ -118,10 +122,11 @@ export class Evidence {
   }
 
   get coverage(): Coverage {
-    return { pods: this.covered.size, covered: [...this.covered.values()].filter(Boolean).length };
+    return this.running.coverage;
   }
 
   add(kind: EvidenceKind | ExtraKind, object: { readonly metadata: { readonly name?: string } }): void {
+    this.onObject?.(kind, object);
     const take = <T>(parsed: Parsed<T>, add: (value: T) => void): void =>
       parsed.ok
         ? add(parsed.value)
@@ -141,7 +146,7 @@ export class Evidence {
         kind === 'Pod' && !this.asksAboutPods && !this.namesDefaulted ? checkPodFast(object, this.defaults) : undefined;
       if (checked === undefined) return take(parseWorkload(kind, object), (workload) => this.addWorkload(workload));
       this.hasDroppedPods = true;
-      this.covered.set(object.metadata.name, checked.isCovered);
+      this.running.add(object.metadata.name, checked.facts);
       if (checked.isProbed) this.probedKinds.add('Pod');
     }
   }
@@ -158,6 +163,7 @@ export class Evidence {
   }
 
   addUsage(usage: PodUsage): void {
+    this.running.addUsage(usage);
     if (!usage.containers.some(({ memory }) => this.defaults.some(({ limit }) => memory >= limit))) return;
     this.highUsage.set(usage.name, usage);
     this.askAboutPods();
@@ -246,7 +252,10 @@ export class Evidence {
   private takeStock(workload: Workload): void {
     const { kind, name, ended, uid } = workload;
     this.owners.add(workload);
-    if (countsForCoverage(workload)) this.covered.set(name, isCovered(workload));
+    if (kind === 'Pod' && ended === undefined) {
+      const spec = specOnNode(workload, [...this.defaults, ...this.given]);
+      this.running.add(name, killerFactsOf(workload, spec), workload.isMirror);
+    }
     if (isWithoutPods(workload)) this.withoutPods.set(`${kind}/${name}`, { kind, name });
     if (kind === 'Job' && ended !== undefined) this.finishedJobs.add(uid);
   }

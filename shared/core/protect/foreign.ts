@@ -81,7 +81,7 @@ function mentionsMemory({ items }: LimitRange): boolean {
   return items.some((item) => ['Container', 'Pod'].includes(item.type) && resourcesNamedBy(item).includes('memory'));
 }
 
-function isAffectedByDefault({ spec }: ResourceQuota): boolean {
+export function isAffectedByDefault({ spec }: ResourceQuota): boolean {
   if (spec === undefined) return false;
   const scopes = [...spec.scopes, ...(spec.scopeSelector?.matchExpressions.map(({ scopeName }) => scopeName) ?? [])];
   return MEMORY_QUOTAS.some((name) => name in spec.hard) || scopes.some((scope) => QOS_SCOPES.includes(scope));

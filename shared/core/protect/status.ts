@@ -27,6 +27,7 @@ import { blockedIn, readScan } from './scan.js';
 import { isDisabled, isEnforced, namespaceLimitFor, type Settings, settingsIn } from '../settings/settings.js';
 import { type Hold, readState, tokenOf } from './state.js';
 import type { Targeting } from './targets.js';
+import { type Exposed } from '../kube/exposure.js';
 
 export interface StatusInput extends Policies {
   readonly namespace: Namespace;
@@ -44,6 +45,7 @@ export interface NamespaceStatus {
   readonly status: Status;
   /** Absent where its pods were not read. */
   readonly coverage?: Coverage | undefined;
+  readonly exposed?: Exposed | undefined;
   /** The workloads that should have pods and have none. Absent where there is none. */
   readonly withoutPods?: readonly LocalObjectRef[];
   /** The limit that admit gives pods one by one, where it is installed. */

@@ -48,7 +48,7 @@ function policyFor(spec: Autoscaler['spec'], container: string): Partial<z.infer
 }
 
 /** Undefined where it leaves the container's memory alone. */
-function memoryControlOf({ spec, status }: Autoscaler, container: string): MemoryControl | undefined {
+export function memoryControlOf({ spec, status }: Autoscaler, container: string): MemoryControl | undefined {
   const { mode, controlledResources = ['memory'], controlledValues, minAllowed } = policyFor(spec, container);
   if (spec.updatePolicy?.updateMode === 'Off' || mode === 'Off' || !controlledResources.includes('memory'))
     return undefined;

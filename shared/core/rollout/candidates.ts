@@ -4,7 +4,7 @@ import { groupWorkloads, successorOf } from '../analysis/workload-group.js';
 import { groupBy } from '../base/group-by.js';
 import type { Parsed } from '../base/json.js';
 import { type LocalObjectRef, Owners } from '../kube/owners.js';
-import type { PodSpec } from '../kube/pod.js';
+import type { PodSpec, Requests } from '../kube/pod.js';
 import { matchesSelector } from '../kube/selector.js';
 import type { Defaults } from '../kube/defaults.js';
 import type { Budget } from './budget.js';
@@ -14,6 +14,8 @@ import type { RolloutPod } from './pod.js';
 import { isCustomResource } from '../kube/operators.js';
 import { currentDefault } from './current-default.js';
 import type { Target } from './step.js';
+import { entriesIn, requestsFor } from '../admit/requests.js';
+import { scalerOf } from '../size/obstacles.js';
 
 /** A pod with everything in its namespace that bears on it. */
 export interface Candidate extends Target {
@@ -25,6 +27,8 @@ export interface Candidate extends Target {
   readonly hasController: boolean;
   /** What would replace it, before any default. */
   readonly successor: PodSpec;
+  /** What the setting `requests` asks for its containers. */
+  readonly wanted: Requests;
   readonly budgets: readonly (Budget & { readonly pods: readonly RolloutPod[] })[];
   readonly deletedClaims: readonly string[];
   /** What is amiss among the pods of its top owner and of its budgets. Its own crashes do not count. */
@@ -37,7 +41,7 @@ export interface Candidate extends Target {
 /** One for each running pod of a namespace. The objects in `input` are that namespace's alone. */
 export function candidatesIn(
   scope: RolloutNamespace,
-  input: Pick<RolloutInput, 'pods' | 'controllers' | 'budgets' | 'deletedClaims' | 'sideEffects'>,
+  input: Pick<RolloutInput, 'pods' | 'controllers' | 'budgets' | 'deletedClaims' | 'sideEffects' | 'scalers'>,
   nodes: Nodes,
   now: number,
 ): Candidate[] {
@@ -49,6 +53,7 @@ export function candidatesIn(
   const podsOf = groupBy(input.pods, (pod) => keyOf(owners.workloadOf(pod)));
   const sideEffects = groupBy(input.sideEffects, keyOf);
   const current = currentDefault(scope);
+  const entries = entriesIn(scope.settings, scope.namespace.name, scope.quotas ?? []);
   const deleted = new Set(input.deletedClaims?.map(({ name }) => name));
 
   const budgets = input.budgets.map((budget) => {
@@ -75,6 +80,10 @@ export function candidatesIn(
     const [trouble, ailing] = [unreliable(pods, nodes, now) ?? miscount, pods.filter(isAiling)];
     return siblings.flatMap(({ group, owner, controller, replicas }) => {
       const effects = [...new Set([keyOf(group), keyOf(owner)])].flatMap((key) => sideEffects.get(key) ?? []);
+      const wanted = requestsFor(
+        entries.filter(({ container }) => !input.scalers || !scalerOf(group, container, input.scalers)),
+        group,
+      );
       return replicas.map((pod) => {
         const own = budgets.filter(({ members }) => members.has(pod));
         const others = (): RolloutPod[] =>
@@ -91,6 +100,7 @@ export function candidatesIn(
           current,
           hasController: pod.controller !== undefined && controllers.has(keyOf(pod.controller)),
           successor: successorOf(group, pod),
+          wanted,
           budgets: own,
           deletedClaims: pod.claims.filter((name) => deleted.has(name)),
           trouble: isFlapping(pod, now)

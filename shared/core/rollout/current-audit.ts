@@ -11,8 +11,9 @@ const NO_SIDE_EFFECTS: readonly Rule[] = [
   'empty-pod-resources',
   'resize-pending',
   'no-pods',
-  // This one holds with or without the default.
+  // These hold with or without the default.
   'evicted-first',
+  'killed-first',
 ];
 
 /** What a rollout takes from the audit. Each namespace is judged under the default that stands there now. */

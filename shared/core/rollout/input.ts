@@ -10,6 +10,8 @@ import type { Budget } from './budget.js';
 import type { Controller } from './controller.js';
 import type { RolloutPod } from './pod.js';
 import type { Action, IncludableReason, Target } from './step.js';
+import { type ResourceQuota } from '../protect/foreign.js';
+import { type Scalers } from '../size/obstacles.js';
 
 export interface RolloutNamespace extends Pick<
   Assessment,
@@ -17,6 +19,7 @@ export interface RolloutNamespace extends Pick<
 > {
   /** Ours and anyone else's. */
   readonly limitRanges: readonly LimitRange[];
+  readonly quotas?: readonly ResourceQuota[];
   /** Without our LimitRange: the default that admit gives, or in a dry run that enforcing would give, or why none. */
   readonly otherDefault?: { readonly from: 'admit' | 'enforcing'; readonly value: Parsed<Defaults> } | undefined;
 }
@@ -26,7 +29,7 @@ export interface RolloutNode extends Node {
   readonly victims: readonly Victim[];
 }
 
-/** What the API server made of a dry run. */
+/** What the API server made of a dry run. `covered` says that the step would reach its aim. */
 export type DryRunResult =
   { readonly result: 'covered' | 'uncovered' } | { readonly result: 'refused'; readonly why: string };
 
@@ -42,7 +45,9 @@ export interface RolloutInput {
   readonly nodes: readonly RolloutNode[];
   /** The audit's warnings about what each namespace's default would change, under the workload that each concerns. */
   readonly sideEffects: readonly Finding[];
-  /** By `trialKey`. An action that has not been tried is planned as if its dry run had passed. */
+  /** No request that one of these reads or sets is raised. */
+  readonly scalers?: Scalers;
+  /** By `dryRunKey`. An action that has not been tried is planned as if its dry run had passed. */
   readonly trials?: ReadonlyMap<string, DryRunResult>;
   readonly include?: readonly IncludableReason[];
   /** Narrows the plan and its coverage to some of the namespaces' pods. */
@@ -56,6 +61,7 @@ export interface RolloutInput {
 }
 
 /** One dry run stands for all the pods of a controller. */
-export function dryRunKey({ pod }: Pick<Target, 'pod'>, action: Action): string {
-  return [action, pod.namespace, pod.controller?.kind, pod.controller?.name].join('/');
+export function dryRunKey({ pod, reason }: Pick<Target, 'pod'> & { readonly reason?: string }, action: Action): string {
+  const aim = reason === 'BelowRequest' ? [reason] : [];
+  return [action, pod.namespace, pod.controller?.kind, pod.controller?.name, ...aim].join('/');
 }

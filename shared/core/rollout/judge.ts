@@ -1,6 +1,6 @@
 // What to do with one pod, as far as its workload decides. What the steps before it leave of its node is in nodes.ts.
 import { hasMemoryMax } from '../kube/cgroup.js';
-import { isLimitFree, withMemoryDefaults } from '../kube/pod.js';
+import { isLimitFree, withMemoryDefaults, withRequests } from '../kube/pod.js';
 import { formatQuantity } from '../kube/quantity.js';
 import { runningSpec } from '../kube/workload.js';
 import { describeBlocker, fixForBlocker } from '../protect/explain.js';
@@ -13,41 +13,52 @@ import { isCustomResource } from '../kube/operators.js';
 import { optOutOf } from './opt-out.js';
 import { isResizable, kubeletObstacle } from './resize.js';
 import { canSurge, isMidRestart } from './restart.js';
-import { type Action, including, type Skip, skip, type Step } from './step.js';
+import { type Action, type ActionStep, including, type Skip, skip, type Step } from './step.js';
+import { aimOfReplacement, describeRaises, lackOfGain, raisesInPlace, raisesOfSuccessor } from './raises.js';
+import { isCovered } from '../kube/coverage.js';
 
 /** `refusing` are the nodes whose kubelet has called a resize of ours infeasible. */
 export function judge(candidate: Candidate, input: RolloutInput, refusing: ReadonlySet<unknown>): Step {
-  const { pod, workload, owner, controller, replicas, current, successor } = candidate;
+  const { pod, workload, owner, controller, replicas, current, successor, scope } = candidate;
   const target = { pod, workload, owner, controller, replicas };
-  const reason = 'PredatesDefault';
   if (isMidRestart(candidate) && !pod.isTerminating) {
     const message = 'An earlier run left its restart unfinished. It is waited for once more, and else undone.';
-    return {
-      ...target,
-      action: 'restart',
-      isUnderWay: true,
-      defaults: candidate.scope.settings,
-      next: successor,
-      reason,
-      message,
-    };
+    const aim = { reason: aimOfReplacement(candidate), raises: new Map(), defaults: scope.settings, next: successor };
+    return { ...target, ...aim, action: 'restart', isUnderWay: true, message };
   }
   const obstacle = irreplaceable(candidate) ?? ownBlocker(candidate);
   if (obstacle !== undefined) return { ...target, action: 'skip', ...obstacle };
   if (!current.ok) return { ...target, action: 'skip', reason: 'NoDefault', message: current.problem };
-  const isPerPod = candidate.scope.otherDefault?.from === 'admit';
-  const planned = { ...target, defaults: current.value, isPerPod, reason } as const;
 
+  const defaults = current.value;
+  const aimOf = (action: Action): ActionStep['reason'] =>
+    action !== 'resize' ? aimOfReplacement(candidate) : isCovered(pod) ? 'BelowRequest' : 'PredatesDefault';
   const dryRunOf = (action: Action): DryRunResult =>
-    input.trials?.get(dryRunKey(candidate, action)) ?? { result: 'covered' };
-  const { action, preface } = chooseAction(candidate, current.value, dryRunOf('resize'), refusing);
+    input.trials?.get(dryRunKey({ pod, reason: aimOf(action) }, action)) ?? { result: 'covered' };
+  const { action, preface } = chooseAction(candidate, defaults, dryRunOf('resize'), refusing);
   const objection =
-    (action === 'resize' ? undefined : futile(candidate, current.value, dryRunOf(action))) ??
+    (action === 'resize' ? undefined : futile(candidate, defaults, dryRunOf(action))) ??
     firstOf(objections(candidate, action).filter(({ reason }) => !input.include?.some((each) => each === reason))) ??
     barrierTo(action, candidate);
   if (objection !== undefined) return { ...target, action: 'skip', ...objection, message: preface + objection.message };
-  const next = action === 'resize' ? runningSpec(pod) : successor;
-  return { ...planned, action, next, message: preface + describe(candidate, action, current.value) };
+
+  const raises = (action === 'resize' ? raisesInPlace : raisesOfSuccessor)(candidate, defaults);
+  const step = {
+    ...target,
+    action,
+    reason: aimOf(action),
+    defaults,
+    raises,
+    isPerPod: scope.otherDefault?.from === 'admit',
+    next: withRequests(action === 'resize' ? runningSpec(pod) : successor, raises),
+  };
+  return { ...step, message: preface + describeStep(step) };
+}
+
+/** A resize that gives the limit alone, for a node that lacks the room for the raises. */
+export function withoutRaises(step: ActionStep, { message }: Skip): ActionStep {
+  const smaller = { ...step, raises: new Map(), next: runningSpec(step.pod) };
+  return { ...smaller, message: `${describeStep(smaller)} Its request is not raised. ${message}` };
 }
 
 /** The gentlest that would work. `preface` says why that is not a resize, where the pod's spec would allow one. */
@@ -59,7 +70,7 @@ function chooseAction(
 ): { action: Action; preface: string } {
   const replacement = (): Action => (canSurge(candidate) ? 'restart' : 'evict');
   if (!isResizable(candidate, defaults) || resize.result !== 'covered') return { action: replacement(), preface: '' };
-  const obstacle = kubeletObstacle(candidate, refusing);
+  const obstacle = kubeletObstacle(candidate, defaults, refusing);
   if (obstacle === undefined) return { action: 'resize', preface: '' };
   return { action: replacement(), preface: `It is not resized, as ${obstacle}. ` };
 }
@@ -83,7 +94,8 @@ function ownBlocker({ pod, workload, scope }: Candidate): Skip | undefined {
   return own && skip('WouldBeRefused', `${describeBlocker(own)}.`, `First ${fixForBlocker(own)}.`);
 }
 
-function futile({ successor, scope }: Candidate, defaults: Defaults, dryRunResult: DryRunResult): Skip | undefined {
+function futile(candidate: Candidate, defaults: Defaults, dryRunResult: DryRunResult): Skip | undefined {
+  const { successor, scope } = candidate;
   if (dryRunResult.result === 'refused')
     return skip(
       'WouldBeRefused',
@@ -91,6 +103,8 @@ function futile({ successor, scope }: Candidate, defaults: Defaults, dryRunResul
       'Fix that, and leave it running until then.',
     );
   if (dryRunResult.result === 'covered' && hasMemoryMax(withMemoryDefaults(successor, defaults))) return undefined;
+  if (aimOfReplacement(candidate) === 'BelowRequest')
+    return skip('NoDefault', 'Its successor would not get the raised request.', "Check that admit's webhook runs.");
   if (scope.otherDefault?.from === 'admit')
     return skip(
       'NoDefault',
@@ -110,7 +124,9 @@ function objections(candidate: Candidate, action: Action): Skip[] {
   const consent = (): string => `Ask whoever set that, and if they agree run ${including(candidate, 'OptedOut')}.`;
   return [
     ...(optOut === undefined ? [] : [skip('OptedOut', `It is opted out by ${optOut}.`, consent())]),
-    ...sideEffects.map(({ rule, message, mend }) =>
+    ...(action === 'resize' ? [] : lackOfGain(candidate)),
+    // They are the default's, and a pod that keeps its limits meets none.
+    ...(action === 'resize' && isCovered(pod) ? [] : sideEffects).map(({ rule, message, mend }) =>
       skip(rule === 'usage-near-default' ? 'NearLimit' : 'SideEffect', message, mend),
     ),
     ...(action === 'resize' ? failedPeer(candidate) : missingEvidence(candidate, action)),
@@ -136,16 +152,26 @@ function firstOf(all: readonly Skip[]): Skip | undefined {
   };
 }
 
-function describe({ pod, controller, successor }: Candidate, action: Action, { limit }: Defaults): string {
-  const isLifted = successor.containers.some((each) => isLimitFree(each) && (each.requests.memory ?? 0n) > limit);
+function describeStep({
+  pod,
+  controller,
+  next,
+  action,
+  reason,
+  raises,
+  defaults: { limit },
+}: Omit<ActionStep, 'message'>): string {
+  const isLifted = next.containers.some((each) => isLimitFree(each) && (each.requests.memory ?? 0n) > limit);
   const gain = isLifted ? 'a limit equal to its request' : `the default limit of ${formatQuantity(limit)}`;
-  if (action === 'resize') return `It gets ${gain} in place, without a restart.`;
+  const raised = raises.size === 0 ? [] : [describeRaises(raises)];
+  if (action === 'resize')
+    return `It gets ${[...(reason === 'BelowRequest' ? [] : [gain]), ...raised].join(' and ')} in place, without a restart.`;
   const how = action === 'restart' ? 'is Ready before this pod stops' : 'replaces it once it is evicted';
   const volumes = pod.dataVolumes.join(', ');
   const loss = volumes && ` What it keeps in an ephemeral volume or an emptyDir is lost: ${volumes}.`;
   const update = controller?.updatesOnDelete
     ? ' Under OnDelete, it also picks up changes that wait in the template.'
     : '';
-  const limits = successor.containers.some(isLimitFree) ? gain : 'the limits that its template has by now';
-  return `A pod under ${limits} ${how}.${loss}${update}`;
+  const limits = next.containers.some(isLimitFree) ? gain : 'the limits that its template has by now';
+  return `A pod under ${[limits, ...raised].join(', with ')}${raised.length > 0 ? ',' : ''} ${how}.${loss}${update}`;
 }

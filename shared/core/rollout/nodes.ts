@@ -1,9 +1,9 @@
 import { oomHandlerOf, UPGRADE } from '../kube/talos.js';
-import { formatBytes, toBytes } from '../kube/pod-metrics.js';
-import { requestOf, type Victim } from '../analysis/victims.js';
+import { formatMemory } from '../kube/pod-metrics.js';
+import { type Victim } from '../analysis/victims.js';
+import { requestOf, withMemoryDefaults } from '../kube/pod.js';
 import { groupBy } from '../base/group-by.js';
 import { allowsNode, closingTaint } from '../kube/placement.js';
-import { withMemoryDefaults } from '../kube/pod.js';
 import { max, type Quantity } from '../kube/quantity.js';
 import { runningSpec } from '../kube/workload.js';
 import type { RolloutNode } from './input.js';
@@ -45,7 +45,8 @@ export class NodeForecast {
     const unschedulable = step.action === 'evict' ? this.unschedulable(step) : undefined;
     if (unschedulable?.reason === 'NoController' || (unschedulable && !include.includes('NoRoom')))
       return unschedulable;
-    const lack = include.includes('NoRoom') ? undefined : this.lackOfRoom(pod, added);
+    // For a raise the scheduler or the kubelet would preempt another pod, so nobody can ask for that.
+    const lack = step.raises.size === 0 && include.includes('NoRoom') ? undefined : this.lackOfRoom(step, added);
     if (lack !== undefined) return skip('NoRoom', lack, 'Make room on the node first.');
     const risk = include.includes('NodeAtRisk') ? undefined : this.risk(pod);
     if (risk !== undefined) return risk;
@@ -72,12 +73,21 @@ export class NodeForecast {
     return skip('NoRoom', `${node.name} ${cause}, so its successor may not start.`, fix);
   }
 
-  private lackOfRoom(pod: RolloutPod, added: Quantity): string | undefined {
+  private lackOfRoom(step: ActionStep, added: Quantity): string | undefined {
+    const [{ pod, raises }, { free, node }] = [step, this];
     if (pod.pendingResize && !isInfeasible(pod))
       return `Its kubelet has put off a resize (${pod.pendingResize.message}).`;
-    if (this.free === undefined || added === 0n || added <= this.free) return undefined;
-    const [needed, free] = [added, max(this.free, 0n)].map((amount) => formatBytes(toBytes(amount)));
-    return `It would request ${needed} more than it does, and ${this.node.name} has ${free} left.`;
+    if (free === undefined) return raises.size > 0 ? `It is not known how much room ${node.name} has.` : undefined;
+    const needed =
+      raises.size > 0 && overlaps(step)
+        ? requestOf(withMemoryDefaults(step.next, step.defaults)) + (pod.overhead ?? 0n)
+        : added;
+    if (needed === 0n || needed <= free) return undefined;
+    const claim =
+      needed === added
+        ? `It would request ${formatMemory(added)} more than it does`
+        : `Its successor would request ${formatMemory(needed)} beside it`;
+    return `${claim}, and ${node.name} has ${formatMemory(max(free, 0n))} left.`;
   }
 
   private risk(pod: RolloutPod): Skip | undefined {
@@ -92,7 +102,8 @@ export class NodeForecast {
     if (!next.static && !this.criticalAndLeft.has(nameOf(next))) return undefined;
     const what = `the ${next.static ? 'static' : 'system-critical'} pod ${nameOf(next)}`;
     const why = `Covering it would make ${what} the first victim on ${name}.`;
-    return skip('NodeAtRisk', why, 'Give that pod a memory limit first.');
+    const spare = `Apply the OOMConfig that "headroom audit" prints, and then pass --include NodeAtRisk.`;
+    return skip('NodeAtRisk', why, next.static ? spare : 'Give that pod a memory limit first.');
   }
 }
 
@@ -109,4 +120,9 @@ function addedRequest({ pod, next, defaults }: ActionStep): Quantity {
   const running = runningSpec(pod);
   if (next === running && running.containers.every(({ requests }) => requests.memory !== undefined)) return 0n;
   return max(requestOf(withMemoryDefaults(next, defaults)) - requestOf(running), 0n);
+}
+
+/** Whether the successor is scheduled while the old pod still holds its room. */
+function overlaps({ action, controller }: ActionStep): boolean {
+  return action !== 'resize' && controller?.kind !== 'DaemonSet' && controller?.kind !== 'StatefulSet';
 }

@@ -6,15 +6,16 @@ import { runningSpec } from '../kube/workload.js';
 import { compareText } from '../base/text.js';
 import { candidatesIn } from './candidates.js';
 import type { RolloutInput } from './input.js';
-import { judge } from './judge.js';
-import { forecastNodes } from './nodes.js';
+import { judge, withoutRaises } from './judge.js';
+import { forecastNodes, type NodeForecast } from './nodes.js';
 import type { RolloutPod } from './pod.js';
 import { isInfeasible } from './resize.js';
-import { isAction, podKey, type Step } from './step.js';
+import { type ActionStep, isAction, podKey, type SkipReason, type Step } from './step.js';
+import { requestsTooLittle } from './raises.js';
 
 export interface RolloutPlan {
   readonly coverage: Coverage;
-  /** One for each uncovered pod: the actions in the order to take them, then the skips. */
+  /** One for each pod that is uncovered or requests too little: the actions in the order to take them, then the skips. */
   readonly steps: readonly Step[];
   /** The workloads that should have pods and have none, and so are in no count. */
   readonly withoutPods: readonly ObjectRef[];
@@ -40,6 +41,7 @@ export function planRollout(input: RolloutInput): RolloutPlan {
           budgets: budgets(name),
           deletedClaims: deletedClaims(name),
           sideEffects: sideEffects(name),
+          scalers: input.scalers,
         },
         nodesByName,
         input.now ?? Infinity,
@@ -51,9 +53,13 @@ export function planRollout(input: RolloutInput): RolloutPlan {
   const statics = byNamespace(input.nodes.flatMap(({ victims }) => victims.filter((victim) => victim.static)));
   const isUncovered = (pod: RolloutPod): boolean =>
     pod.isMirror ? statics(pod.namespace).some(({ name }) => name === pod.name) : !isCovered(pod);
-  const refused = running.filter((pod) => isInfeasible(pod) && pod.defaulted.length > 0);
+  const refused = running.filter((pod) => isInfeasible(pod) && (pod.defaulted.length > 0 || pod.started));
   const refusing = new Set([...(input.refusing ?? []), ...refused.map(({ node }) => node)]);
-  const judged = inOrder(candidates.filter(({ pod }) => isUncovered(pod)).map((each) => judge(each, input, refusing)));
+  const judged = inOrder(
+    candidates
+      .filter((each) => isUncovered(each.pod) || requestsTooLittle(each))
+      .map((each) => judge(each, input, refusing)),
+  );
   const withoutPods = input.namespaces
     .flatMap(({ namespace }) => controllers(namespace.name).filter(isWithoutPods))
     .map(({ namespace, kind, name }) => ({ namespace, kind, name }));
@@ -63,15 +69,20 @@ export function planRollout(input: RolloutInput): RolloutPlan {
   const isPlanned = (pod: RolloutPod): boolean => planned.has(pod) || (upcoming?.has(podKey(pod)) ?? false);
   for (;;) {
     const nodes = forecastNodes(input.nodes, running, isPlanned);
-    const steps = judged.map((step): Step => {
-      const objection = isAction(step) && nodes.get(step.pod.node)?.admit(step, include);
-      return objection ? { ...step, action: 'skip', ...objection } : step;
-    });
+    const steps = judged.map((step) => (isAction(step) ? placed(step, nodes.get(step.pod.node), include) : step));
     const turnedDown = steps.filter(({ action, pod }) => action === 'skip' && planned.has(pod));
     if (turnedDown.length === 0)
       return { coverage: coverageOf(candidates.map(({ pod }) => pod)), steps: inOrder(steps), withoutPods, refusing };
     for (const { pod } of turnedDown) planned.delete(pod);
   }
+}
+
+function placed(step: ActionStep, node: NodeForecast | undefined, include: readonly SkipReason[]): Step {
+  const objection = node?.admit(step, include);
+  if (objection === undefined) return step;
+  const canDoWithLess = objection.reason === 'NoRoom' && step.action === 'resize' && step.reason === 'PredatesDefault';
+  if (canDoWithLess && step.raises.size > 0) return placed(withoutRaises(step, objection), node, include);
+  return { ...step, action: 'skip', ...objection };
 }
 
 function byNamespace<T extends { readonly namespace: string }>(items: readonly T[]): (namespace: string) => T[] {

@@ -77,6 +77,9 @@ export const podDetailsSchema = z
         ...reported.map(({ restartCount, state }) => (restartCount && state?.running?.startedAt) || 0),
       ),
       restarts: reported.reduce((sum, { restartCount = 0 }) => sum + restartCount, 0),
+      restartCounts: Object.fromEntries(
+        reported.flatMap(({ name, restartCount }) => (restartCount ? [[name, restartCount]] : [])),
+      ),
       wasOomKilled: reported.some(({ lastState }) => lastState?.terminated?.reason === 'OOMKilled'),
       pendingResize: condition('PodResizePending'),
       isResizing: condition('PodResizeInProgress') !== undefined,

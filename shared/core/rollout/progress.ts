@@ -4,6 +4,8 @@ import { Owners } from '../kube/owners.js';
 import { runningSpec } from '../kube/workload.js';
 import type { RolloutPod } from './pod.js';
 import type { ActionStep, Step } from './step.js';
+import { hasRequests } from './raises.js';
+import { withRequests } from '../kube/pod.js';
 
 /** How long a pod without a readiness probe must stay up before it is relied on to serve alone. */
 const UNPROBED_SECONDS = 10;
@@ -20,11 +22,13 @@ export interface Progress {
 export function progressOf(step: ActionStep, pods: readonly RolloutPod[]): Progress {
   const running = pods.filter(({ ended }) => ended === undefined);
   const self = running.find(({ uid }) => uid === step.pod.uid);
-  if (step.action === 'resize') return resizeProgress(step.pod, self);
+  if (step.action === 'resize') return resizeProgress(step, self);
 
   const successors = successorsOf(step, running);
   const uncovered = successors.find((pod) => !isCovered(pod));
   if (uncovered) return { state: 'failed', why: `its successor ${uncovered.name} has no memory limit either` };
+  const small = successors.find(({ stored }) => step.reason === 'BelowRequest' && !hasRequests(stored, step.raises));
+  if (small) return { state: 'failed', why: `its successor ${small.name} did not get the raised request` };
   const killed = successors.find(({ wasOomKilled }) => wasOomKilled);
   if (killed) return { state: 'failed', why: `its successor ${killed.name} was OOM-killed` };
   const next = successors.find(({ isReady }) => !isReady) ?? successors[0];
@@ -68,7 +72,7 @@ export function relapseOf(before: RolloutPod, now: RolloutPod): string | undefin
   return now.isReady ? undefined : 'is no longer Ready';
 }
 
-function resizeProgress(before: RolloutPod, pod: RolloutPod | undefined): Progress {
+function resizeProgress({ pod: before, raises }: ActionStep, pod: RolloutPod | undefined): Progress {
   if (pod === undefined) return { state: 'failed', why: 'it ended during the resize' };
   const relapse = relapseOf(before, pod);
   if (relapse !== undefined) return { state: 'failed', why: `it ${relapse}` };
@@ -78,9 +82,11 @@ function resizeProgress(before: RolloutPod, pod: RolloutPod | undefined): Progre
     const { reason, message } = pod.pendingResize;
     return { state: reason === 'Infeasible' ? 'failed' : 'waiting', why: `its kubelet says ${reason} (${message})` };
   }
+  if (!hasRequests(withRequests(runningSpec(pod), pod.allocated), raises))
+    return { state: 'waiting', why: 'its kubelet has not applied the request' };
   // Its containers have run all through, which is the confirmation.
   return hasMemoryMax({ ...runningSpec(pod), isResizeUnconfirmed: false }) && pod.reportsResources && !pod.isResizing
-    ? { state: 'done', why: 'its kubelet has applied the limit', covered: pod }
+    ? { state: 'done', why: `its kubelet has applied the ${isCovered(before) ? 'request' : 'limit'}`, covered: pod }
     : { state: 'waiting', why: 'its kubelet has not applied the limit' };
 }
 

@@ -1,5 +1,5 @@
 import type { LocalObjectRef } from '../kube/owners.js';
-import type { PodSpec } from '../kube/pod.js';
+import type { PodSpec, Requests } from '../kube/pod.js';
 import { shellCommand } from '../base/shell.js';
 import type { Defaults } from '../kube/defaults.js';
 import type { Controller } from './controller.js';
@@ -20,6 +20,8 @@ export const INCLUDABLE_REASONS = [
   'ServesMounts',
   'LocalData',
   'NoQuorumGuard',
+  'NoBenefit',
+  'RaisedInPlace',
 ] as const;
 export const SKIP_REASONS = [...FINAL_REASONS, ...INCLUDABLE_REASONS] as const;
 export type SkipReason = (typeof SKIP_REASONS)[number];
@@ -45,7 +47,7 @@ export function including({ pod, workload }: Target, reason: IncludableReason, .
   return `"${shellCommand('headroom', 'rollout', `${pod.namespace}/${workload.name}`, '--include', reason, ...more)}"`;
 }
 
-/** An uncovered pod, and what it belongs to. */
+/** A pod that is uncovered or requests too little, and what it belongs to. */
 export interface Target {
   readonly pod: RolloutPod;
   /** What holds its template, or else its controller. */
@@ -59,7 +61,10 @@ export interface Target {
 
 export interface ActionStep extends Target {
   readonly action: Action;
-  readonly reason: 'PredatesDefault';
+  /** The second is for a pod that has nothing to gain but a higher request. */
+  readonly reason: 'PredatesDefault' | 'BelowRequest';
+  /** What the setting `requests` gives the pod in place, or gives its successor. */
+  readonly raises: Requests;
   readonly message: string;
   readonly defaults: Defaults;
   /** Set where the default comes from admit, which does not see a resize. */

@@ -6,11 +6,14 @@ import { formatSelector, parseSelector, type Selector } from '../kube/selector.j
 import {
   type AckEntry,
   formatNamespaceLimit,
+  formatRequestEntry,
   type NamespaceLimit,
   parseAckEntries,
   parseMemory,
   parseNamespaceLimits,
   parsePatterns,
+  parseRequestEntries,
+  type RequestEntry,
   UNSAFE_TALOS,
 } from './values.js';
 import { nearest } from '../base/text.js';
@@ -29,6 +32,7 @@ export interface Settings extends Defaults {
   /** A targeted namespace that matches none of these is only observed. */
   readonly enforce: readonly string[];
   readonly acknowledge: readonly AckEntry[];
+  readonly requests: readonly RequestEntry[];
   /** Keys of the settings ConfigMap that look like settings and are none. With any, what was meant is unknown. */
   readonly unknownKeys?: readonly string[];
 }
@@ -68,6 +72,7 @@ export const SETTINGS: Readonly<Record<SettingName, SettingDefinition>> = {
   namespaceLimits: define('namespaceLimits', '--namespace-limits', 'HEADROOM_NAMESPACE_LIMITS', ''),
   enforce: define('enforce', '--enforce', 'HEADROOM_ENFORCE', '*'),
   acknowledge: define('acknowledge', '--acknowledge', 'HEADROOM_ACKNOWLEDGE', ''),
+  requests: define('requests', '--requests', 'HEADROOM_REQUESTS', ''),
 };
 
 export const SETTINGS_CONFIG_MAP = { namespace: 'kube-system', name: 'headroom-settings' } as const;
@@ -141,6 +146,7 @@ export function parseEach(values: SettingValues): Settings {
     namespaceLimits: read('namespaceLimits', parseNamespaceLimits),
     enforce: read('enforce', parsePatterns),
     acknowledge: read('acknowledge', parseAckEntries),
+    requests: read('requests', parseRequestEntries),
   };
 }
 
@@ -187,7 +193,7 @@ export function acceptsUnsafeTalos({ acknowledge }: Settings): boolean {
   return acknowledge.some(({ text }) => text === UNSAFE_TALOS);
 }
 
-type OptionalName = 'probe' | 'namespaceLimits' | 'enforce' | 'acknowledge';
+type OptionalName = 'probe' | 'namespaceLimits' | 'enforce' | 'acknowledge' | 'requests';
 
 /** One spelling for each value, so that settings compare by meaning. An optional one is absent at its default. */
 export function formatSettings(
@@ -199,6 +205,7 @@ export function formatSettings(
     ['namespaceLimits', settings.namespaceLimits.map(formatNamespaceLimit).join(',')],
     ['enforce', list(settings.enforce) || ','],
     ['acknowledge', list(settings.acknowledge.map(({ text }) => text))],
+    ['requests', list(settings.requests.map(formatRequestEntry))],
   ];
   return {
     limit: formatQuantity(settings.limit),

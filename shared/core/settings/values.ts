@@ -3,12 +3,14 @@ import { InputError, messageOf, quote } from '../base/errors.js';
 import {
   formatQuantity,
   MAX_INT64,
+  Mi,
   ONE,
   parseQuantity,
   type Quantity,
   roundAsStored,
   suggestQuantity,
 } from '../kube/quantity.js';
+import { type ObjectRef } from '../kube/object-ref.js';
 
 /** A default for the namespaces that match a name or a glob. */
 export interface NamespaceLimit {
@@ -117,4 +119,36 @@ export function parseAckEntries(text: string): AckEntry[] {
 
 export function formatLowering({ from, to }: Lowering): string {
   return `${formatQuantity(from)}:${formatQuantity(to)}`;
+}
+
+/** The memory request that one container of a workload is to have at least. */
+export interface RequestEntry extends ObjectRef {
+  readonly container: string;
+  readonly request: Quantity;
+}
+
+const REQUEST_ENTRY = /^([a-z0-9-]+)\/([A-Z][A-Za-z0-9]*)\/([a-z0-9.-]+)\/([a-z0-9-]+) *=(.+)$/;
+
+export function parseRequestEntries(text: string): RequestEntry[] {
+  const seen = new Set<string>();
+  return parseEntries(text, (entry) => {
+    const [, namespace = '', kind = '', name = '', container = '', amount] = REQUEST_ENTRY.exec(entry) ?? [];
+    if (amount === undefined)
+      throw new InputError(
+        'write NAMESPACE/KIND/NAME/CONTAINER=REQUEST, such as kube-system/DaemonSet/cilium/agent=480Mi',
+      );
+    const parsed = { namespace, kind, name, container, request: parseAmount(amount) };
+    if (parsed.request < Mi) throw new InputError('the request is less than 1Mi; write it like 480Mi');
+    if (seen.has(containerKey(parsed))) throw new InputError('the container is named a second time; keep one entry');
+    seen.add(containerKey(parsed));
+    return parsed;
+  });
+}
+
+export function containerKey({ namespace, kind, name, container }: Omit<RequestEntry, 'request'>): string {
+  return `${namespace}/${kind}/${name}/${container}`;
+}
+
+export function formatRequestEntry(entry: RequestEntry): string {
+  return `${containerKey(entry)}=${formatQuantity(entry.request)}`;
 }

@@ -10,6 +10,8 @@ import {
   describeUnseen,
   ESTIMATE_NOTE,
   hasEstimates,
+  KERNEL_NOTE,
+  KILLER_TITLES,
   NO_NODES,
   nodeNotes,
   nodeRow,
@@ -30,7 +32,7 @@ export function leadSection(report: AuditReport): Markup {
   const { sentence, tone, coverage } = leadOf(report);
   const steps = list(firstSteps(report).map(describeStep), { isOrdered: true });
   return markup`<div class="card lead" data-tone="${tone}">
-    <div><h2>${sentence}</h2><p>${coverage}</p></div>
+    <div><h2>${sentence}</h2><p>${coverage.join(' ')}</p></div>
     ${steps.length > 0 && markup`<div><h3>Do first</h3>${toHtmlBlocks(steps)}</div>`}
   </div>`;
 }
@@ -51,24 +53,25 @@ export function gapsSection(report: AuditReport): Markup | undefined {
 export function nodesSection(report: AuditReport): Markup {
   const { nodes } = report;
   const { shown, rest } = splitNodes(report, NODES_IN_FULL);
-  const isCut = shown.some(({ victimsNow }) => victimsNow.length > VICTIMS_SHOWN);
+  const isCut = shown.some(({ killers }) => Object.values(killers).some(({ length }) => length > VICTIMS_SHOWN));
+  const targeted = new Set(report.namespaces.map(({ name }) => name));
   return markup`<section id="nodes" data-group>
     <div class="heading">
       <h2>Who dies first</h2>
       ${isCut && markup`<label><input type="checkbox" id="all-victims"> Show more than ${VICTIMS_SHOWN} a node</label>`}
     </div>
-    ${shown.map(nodeCard)}
+    ${shown.map((node) => nodeCard(node, targeted))}
     ${
       rest.length > 0 &&
       markup`<details data-group><summary>The other ${count(rest.length, 'node')}, worst first</summary>
         ${toHtmlBlocks(table(OTHER_NODE_COLUMNS, rest.map(nodeRow)))}
       </details>`
     }
-    <p class="quiet">${nodes.length === 0 ? NO_NODES : hasEstimates(nodes) && ESTIMATE_NOTE}</p>
+    <p class="quiet">${nodes.length === 0 ? NO_NODES : hasEstimates(nodes) && ESTIMATE_NOTE} ${nodes.some(({ killers }) => killers.kernel.length > 0) && KERNEL_NOTE}</p>
   </section>`;
 }
 
-function nodeCard(node: AuditedNode): Markup {
+function nodeCard(node: AuditedNode, targeted: ReadonlySet<string>): Markup {
   const { name, osImage, victimsNow, victimsAfter, orderUnknown, killsAnyCgroup } = node;
   const none = killsAnyCgroup
     ? markup`<p data-row><span class="badge" data-tone="error">${ANY_CGROUP}</span></p>`
@@ -82,8 +85,26 @@ function nodeCard(node: AuditedNode): Markup {
   </div>`;
   return markup`<article class="card node" data-group="${name} ${osImage}">
     <header><h3>${name}</h3> <span class="quiet">${describeNode(node)}</span> <span class="quiet note">${nodeNotes(node).join(' ')}</span></header>
-    ${column('Now', victimsNow)} ${column('After restarts', victimsAfter)}
+    ${node.killers.talos && [column('Talos, now', victimsNow), column('Talos, after restarts', victimsAfter)]}
+    ${(['eviction', 'kernel'] as const).map((killer) => killerColumn(node, killer, targeted))}
   </article>`;
+}
+
+function killerColumn(node: AuditedNode, killer: keyof typeof KILLER_TITLES, targeted: ReadonlySet<string>): Markup {
+  const pods = node.killers[killer];
+  const rows = pods.map(
+    ({ namespace, pod }, index) => markup`<li data-row class="${index >= VICTIMS_SHOWN && 'rest'}">
+      <span class="quiet">${index + 1}</span>
+      <span><span class="quiet">${namespace}/</span>${pod} ${targeted.has(namespace) && badge('system')}</span>
+    </li>`,
+  );
+  const isUnknown = node.unmeasured !== undefined || (killer === 'kernel' && node.memoryBytes === undefined);
+  return markup`<div class="killer">
+    <h4>${KILLER_TITLES[killer]} <b>${pods.length}</b></h4>
+    <ol>${rows}</ol>
+    ${pods.length === 0 && markup`<p class="quiet" data-row>${isUnknown ? 'Not known without measurements.' : 'No pod can be chosen.'}</p>`}
+    ${pods.length > VICTIMS_SHOWN && markup`<p class="quiet cut">and ${pods.length - VICTIMS_SHOWN} more</p>`}
+  </div>`;
 }
 
 function victimRow(victim: Victim, rank: number, scale: number, isGuess = false): Markup {

@@ -33,7 +33,7 @@ export function charts({ workloads, nodes, namespaces }: AuditReport): Markup {
       having('warning', 'at risk despite a limit'),
       having('static', 'static'),
     ])}
-    ${chart('Pods that the OOM handler can choose', [
+    ${chart("Pods that Talos's handler can choose", [
       victims('exposed', 'in targeted namespaces'),
       victims('static', 'static'),
       victims('other', 'elsewhere'),

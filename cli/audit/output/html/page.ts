@@ -7,6 +7,7 @@ import { Markup, markup, toHtmlBlocks } from '../../../output/html.js';
 import { alertsSection, findingsSection, gapsSection, leadSection, nodesSection } from './cards.js';
 import { baselineSection, killsSection, namespacesSection, workloadsSection } from '../sections.js';
 import { STYLE } from './style.js';
+import { requestsSection } from './requests.js';
 
 /** One file that loads nothing. Its policy lets only its own style and script run. */
 export function toHtml(report: AuditReport): string {
@@ -37,6 +38,7 @@ export function toHtml(report: AuditReport): string {
         <p class="quiet counts">${[...headlines(report), ...limitFreeHeadline(report), `The default request is ${request}.`].join(' ')}</p>
         <p id="matches" class="quiet" role="status"></p>
         ${nodesSection(report)}
+        ${requestsSection(report)}
         ${toHtmlBlocks(killsSection(report))}
         ${findingsSection(report)}
         ${toHtmlBlocks([baselineSection, namespacesSection, workloadsSection].flatMap((section) => section(report)))}

@@ -14,7 +14,8 @@ export const STYLE = `
 [data-tone='protected'], [data-tone='good'] { --tone: var(--green); }
 [data-tone='exposed'], [data-tone='bad'], [data-tone='at-risk'], [data-tone='error'], [data-tone='invalid'] { --tone: var(--red); }
 [data-tone='warning'], [data-tone='mixed'], [data-tone='until-restart'], [data-tone='held'], [data-tone='foreign'] { --tone: var(--amber); }
-[data-tone='on-restart'], [data-tone='info'] { --tone: var(--blue); }
+[data-tone='spare'] { --tone: var(--line); }
+[data-tone='on-restart'], [data-tone='system'], [data-tone='info'] { --tone: var(--blue); }
 [data-tone='static'] { --tone: var(--violet); }
 
 * { box-sizing: border-box; margin: 0; padding: 0; }
@@ -77,6 +78,10 @@ nav { display: flex; gap: 16px; margin-left: auto; }
 .node svg { width: 100%; height: 7px; fill: var(--grey); }
 .node li:first-child svg { fill: var(--red); }
 .node li:first-child { font-weight: 600; }
+.node .killer { margin-top: 6px; }
+.node .killer li { grid-template-columns: auto 1fr; }
+#requests svg { width: 100%; min-width: 180px; height: 10px; }
+#requests rect { fill: var(--tone); }
 .qos { font-size: 12px; }
 .amount { text-align: right; }
 body:not(.filtering, :has(#all-victims:checked)) .rest, body:is(.filtering, :has(#all-victims:checked)) .cut { display: none; }

@@ -1,13 +1,12 @@
 import { groupBy } from '../../base/group-by.js';
 import type { Node } from '../../kube/node.js';
-import { withMemoryDefaults } from '../../kube/pod.js';
+import { requestOf, withMemoryDefaults } from '../../kube/pod.js';
 import { max, type Quantity } from '../../kube/quantity.js';
 import { runningSpec } from '../../kube/workload.js';
 import type { Defaults } from '../../kube/defaults.js';
 import type { NodeIndex } from '../../analysis/node-index.js';
 import type { PodSource } from '../../analysis/pod-source.js';
 import { formatMemory } from '../../kube/pod-metrics.js';
-import { requestOf } from '../../analysis/victims.js';
 import { successorOf, type WorkloadGroup } from '../../analysis/workload-group.js';
 import { type Finding, finding } from './rules.js';
 import { freeMemory } from '../../analysis/free-memory.js';

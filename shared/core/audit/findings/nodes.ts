@@ -4,28 +4,28 @@ import { isEnabled, type Settings } from '../../settings/settings.js';
 import { hugePagesOf, type Node } from '../../kube/node.js';
 import type { AuditedNode } from '../report.js';
 import { measuresClasses, oomHandlerOf, talosVersionOf, UPGRADE } from '../../kube/talos.js';
-import { isFirstKnown, type PodOnNode } from '../../analysis/victims.js';
+import { isFirstKnown } from '../../analysis/victims.js';
 import { type Advice, type Finding, finding } from './rules.js';
-import { limitStaticPods, narrowTrigger } from './talos-patches.js';
+import { spareStaticPods, narrowTrigger } from './talos-patches.js';
 
 /** Allocatable lacks this much, the kubelet's default hard eviction threshold, even where nothing is reserved. */
 const DEFAULT_EVICTION = 100n * Mi;
 
-export function nodeFindings(node: Node, row: AuditedNode, pods: readonly PodOnNode[], settings: Settings): Finding[] {
+export function nodeFindings(node: Node, row: AuditedNode, settings: Settings): Finding[] {
   const subject = { namespace: '', kind: 'Node', name: node.name };
-  const { killsZeroScore, firesOnPodPressure, isAbsent } = oomHandlerOf(node.osImage);
-  const [first, ...others] = row.victimsAfter;
+  const { killsZeroScore, firesOnPodPressure } = oomHandlerOf(node.osImage);
+  const [first] = row.victimsAfter;
   const findings: Finding[] = [];
   if (killsZeroScore) findings.push(finding('talos-kills-zero-score', subject, zeroScore(row)));
   if (firesOnPodPressure && (killsZeroScore || row.victimsNow.length > 0))
-    findings.push(finding('talos-fires-on-pod-pressure', subject, podPressure(node)));
-  if (first?.static && !isAbsent && isEnabled(settings)) {
+    findings.push(finding('talos-fires-on-pod-pressure', subject, podPressure(node, row)));
+  if (first?.static && isEnabled(settings)) {
     const verb = isFirstKnown(row.victimsAfter, row) ? 'would' : 'may';
     const message = `${first.name} ${verb} be the first victim on ${node.name}: no LimitRange reaches a static pod.`;
     // There the patch could take the last victim away, and so put etcd in its place.
     const fix = killsZeroScore
-      ? { mend: `${UPGRADE} first. The audit then prints the patch that limits it.` }
-      : limitStaticPods(node, [first, ...others], pods, settings);
+      ? { mend: `${UPGRADE} first. The audit then prints the patch that spares it.` }
+      : spareStaticPods(node);
     findings.push(finding('static-pod-first-victim', { ...first, kind: 'Pod' }, { message, ...fix }));
   }
   const reservation = missingReservation(node);
@@ -46,13 +46,16 @@ function zeroScore({ name, osImage, killsAnyCgroup }: AuditedNode): Advice {
   };
 }
 
-function podPressure(node: Node): Advice {
+function podPressure(node: Node, { victimsNow }: AuditedNode): Advice {
   return {
     message:
       `${node.name} runs ${node.osImage}, whose OOM handler also fires on a mostly free node, ` +
       'when pods thrash inside their own limits. It then kills another pod, which relieves nothing.',
     ...(measuresClasses(talosVersionOf(node.osImage))
-      ? narrowTrigger(node)
+      ? narrowTrigger(
+          node,
+          victimsNow.some((each) => each.static),
+        )
       : { mend: `${UPGRADE}. This version cannot tell whose pressure it is, so no OOMConfig helps.` }),
   };
 }

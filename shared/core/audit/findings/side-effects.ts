@@ -8,7 +8,7 @@ import { hiddenHeaps } from './heaps.js';
 import { type JudgedPod, judgedPods, type Lookups } from './judged-pod.js';
 import type { Finding } from './rules.js';
 import { belowSibling, hiddenGuest } from './sizing.js';
-import { evictedFirst, highUsage } from './usage.js';
+import { highUsage } from './usage.js';
 import { unsizedVolumes } from './volumes.js';
 
 const POD_RULES = [hiddenHeaps, unsizedVolumes, hiddenGuest, belowSibling];
@@ -35,11 +35,7 @@ export function sideEffectsFrom(facts: SideEffectFacts): (group: WorkloadGroup, 
         ...each,
         ...(pod.path && { path: pod.path }),
       }));
-    return [
-      ...highUsage(group, defaults, usageOf),
-      ...evictedFirst(group, defaults, usageOf),
-      ...onceEach(judgedPods(group), judge),
-    ];
+    return [...highUsage(group, defaults, usageOf), ...onceEach(judgedPods(group), judge)];
   };
 }
 

@@ -7,14 +7,18 @@ import { type Finding, finding } from './rules.js';
 import { howToCover } from '../../analysis/how-to-cover.js';
 
 /** Why a workload's pods have no `memory.max`, where the cause lies with the workload. */
-export function unprotectedFindings(group: WorkloadGroup, verdict: Verdict): Finding[] {
+export function unprotectedFindings(
+  group: WorkloadGroup,
+  verdict: Verdict,
+  hasHandler: (node: string | undefined) => boolean,
+): Finding[] {
   if (verdict === 'static') return [];
   return [
     ...missingPods(group),
     ...zeroLimits(group),
     ...emptyResources(group),
-    ...pendingResizes(group),
-    ...(verdict === 'on-restart' ? olderPods(group) : []),
+    ...(group.pods.some(({ node }) => hasHandler(node)) ? pendingResizes(group) : []),
+    ...(verdict === 'on-restart' ? olderPods(group, hasHandler) : []),
   ];
 }
 
@@ -66,8 +70,11 @@ function zeroLimits(group: WorkloadGroup): Finding[] {
     );
 }
 
-function olderPods(group: WorkloadGroup): Finding[] {
-  const pods = withoutMemoryMax(group.pods).map(({ name }) => name);
+/** Without Talos's handler, a restart for a limit buys nothing. */
+function olderPods(group: WorkloadGroup, hasHandler: (node: string | undefined) => boolean): Finding[] {
+  const pods = withoutMemoryMax(group.pods)
+    .filter(({ node }) => hasHandler(node))
+    .map(({ name }) => name);
   const [first] = pods;
   if (first === undefined) return [];
   const message =

@@ -1,0 +1,38 @@
+// The setting `requests`. admit, size and rollout all raise a request by these rules.
+import { isGuaranteed } from '../kube/cgroup.js';
+import { isSame, type LocalObjectRef } from '../kube/owners.js';
+import { memoryRequestOf, namesAnAmount, type PodSpec, type Requests, withRequests } from '../kube/pod.js';
+import { Mi, min, type Quantity } from '../kube/quantity.js';
+import { isAffectedByDefault, type ResourceQuota } from '../protect/foreign.js';
+import type { Settings } from '../settings/settings.js';
+import type { RequestEntry } from '../settings/values.js';
+
+/** The entries that apply in a namespace. A quota could refuse a pod that asks for more, so beside one there are none. */
+export function entriesIn({ requests }: Settings, namespace: string, quotas: readonly ResourceQuota[]): RequestEntry[] {
+  return quotas.some(isAffectedByDefault) ? [] : requests.filter((each) => each.namespace === namespace);
+}
+
+export function requestsFor(entries: readonly RequestEntry[], ...workloads: readonly LocalObjectRef[]): Requests {
+  const own = entries.filter((entry) => workloads.some((each) => isSame(each, entry)));
+  return new Map(own.map(({ container, request }) => [container, request]));
+}
+
+/**
+ * The wanted requests that are higher than the pod's, as far as they may go. Without a limit of its own a container stops
+ * at `defaultLimit`, above which it would be a blocker. Pod-level resources decide alone, so such a pod gets none.
+ */
+export function raisesIn(pod: PodSpec, wanted: Requests, defaultLimit: Quantity): Requests {
+  if (wanted.size === 0 || namesAnAmount(pod.resources) || pod.hasEmptyResources) return new Map();
+  const raisesBelow = (margin: Quantity): Requests =>
+    new Map(
+      pod.containers.flatMap((container) => {
+        const request = min(wanted.get(container.name) ?? 0n, (container.limits.memory || defaultLimit) - margin);
+        return container.role !== 'init' && request > memoryRequestOf(container)
+          ? [[container.name, request] as const]
+          : [];
+      }),
+    );
+  const raises = raisesBelow(0n);
+  // No resize may make a pod Guaranteed, and a kubelet may give a new one CPUs of its own, or refuse it.
+  return isGuaranteed(withRequests(pod, raises)) ? raisesBelow(Mi) : raises;
+}

@@ -1,0 +1,2 @@
+export type { ContainerHistory, History } from './history.js';
+export { type SizedContainer, type SizeInput, type SizeReport, sizeRequests } from './size.js';

@@ -1,0 +1,88 @@
+import { expect, it, onTestFinished } from 'vitest';
+import { isReady, results, rolloutRig } from '../rollout/rig.js';
+import { BARE, container, limitRange, ownedBy, quota, settingsConfigMap, workload } from '../support/objects.js';
+import { register, startAdmit, startInjector } from '../support/webhook.js';
+import { describeOnServer } from '../support/world.js';
+
+const one = (fields) => ({ containers: [container('app', fields)] });
+const OWNER = ownedBy({ apiVersion: 'apps/v1', kind: 'ReplicaSet', metadata: { name: 'web-5d8f7c6b9d', uid: 'u' } });
+
+describeOnServer('raised requests', { controllers: true }, (world) => {
+  const { kubelet, podsIn, uidsIn, rollout, scene } = rolloutRig(world, { nodes: ['n1', 'n2'] });
+  const requestsOf = ({ spec }) => spec.containers.map(({ resources }) => resources.requests?.memory);
+
+  async function ask(...entries) {
+    const configMap = settingsConfigMap({ HEADROOM_REQUESTS: entries.join() });
+    await world.apply(configMap);
+    onTestFinished(() => world.remove(configMap));
+  }
+
+  async function withAdmit(name) {
+    await register(world, 'zz-admit', await (await startAdmit(world)).port());
+    await expect.poll(async () => requestsOf((await world.tryPod(name, BARE, OWNER)).body)).toEqual(['480Mi']);
+  }
+
+  it('reach new pods and injected containers, and get none refused', async () => {
+    const name = await scene(0, () => []);
+    await ask(`${name}/Deployment/web/app=480Mi`, `${name}/Deployment/web/proxy=64Gi`);
+    const inject = await startInjector(world, 'zzz-late');
+    await withAdmit(name);
+    const admitted = async (spec, metadata = OWNER) => {
+      const { status, body } = await world.tryPod(name, spec, metadata);
+      expect(status, body.message).toBe(201);
+      return [...requestsOf(body), body.status.qosClass];
+    };
+    const nearlyGuaranteed = { requests: { cpu: '1', memory: '32Mi' }, limits: { cpu: '1', memory: '256Mi' } };
+
+    expect((await world.tryPod(name, BARE, OWNER)).body.metadata.annotations['headroom.dev/raised']).toBe('app=32Mi');
+    expect(await admitted(BARE, {})).toEqual(['32Mi', 'Burstable']);
+    expect(await admitted(one({ request: '1Gi' }))).toEqual(['1Gi', 'Burstable']);
+    expect(await admitted(one({ request: '32Mi', limit: '256Mi' }))).toEqual(['256Mi', 'Burstable']);
+    expect(await admitted(one({ resources: nearlyGuaranteed }))).toEqual(['255Mi', 'Burstable']);
+    expect(await admitted({ ...BARE, resources: { requests: { memory: '64Mi' } } })).toEqual(['32Mi', 'Burstable']);
+    expect(await admitted(BARE, { ...OWNER, ...inject(container('proxy')) })).toEqual(['480Mi', '32Gi', 'Burstable']);
+
+    await world.apply(limitRange(name, 'small', [{ type: 'Pod', max: { memory: '300Mi' } }]));
+    await expect.poll(() => admitted(one({ request: '32Mi', limit: '300Mi' }))).toEqual(['300Mi', 'Burstable']);
+    await world.apply(quota(name, 'q', { hard: { 'requests.memory': '100Mi' } }));
+    await expect.poll(() => admitted(one({ request: '32Mi', limit: '300Mi' }))).toEqual(['32Mi', 'Burstable']);
+  });
+
+  it('reach running pods in place, and the kernel by a replacement that needs admit', async () => {
+    const name = await scene(2, (home) => [
+      workload('Deployment', home, 'web', one({ request: '32Mi', limit: '1Gi' }), { replicas: 2 }),
+    ]);
+    await ask(`${name}/Deployment/web/app=480Mi`, `${name}/Deployment/web/typo=1Gi`);
+    const before = await uidsIn(name);
+    const status = await world.headroom(['status', '-o', 'json']);
+    expect([status.json().unmatchedRequests, status.stderr]).toEqual([
+      [`${name}/Deployment/web/typo`],
+      expect.stringContaining('matches no container'),
+    ]);
+
+    const first = await rollout(name);
+    expect([first.code, results(first.json())]).toEqual([
+      0,
+      ['resize done', 'resize done', 'RaisedInPlace not-run', 'RaisedInPlace not-run'],
+    ]);
+    expect([await uidsIn(name), (await podsIn(name)).map(requestsOf)]).toEqual([before, [['480Mi'], ['480Mi']]]);
+
+    expect(results((await rollout(name, '--include', 'RaisedInPlace')).json())).toEqual(
+      Array(2).fill('NoDefault not-run'),
+    );
+    await withAdmit(name);
+    expect(results((await rollout(name, '--include', 'RaisedInPlace')).json())).toEqual(Array(2).fill('evict done'));
+    expect((await podsIn(name)).filter(isReady).map(requestsOf)).toEqual([['480Mi'], ['480Mi']]);
+    expect((await rollout(name)).json().steps).toEqual([]);
+  });
+
+  it('do not count until the kubelet has allocated them', async () => {
+    const name = await scene(1, (home) => [
+      workload('Deployment', home, 'web', one({ request: '32Mi', limit: '1Gi' })),
+    ]);
+    await ask(`${name}/Deployment/web/app=480Mi`);
+    kubelet.appliesResize = () => false;
+    const { code, stderr } = await rollout(name, '--timeout', '1');
+    expect([code, stderr]).toEqual([1, expect.stringContaining('has not applied the request')]);
+  });
+});

@@ -1,0 +1,97 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import pMap from 'p-map';
+import * as z from 'zod';
+import { kubeObjectSchema } from '../../shared/cluster/cluster.js';
+import { flush, importInto, startVictoriaMetrics, type Store } from '../metrics-stores.js';
+import { freePorts } from '../processes.js';
+import { namespace, pod, type Rig, SYSTEM } from './fixtures.js';
+import { amountRow, interleave, median, milliseconds, peakMemoryOf, ratioRow, type Row } from './measure.js';
+
+const [NAMESPACES, DAEMON_SETS, NODES] = [25, 50, 100];
+const [DAYS, SCRAPE_SECONDS] = [14, 30];
+/** As many as the command sends at once. */
+const PARALLEL_QUERIES = 4;
+
+const podSchema = z.object({ spec: z.looseObject({}) });
+
+/** Each node runs a pod of each DaemonSet, and the store has every sample of each. */
+async function populate({ plane: { admin } }: Rig, store: Store): Promise<void> {
+  const nodes = Array.from({ length: NODES }, (_, index) => `node-${index}`);
+  const memory = { memory: '64Gi' };
+  for (const name of nodes)
+    await admin.must('POST', '/api/v1/nodes', {
+      metadata: { name },
+      status: { capacity: memory, allocatable: memory },
+    });
+  const length = (DAYS * 86_400) / SCRAPE_SECONDS;
+  const start = Date.now() - DAYS * 86_400_000;
+  const samples = JSON.stringify({
+    timestamps: Array.from({ length }, (_, index) => start + index * SCRAPE_SECONDS * 1000),
+    values: Array.from({ length }, (_, index) => 2 ** 26 + ((index * 7919) % 4096) * 4096),
+  });
+  for (let index = 0; index < DAEMON_SETS; index++) {
+    const [home, name] = [`system-${index % NAMESPACES}`, `agent-${index}`];
+    const [{ spec }, labels] = [podSchema.parse(pod(home, name)), { app: name }];
+    await admin.apply(namespace(home, SYSTEM));
+    const { metadata } = kubeObjectSchema.parse(
+      await admin.must('POST', `/apis/apps/v1/namespaces/${home}/daemonsets`, {
+        metadata: { name },
+        spec: { selector: { matchLabels: labels }, template: { metadata: { labels }, spec } },
+      }),
+    );
+    const ownerReferences = [{ apiVersion: 'apps/v1', kind: 'DaemonSet', name, uid: metadata.uid, controller: true }];
+    const add = async (nodeName: string): Promise<void> => {
+      const own = { name: `${name}-${nodeName}`, labels, ownerReferences };
+      await admin.must('POST', `/api/v1/namespaces/${home}/pods`, { metadata: own, spec: { ...spec, nodeName } });
+      const metric = {
+        __name__: 'container_memory_working_set_bytes',
+        namespace: home,
+        pod: own.name,
+        container: 'app',
+      };
+      await importInto(store, '', `{"metric":${JSON.stringify(metric)},${samples.slice(1)}`);
+    };
+    await pMap(nodes, add, { concurrency: 4 });
+  }
+  await flush(store);
+}
+
+export async function size(rig: Rig): Promise<Row[]> {
+  const store = await startVictoriaMetrics([]);
+  const ask = async (path: string): Promise<Buffer> => Buffer.from(await (await fetch(store.url + path)).arrayBuffer());
+  const queries: string[] = [];
+  const recorder = createServer(({ url = '' }, response) => {
+    queries.push(url);
+    void ask(url).then((body) => response.end(body));
+  });
+  const run = async (url: string): Promise<number> => {
+    const running = rig.headroom(['size', '--prometheus', url]);
+    const peak = await peakMemoryOf(running);
+    if (!running.output.includes(`${DAEMON_SETS} of ${DAEMON_SETS} containers`)) throw new Error(running.output);
+    return peak;
+  };
+  try {
+    await populate(rig, store);
+    const [port] = await freePorts(1);
+    await once(recorder.listen(port, '127.0.0.1'), 'listening');
+    const peaks = [await run(`http://127.0.0.1:${port}`)];
+    const times = await interleave(
+      { rounds: 5, warmUps: 1 },
+      {
+        size: () => milliseconds(async () => peaks.push(await run(store.url))),
+        bare: () => milliseconds(() => pMap(queries, ask, { concurrency: PARALLEL_QUERIES })),
+      },
+    );
+    const work = `size of ${DAEMON_SETS * NODES} containers over ${DAYS} days`;
+    return [
+      ratioRow(`${work}, to its ${queries.length} queries sent bare`, [median(times.size), median(times.bare)], 'ms', {
+        atMost: 1.5,
+      }),
+      amountRow('The same: peak memory', Math.max(...peaks), 'MiB', 300),
+    ];
+  } finally {
+    recorder.close().closeAllConnections();
+    await store.stop();
+  }
+}
