@@ -34,9 +34,7 @@ export async function serve(settings: Settings, flags: ServeFlags, env: NodeJS.P
     if (flags.context || admitOptions) await cluster.connect();
     const server: Server = admitOptions
       ? await (await import('./admit/index.js')).createAdmitServer(context, admitOptions, metrics, watches.signal)
-      : createServer(
-          createEventApp(await createHandler({ ...context, onResync: metrics.onResync }, name), log, metrics),
-        );
+      : createServer(createEventApp(await createHandler({ ...context, gauges: metrics.cluster }, name), log, metrics));
     const signal = terminationSignal();
     const listener = await listen(server, address, log);
     await aborted(signal);

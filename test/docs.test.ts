@@ -39,11 +39,10 @@ it('has no link to a missing file or heading', () => {
 
 it('says what to do for every alert', () => {
   const template = read('deploy/chart/templates/alerts.yaml');
-  // One rule is repeated for each key of a dict of statuses.
-  const [, pairs] = /range \$status, \$\w+ := dict (.*)/.exec(template);
-  const statuses = [...pairs.matchAll(/"(\w+)" "[^"]*"/g)].map(([, status]) => status);
-  const alerts = [...template.matchAll(/- alert: (\w+)({{ title \$status }})?/g)].flatMap(([, name, perStatus]) =>
-    perStatus ? statuses.map((status) => name + status[0].toUpperCase() + status.slice(1)) : [name],
+  // One rule is repeated for each of a list of statuses.
+  const statuses = [...template.matchAll(/\(list "([A-Z]\w+)"/g)].map(([, status]) => status);
+  const alerts = [...template.matchAll(/- alert: (\w+)({{)?/g)].flatMap(([, name, perStatus]) =>
+    perStatus ? statuses.map((status) => name + status) : [name],
   );
   expect(alerts).toContain('HeadroomNamespaceHeld');
   expect(

@@ -43,14 +43,26 @@ const SETTING_HELP: Readonly<Record<SettingName, readonly [argument: string, mea
   requests: ['entries', 'requests to raise, such as kube-system/DaemonSet/cilium/agent=480Mi'],
 };
 
+/** kubectl would take the last of two, and act on one cluster where two were meant. */
+function oneContext(): Option {
+  return new Option('--context <name>', 'as for kubectl').argParser((name, earlier: string | undefined) => {
+    if (earlier === undefined || earlier === name) return name;
+    throw new InvalidArgumentError('Only "headroom status" takes several contexts. Run this once for each.');
+  });
+}
+
 /** `-o`, the cluster's flags and the settings. The first format is the default. */
-export function addCommonOptions(command: Command, formats: readonly string[] = ['table', 'json']): Command {
+export function addCommonOptions(
+  command: Command,
+  formats: readonly string[] = ['table', 'json'],
+  context = oneContext(),
+): Command {
   command
     .addOption(new Option('-o, --output <format>', 'how to print the result').choices(formats).default(formats[0]))
     .option('--log-level <level>', 'debug, info, warn, error or silent (HEADROOM_LOG_LEVEL)')
     .optionsGroup('Cluster:')
     .option('--kubeconfig <file>', 'as for kubectl (KUBECONFIG)')
-    .option('--context <name>', 'as for kubectl')
+    .addOption(context)
     .optionsGroup('Settings (the ConfigMap kube-system/headroom-settings wins where it exists):');
   for (const { name, flag, variable, fallback } of Object.values(SETTINGS)) {
     const [argument, meaning] = SETTING_HELP[name];

@@ -5,7 +5,7 @@ import type { History } from '../../shared/core/size/history.js';
 import { discoverServers } from '../../shared/prometheus/discover.js';
 import { readHistory } from '../../shared/prometheus/history.js';
 import { parseMatchers } from '../../shared/prometheus/promql.js';
-import { DAY_MS } from '../../shared/prometheus/reader.js';
+import { DAY_MS, type Period } from '../../shared/prometheus/reader.js';
 import { Prometheus } from '../../shared/prometheus/server.js';
 import { withProgress } from '../output/progress.js';
 import { tell } from '../output/terminal.js';
@@ -17,6 +17,7 @@ export interface PrometheusFlags {
 }
 
 export const HISTORY_DAYS = 14;
+const LONGEST_DAYS = 400;
 
 const repeatable = (value: string, earlier: readonly string[] = []): string[] => [...earlier, value];
 
@@ -49,6 +50,12 @@ export function namedServers(flags: PrometheusFlags, cluster?: ApiCluster): Prom
   return servers;
 }
 
+export function historyPeriod(since = Date.now() - HISTORY_DAYS * DAY_MS): Period {
+  const until = Date.now();
+  if (since < until && since >= until - LONGEST_DAYS * DAY_MS) return { since, until };
+  throw new InputError(`--since must lie in the past, and within ${LONGEST_DAYS} days`);
+}
+
 export interface HistoryRequest {
   readonly since?: number | undefined;
   /** Whether to look for a store where none is named. */
@@ -60,9 +67,9 @@ export async function readHistoryFor(
   flags: PrometheusFlags,
   cluster: ApiCluster | undefined,
   namespacesOf: () => Promise<readonly string[]>,
-  { since = Date.now() - HISTORY_DAYS * DAY_MS, discovers = false }: HistoryRequest = {},
+  { since, discovers = false }: HistoryRequest = {},
 ): Promise<History | undefined> {
-  const named = namedServers(flags, cluster);
+  const [named, period] = [namedServers(flags, cluster), historyPeriod(since)];
   const searched = named.length === 0 && discovers ? cluster : undefined;
   if (named.length === 0 && searched === undefined) return undefined;
   const [namespaces] = await Promise.all([namespacesOf(), ...named.map((server) => server.greet())]);
@@ -72,7 +79,7 @@ export async function readHistoryFor(
     return undefined;
   }
   const history = await withProgress('Reading history', 'queries', (progress) =>
-    readHistory(servers, namespaces, { since, until: Date.now() }, progress),
+    readHistory(servers, namespaces, period, progress),
   );
   return { ...history, gaps: [...gaps, ...history.gaps] };
 }

@@ -1,22 +1,27 @@
-import { appendFileSync, openSync } from 'node:fs';
+import { appendFileSync, fchmodSync, fstatSync, openSync } from 'node:fs';
 import * as z from 'zod';
 import { InputError, messageOf } from '../../shared/core/base/errors.js';
 import { isRecord, parseJson, parseWith } from '../../shared/core/base/json.js';
 import { decodeEvents } from '../../shared/server/decode.js';
 import type { Log } from '../../shared/telemetry/log.js';
 import { toMessage, type WireEvent } from '../../shared/server/wire.js';
+import { withoutVariables } from '../../shared/core/kube/redact.js';
 
-/** Appends, so that no earlier recording is lost. Only its owner may read a new file: pods carry their environment. */
+/** Appends, so that no earlier recording is lost. Only its owner may read the file: pods carry their arguments. */
 export function openRecorder(file: string, log: Log): (event: WireEvent) => void {
   let descriptor: number;
   try {
     descriptor = openSync(file, 'a', 0o600);
+    if (fstatSync(descriptor).isFile()) fchmodSync(descriptor, 0o600);
   } catch (error) {
     throw new InputError(`cannot record to ${file}: ${messageOf(error)}`);
   }
   return (event) => {
     try {
-      appendFileSync(descriptor, `${JSON.stringify({ headers: event.headers, body: event.body ?? null })}\n`);
+      appendFileSync(
+        descriptor,
+        `${JSON.stringify({ headers: event.headers, body: withoutVariables(event.body ?? null) })}\n`,
+      );
     } catch (error) {
       log.error({ file }, `an event was not recorded: ${messageOf(error)}`);
     }

@@ -78,12 +78,17 @@ export async function readInput(flags: SourceFlags, history?: HistoryRequest): P
   return { ...gathered, history: history && (await readHistoryFor(flags, undefined, namespaces, history)) };
 }
 
-export async function readLive(cluster: ApiCluster, flags: SourceFlags, request?: HistoryRequest): Promise<Input> {
+export async function readLive(
+  cluster: ApiCluster,
+  flags: SourceFlags,
+  request?: HistoryRequest,
+  options?: ReadOptions,
+): Promise<Input> {
   const settings = await settingsForReading(cluster, flags);
   const readObjects = async (): Promise<Gathered> => {
     // Two spinners would fight over one line, and the history takes longer.
     const hasOwnProgress = request !== undefined && (request.discovers || namedServers(flags, cluster).length > 0);
-    const source = await (hasOwnProgress ? readCluster : readWithProgress)(cluster, settings);
+    const source = await (hasOwnProgress ? readCluster : readWithProgress)(cluster, settings, options);
     return gather(flags.kubeletStats ? await withKubeletStats(source, cluster) : source, MAIN_FUNCTIONS);
   };
   const [gathered, history, { name, server }] = await Promise.all([

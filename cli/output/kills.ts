@@ -29,7 +29,11 @@ export function victimOf({ namespace, workload }: Kill): string {
 }
 
 export function killerOf({ by, certain }: Kill): string {
-  return { talos: certain ? 'Talos' : 'Talos (likely)', kernel: 'the kernel', eviction: 'eviction' }[by];
+  return {
+    talos: certain ? 'Talos' : 'Talos (likely)',
+    kernel: certain ? 'the kernel' : 'the kernel (likely)',
+    eviction: 'eviction',
+  }[by];
 }
 
 export function killsHeadline(kills: readonly Kill[]): string {
@@ -82,7 +86,7 @@ export function summaryOf({ kills, since, earlier, triggersWithoutVictim: idle, 
     since !== undefined && `That is since ${since}${earlier > 0 ? `; a longer --since shows ${earlier} more` : ''}.`,
     idle > 0 && `Talos's handler fired ${count(idle, 'time')} with no victim, so the pressure went unrelieved.`,
     kills.length === 0 &&
-      "Kubernetes soon forgets: a pod's status keeps its last restart, and Events last an hour. Only kills by Talos show in --talos-log.",
+      "Kubernetes soon forgets: a pod's status keeps its last restart, and Events last an hour. Older kills show in --talos-log and --prometheus.",
   ];
   return lines.filter((line) => line !== false);
 }

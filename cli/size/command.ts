@@ -4,7 +4,6 @@ import { InputError, quote } from '../../shared/core/base/errors.js';
 import type { Settings } from '../../shared/core/settings/settings.js';
 import { withProposals } from '../../shared/core/size/entries.js';
 import { type SizeReport, sizeRequests } from '../../shared/core/size/size.js';
-import { DAY_MS } from '../../shared/prometheus/reader.js';
 import { addCommonOptions, examples, parseSince } from '../common/options.js';
 import { whyEmpty } from '../common/overview.js';
 import { addPrometheusOptions, HISTORY_DAYS } from '../common/prometheus.js';
@@ -19,8 +18,6 @@ import { sizeBlocks, toValues } from './output.js';
 interface Flags extends SourceFlags {
   readonly since?: number;
 }
-
-const LONGEST_DAYS = 400;
 
 const PRINTERS: Readonly<Record<string, (report: SizeReport, settings: Settings) => void>> = {
   table: (report) => print(toScreen(sizeBlocks(report)).join('\n')),
@@ -47,10 +44,7 @@ export function define(command: Command): void {
 }
 
 async function run(names: readonly string[], flags: Flags): Promise<void> {
-  const { since } = flags;
-  if (since !== undefined && (since >= Date.now() || since < Date.now() - LONGEST_DAYS * DAY_MS))
-    throw new InputError(`--since must lie in the past, and within ${LONGEST_DAYS} days`);
-  const request = { since, discovers: true };
+  const request = { since: flags.since, discovers: true };
   if (readsFiles(flags)) return report(names, await readInput(flags, request), flags);
   return withCluster(flags, async (cluster) => report(names, await readLive(cluster, flags, request), flags, cluster));
 }

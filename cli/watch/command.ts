@@ -83,7 +83,7 @@ async function watch(
   const settings = name === 'reserve' ? fixedSettings(ownSettings(flags)) : await settingsForWriting(cluster, flags);
   const record = flags.record === undefined ? undefined : openRecorder(flags.record, log);
   const ownFunctions = async (): Promise<MessageHandler> => {
-    const context = { ...createContext(cluster, settings, log), onResync: metrics.onResync };
+    const context = { ...createContext(cluster, settings, log), gauges: metrics.cluster };
     return createMessageHandler(await createHandler(context, name), log, metrics);
   };
   const signal = terminationSignal();

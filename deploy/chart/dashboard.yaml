@@ -7,10 +7,32 @@ time: { from: now-24h, to: now }
 templating:
   list: [{ name: datasource, label: Data source, type: datasource, query: prometheus }]
 panels:
+  - title: Workloads killed for memory
+    description: Each bar is a workload that lost a pod in the ten minutes before.
+    type: timeseries
+    gridPos: { x: 0, 'y': 0, w: 12, h: 8 }
+    datasource: &datasource { type: prometheus, uid: '${datasource}' }
+    fieldConfig:
+      defaults: { custom: { drawStyle: bars, fillOpacity: 80, stacking: { mode: normal } } }
+    targets:
+      - refId: A
+        legendFormat: '{{namespace}}/{{workload}} ({{by}})'
+        expr: |
+          count by (namespace, workload, by) (time() - max by (namespace, workload, by) (
+            label_replace(headroom_last_kill_timestamp_seconds, "namespace", "$1", "exported_namespace", "(.+)")
+          ) < 600)
+  - title: Exposed pods
+    type: timeseries
+    gridPos: { x: 12, 'y': 0, w: 12, h: 8 }
+    datasource: *datasource
+    targets:
+      - refId: A
+        legendFormat: '{{killer}}'
+        expr: sum by (killer) (max by (namespace, exported_namespace, killer) (headroom_pods_exposed))
   - title: Pods covered
     type: stat
-    gridPos: { x: 0, 'y': 0, w: 6, h: 8 }
-    datasource: &datasource { type: prometheus, uid: '${datasource}' }
+    gridPos: { x: 0, 'y': 8, w: 6, h: 8 }
+    datasource: *datasource
     fieldConfig:
       defaults:
         unit: percentunit
@@ -23,7 +45,7 @@ panels:
           / sum(max by (namespace, exported_namespace, covered) (headroom_pods))
   - title: Uncovered pods
     type: timeseries
-    gridPos: { x: 6, 'y': 0, w: 18, h: 8 }
+    gridPos: { x: 6, 'y': 8, w: 18, h: 8 }
     datasource: *datasource
     targets:
       - refId: A
@@ -34,7 +56,7 @@ panels:
           ) > 0
   - title: Namespaces
     type: timeseries
-    gridPos: { x: 0, 'y': 8, w: 8, h: 8 }
+    gridPos: { x: 0, 'y': 16, w: 8, h: 8 }
     datasource: *datasource
     targets:
       - refId: A
@@ -42,7 +64,7 @@ panels:
         expr: max by (status) (headroom_namespaces)
   - title: Failing resyncs
     type: timeseries
-    gridPos: { x: 8, 'y': 8, w: 8, h: 8 }
+    gridPos: { x: 8, 'y': 16, w: 8, h: 8 }
     datasource: *datasource
     targets:
       - refId: A
@@ -50,7 +72,7 @@ panels:
         expr: max by (app_kubernetes_io_component) (headroom_resync_failed)
   - title: Watches up
     type: timeseries
-    gridPos: { x: 16, 'y': 8, w: 8, h: 8 }
+    gridPos: { x: 16, 'y': 16, w: 8, h: 8 }
     datasource: *datasource
     targets:
       - refId: A
@@ -58,7 +80,7 @@ panels:
         expr: min by (resource) (headroom_watch_up)
   - title: Events a second
     type: timeseries
-    gridPos: { x: 0, 'y': 16, w: 8, h: 8 }
+    gridPos: { x: 0, 'y': 24, w: 8, h: 8 }
     datasource: *datasource
     targets:
       - refId: A
@@ -66,7 +88,7 @@ panels:
         expr: sum by (outcome) (rate(headroom_events_total[$__rate_interval]))
   - title: API requests a second
     type: timeseries
-    gridPos: { x: 8, 'y': 16, w: 8, h: 8 }
+    gridPos: { x: 8, 'y': 24, w: 8, h: 8 }
     datasource: *datasource
     targets:
       - refId: A
@@ -74,7 +96,7 @@ panels:
         expr: sum by (code) (rate(headroom_api_requests_total[$__rate_interval]))
   - title: Admissions a second
     type: timeseries
-    gridPos: { x: 16, 'y': 16, w: 8, h: 8 }
+    gridPos: { x: 16, 'y': 24, w: 8, h: 8 }
     datasource: *datasource
     targets:
       - refId: A

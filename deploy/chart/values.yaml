@@ -94,8 +94,10 @@ monitoring:
   alerts: false
   # How long a namespace may be held or invalid before it alerts.
   unprotectedFor: 1h
-  # How long a namespace may have pods without a memory limit before it alerts.
+  # How long a namespace may have pods without a memory limit, or above their request, before it alerts.
   uncoveredFor: 24h
+  # Where your team reads Headroom's runbook. Every alert links to it.
+  runbookUrl: docs/runbook.md
   # A ConfigMap for Grafana's dashboard sidecar.
   dashboard: false
   # Added to all three objects, for the selectors of the operator and the sidecar.

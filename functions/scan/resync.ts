@@ -3,19 +3,21 @@ import type { Assessment } from '../../shared/core/protect/assess.js';
 import { summarize } from '../../shared/core/protect/event-filter.js';
 import { probeNeed } from '../../shared/core/protect/probe-need.js';
 import { decideScan, isScanFor, readScan, type ScanInput } from '../../shared/core/protect/scan.js';
-import { isDisabled } from '../../shared/core/settings/settings.js';
+import { acceptsUnsafeTalos, isDisabled } from '../../shared/core/settings/settings.js';
 import type { Resync } from '../../shared/reconcile/reconciler.js';
 import { type Context, logOnce } from '../../shared/reconcile/context.js';
 import { checkTalos } from './nodes.js';
-import { handlersAmong } from '../../shared/core/kube/talos.js';
-import { statusOf } from '../../shared/core/kube/identity.js';
+import { handlersAmong, oomHandlerOf } from '../../shared/core/kube/talos.js';
+import { KillCollector, KILLS_KEPT_MS } from '../../shared/core/kills/collector.js';
+import { type Node } from '../../shared/core/kube/node.js';
+import { type ResyncSummary } from '../../shared/telemetry/cluster-gauges.js';
 
 const PARALLEL_SAMPLES = 16;
 
 export async function findOutOfDate(resync: Resync): Promise<string[]> {
   const reader = await resync.reader();
   if (isDisabled(reader.settings)) {
-    resync.context.onResync?.({ namespaces: [], hasUnsafeTalos: false });
+    resync.context.gauges?.onResync({ namespaces: [], unsafeNodes: [], kills: [], keptSince: Infinity });
     return [];
   }
   if (resync.scope === 'targets') {
@@ -24,24 +26,16 @@ export async function findOutOfDate(resync: Resync): Promise<string[]> {
       .map(({ namespace }) => namespace.name);
   }
   const { context } = resync;
+  const kills = context.gauges && new KillCollector();
   const [{ assessments, unchecked }, talos, nodes] = await Promise.all([
-    reader.assess({ probes: false }),
+    reader.assess({ probes: false, onObject: (name) => kills && ((kind, object) => kills.add(name, kind, object)) }),
     checkTalos(context, reader.settings),
-    context.onResync && context.readNodes(),
+    kills && context.readNodes(),
   ]);
   logOnce([...unchecked, ...(talos.unchecked ? [talos.unchecked] : [])], context);
   if (talos.failure) resync.failures.push(talos.failure);
   const scanned = assessments.filter(({ isScanned }) => isScanned);
-  const hasHandler = handlersAmong(nodes?.items ?? []);
-  context.onResync?.({
-    namespaces: scanned.map(({ namespace, running }) => ({
-      name: namespace.name,
-      status: statusOf(namespace) ?? 'pending',
-      coverage: running?.coverage,
-      exposed: running?.exposed(hasHandler),
-    })),
-    hasUnsafeTalos: Boolean(context.lastSeen.unsafeTalos),
-  });
+  if (kills && nodes) context.gauges?.onResync(summaryOf(scanned, nodes.items, kills, context));
   context.lastAssessments.clear();
   for (const each of assessments) context.lastAssessments.set(each.namespace.name, summarize(each));
   const names = await pMap(
@@ -51,6 +45,31 @@ export async function findOutOfDate(resync: Resync): Promise<string[]> {
     { concurrency: PARALLEL_SAMPLES },
   );
   return names.flat();
+}
+
+function summaryOf(
+  scanned: readonly Assessment[],
+  nodes: readonly Node[],
+  collector: KillCollector,
+  context: Context,
+): ResyncSummary {
+  const [hasHandler, settings, now] = [handlersAmong(nodes), context.settings.last, context.now().getTime()];
+  const unsafe = acceptsUnsafeTalos(settings)
+    ? []
+    : nodes.filter(({ osImage }) => oomHandlerOf(osImage).killsZeroScore);
+  return {
+    namespaces: scanned.map(({ namespace, running }) => ({
+      namespace,
+      coverage: running?.coverage,
+      exposed: running?.exposed(hasHandler),
+    })),
+    unsafeNodes: unsafe.map(({ name }) => name),
+    kills: collector.kills(settings, nodes, now).map(({ namespace, workload, by, time }) => ({
+      labels: { namespace, workload: `${workload.kind}/${workload.name}`, by },
+      time: Date.parse(time),
+    })),
+    keptSince: now - KILLS_KEPT_MS,
+  };
 }
 
 async function needsReconcile(assessment: Assessment & ScanInput, context: Context): Promise<boolean> {

@@ -2,7 +2,7 @@ import type { ReadError } from '../core/base/errors.js';
 import { count } from '../core/base/text.js';
 import type { ContainerHistory, History } from '../core/size/history.js';
 import { oneOf } from './promql.js';
-import { ask, DAY_MS, type Period, type Question } from './reader.js';
+import { ask, daysOf, type Period, type Question } from './reader.js';
 import type { Prometheus, Sample } from './server.js';
 
 const WORKING_SET = 'container_memory_working_set_bytes';
@@ -41,22 +41,22 @@ export async function readHistory(
   const questionsAbout = (within: string): Question[] => [
     ...OWNED.map(({ kind, metric, label }): Question => ({
       period,
-      expression: (range) =>
-        `max by (cluster,namespace,${label},owner_kind,owner_name) (max_over_time(${range(metric, within, 'owner_is_controller!="false"', 'owner_kind=~"[A-Z].*"')}))`,
+      expression: (select, length) =>
+        `max by (cluster,namespace,${label},owner_kind,owner_name) (max_over_time(${select(metric, within, 'owner_is_controller!="false"', 'owner_kind=~"[A-Z].*"')}[${length}]))`,
       take: ({ labels: { namespace = '', owner_kind = '', owner_name = '', [label]: name = '' } }) =>
         void owners.push({ namespace, kind, name, owner: { kind: owner_kind, name: owner_name } }),
     })),
     {
       period,
-      expression: (range) =>
-        `max by (cluster,namespace,pod,container) (max_over_time(${range('kube_pod_container_status_last_terminated_reason', within, 'reason="OOMKilled"')})) > 0`,
+      expression: (select, length) =>
+        `max by (cluster,namespace,pod,container) (max_over_time(${select('kube_pod_container_status_last_terminated_reason', within, 'reason="OOMKilled"')}[${length}])) > 0`,
       take: (sample) => void (containerOf(sample).wasOomKilled = true),
     },
     // A step or a subquery would only sample, and a sum would count each scrape job and each restart again.
     ...days.map((day, index): Question => ({
       period: day,
-      expression: (range) =>
-        `max by (cluster,namespace,pod,container) (max_over_time(${range(WORKING_SET, within, 'container!=""', 'container!="POD"')}))`,
+      expression: (select, length) =>
+        `max by (cluster,namespace,pod,container) (max_over_time(${select(WORKING_SET, within, 'container!=""', 'container!="POD"')}[${length}]))`,
       take(sample) {
         const own = containerOf(sample);
         own.peakBytes = Math.max(own.peakBytes, Math.ceil(sample.value));
@@ -75,16 +75,6 @@ export async function readHistory(
     owners,
     gaps: [...warnings, ...shortfall(seen.size, days.length)],
   };
-}
-
-/** The latest first. A day at a time keeps a query within a store's limits, and shows where the history is missing. */
-function daysOf({ since, until }: Period): Period[] {
-  // The moment between reading --since and now makes no day of its own.
-  const length = Math.max(1, Math.ceil((until - since) / DAY_MS - 0.01));
-  return Array.from({ length }, (_, index) => ({
-    since: index === length - 1 ? since : until - (index + 1) * DAY_MS,
-    until: until - index * DAY_MS,
-  }));
 }
 
 function shortfall(found: number, wanted: number): ReadError[] {

@@ -11,8 +11,8 @@ export interface Period {
 }
 
 export interface Question {
-  /** The query, given a function that writes a range selector for a metric. */
-  readonly expression: (range: (metric: string, ...matchers: string[]) => string) => string;
+  /** The query, given a function that writes a selector for a metric, and the length of the period. */
+  readonly expression: (select: (metric: string, ...matchers: string[]) => string, length: string) => string;
   readonly period: Period;
   readonly take: (sample: Sample) => void;
 }
@@ -31,7 +31,7 @@ export async function ask(
   let done = 0;
   const askOne = async ({ server, expression, period, take }: (typeof all)[number]): Promise<void> => {
     const seconds = Math.ceil((period.until - period.since) / 1000);
-    const query = expression((metric, ...own) => `${metric}{${[...own, ...server.matchers].join(',')}}[${seconds}s]`);
+    const query = expression((metric, ...own) => `${metric}{${[...own, ...server.matchers].join(',')}}`, `${seconds}s`);
     const answer = await server.query(query, period.until);
     for (const warning of answer.warnings) warnings.add(`${server.title} warns: ${warning}`);
     for (const sample of answer.samples) {
@@ -51,4 +51,14 @@ function refuseMixed({ title }: Prometheus, clusters: readonly string[]): void {
     `${title} holds several clusters (${clusters.slice(0, 5).map(quote).join(', ')}); ` +
       `choose yours with --prometheus-selector cluster=NAME`,
   );
+}
+
+/** The latest first. A day at a time keeps a query within a store's limits, and shows where the history is missing. */
+export function daysOf({ since, until }: Period): Period[] {
+  // The moment between reading --since and now makes no day of its own.
+  const length = Math.max(1, Math.ceil((until - since) / DAY_MS - 0.01));
+  return Array.from({ length }, (_, index) => ({
+    since: index === length - 1 ? since : until - (index + 1) * DAY_MS,
+    until: until - index * DAY_MS,
+  }));
 }

@@ -16,7 +16,7 @@ import { Contention } from './contention.js';
 import type { SettingsSource } from './settings-source.js';
 import { sharedRead } from './work-queue.js';
 import { type Unchecked } from '../core/protect/extra-evidence.js';
-import { type ResyncSummary } from '../telemetry/metrics.js';
+import { type ClusterGauges } from '../telemetry/cluster-gauges.js';
 
 /** Everything impure that a function needs. */
 export interface Context extends Sources {
@@ -30,8 +30,8 @@ export interface Context extends Sources {
   readonly loggedUnchecked: Set<Kind>;
   /** What this process last saw of the nodes' Talos versions. It only says when to look again. */
   readonly lastSeen: { unsafeTalos?: string | null | undefined };
-  /** Told of the namespaces in scope at each resync, for the metrics. */
-  readonly onResync?: (summary: ResyncSummary) => void;
+  /** Absent in a command, which has no metrics. */
+  readonly gauges?: ClusterGauges;
   readNodes(): Promise<Listing<Node>>;
   probeHasNews(request: ProbeRequest): Promise<boolean>;
   newId(): string;

@@ -45,6 +45,7 @@ export async function reconcileNamespace(
       return await attempt(reconciliation);
     } finally {
       reconciliation.failed(reconciliation.reader.failures);
+      context.gauges?.onNamespace(reconciliation.namespace);
     }
   };
   try {

@@ -17,7 +17,7 @@ import { type AuditSource, Snapshot } from './snapshot.js';
 const PARALLEL_LISTS = 6;
 
 /** The longest lists come first. */
-function listsFor({ helmReleaseSelector }: Settings): Map<Kind, Query> {
+function listsFor({ helmReleaseSelector }: Settings, { allEvents }: ReadOptions): Map<Kind, Query> {
   const whole: readonly Kind[] = [
     'Pod',
     'PodMetrics',
@@ -33,7 +33,7 @@ function listsFor({ helmReleaseSelector }: Settings): Map<Kind, Query> {
     'HorizontalPodAutoscaler',
   ];
   const lists = new Map<Kind, Query>(whole.map((kind) => [kind, {}]));
-  lists.set('Event', { fields: { type: 'Warning' } });
+  lists.set('Event', allEvents ? {} : { fields: { type: 'Warning' } });
   if (helmReleaseSelector) lists.set('HelmRelease', { labelSelector: formatSelector(helmReleaseSelector) });
   return lists;
 }
@@ -42,6 +42,8 @@ export interface ReadOptions {
   readonly progress?: (done: number, total: number) => void;
   /** Sees each object before it is let go, for a command that needs more of it than the snapshot keeps. */
   readonly onObject?: (kind: Kind, object: KubeObject) => void;
+  /** Normal Events too, which put a name to the UID of a pod that is gone. */
+  readonly allEvents?: boolean | undefined;
   /** The parts of a kind to read in place of all of it. */
   readonly narrow?: ((kind: Kind) => readonly Query[]) | undefined;
 }
@@ -54,7 +56,7 @@ export async function readCluster(
 ): Promise<AuditSource> {
   const { progress, onObject, narrow } = options;
   const snapshot = new Snapshot(cluster);
-  const lists = listsFor(settings);
+  const lists = listsFor(settings, options);
   const add = (kind: Kind, object: KubeObject): void => {
     onObject?.(kind, object);
     const problem = snapshot.add(kind, object);

@@ -3,7 +3,7 @@ import { Owners } from '../../shared/core/kube/owners.js';
 import { readManifests } from '../../tools/manifests.js';
 import { dataPath } from '../support/data.js';
 import { BARE, container, ownedBy, pod, requesting, workload } from '../support/objects.js';
-import { auditOf, limited, mirror, node, podOn, usage } from './support.js';
+import { auditOf, limited, node, podOn, usage } from './support.js';
 
 /** Restarts are offered for every running pod, and are not the subject here. */
 async function warningsOf(objects, flags) {

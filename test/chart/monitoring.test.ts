@@ -52,7 +52,12 @@ const others = { ...resyncing(target('scan')), ...resyncing(target('cleanup')) }
 const applyFails = 'namespace="headroom",component="apply"';
 const uncovered = (labels) => `headroom_pods{covered="false",${labels}}`;
 const own = (status, pod) => `headroom_namespaces{status="${status}",${target('scan', pod)}}`;
-const named = (status) => `kube_namespace_labels{namespace="storage",label_headroom_dev_status="${status}"}`;
+const named = (status, pod = 0, admit = false) =>
+  `headroom_namespace_status{namespace="storage",status="${status}",admit="${admit}",pod="${pod}"}`;
+const exposed = (killer, labels) => `headroom_pods_exposed{killer="${killer}",${labels}}`;
+const onTalos = (labels) => ({ [exposed('talos', labels)]: '1x200' });
+const lastKill = (labels) => `headroom_last_kill_timestamp_seconds{${labels},workload="DaemonSet/agent",by="kernel"}`;
+const KILLED = 'namespace="cni",workload="DaemonSet/agent",by="kernel"';
 const watch = (pod) => `headroom_watch_up{resource="pods",${target('functions', pod)}}`;
 
 // Each row: the alert, the case, the series, and for some minutes the labels of every alert that then fires.
@@ -62,22 +67,26 @@ const CASES = [
   ['ResyncFailing', 'ignores a failure of 12 minutes', resyncing(target('apply'), '1+1x60', '1x12 0x47'), { 12: [], 20: [], 21: [], 22: [] }],
   ['ResyncFailing', 'follows a function that scales to zero', podPerResync('apply', [1, 1, 1, 1, 1, 1, 0]), { 19: [], 24: [applyFails], 32: [] }],
   ['ResyncFailing', 'ignores a short failure of such a function', podPerResync('apply', [1, 1, 1, 0, 0, 0]), { 20: [], 21: [], 22: [] }],
-  ['ResyncMissing', 'names an apply that died beside live functions', { ...others, ...resyncing(target('apply'), '1+1x10 stale') }, { 180: [], 200: ['component="apply"'] }],
-  ['ResyncMissing', 'names one that is up and gets no ping', { ...others, ...resyncing(target('apply'), '3x400') }, { 170: [], 200: ['component="apply"'] }],
-  ['ResyncMissing', 'names one that never ran', others, { 80: [], 100: ['component="apply"'] }],
+  ['ResyncMissing', 'names an apply that died beside live functions', { ...others, ...resyncing(target('apply'), '1+1x10 stale') }, { 180: [], 200: [applyFails] }],
+  ['ResyncMissing', 'names one that is up and gets no ping', { ...others, ...resyncing(target('apply'), '3x400') }, { 170: [], 200: [applyFails] }],
+  ['ResyncMissing', 'names one that never ran', others, { 80: [], 100: [applyFails] }],
   ['ResyncMissing', 'accepts pods that each show one resync', { ...others, ...seenOnce('apply', 40) }, { 100: [], 200: [] }],
   ['ResyncMissing', 'accepts a scrape without the component', resyncing('pod="any"'), { 200: [] }],
-  ['ResyncMissing', 'expects only what the mode runs', {}, { 100: ['component="functions"', 'component="reserve"'] }, { mode: 'deployment', reserve: { enabled: true } }],
+  ['ResyncMissing', 'expects only what the mode runs', {}, { 100: ['namespace="headroom",component="functions"', 'namespace="headroom",component="reserve"'] }, { mode: 'deployment', reserve: { enabled: true } }],
   ['WatchDown', 'names the pod whose watch stays down', { [watch(0)]: '0x20 1x9', [watch(1)]: '0x9 1 0x9 1x9' }, { 14: [], 16: ['namespace="headroom",pod="functions-0",resource="pods"'], 21: [] }],
-  ['UnsafeTalos', 'fires once for two replicas, until the nodes are upgraded', { 'headroom_unsafe_talos{pod="a"}': '0x4 1x20 0x9', 'headroom_unsafe_talos{pod="b"}': '0x4 1x20 0x9' }, { 3: [], 7: [''], 28: [] }],
-  ['PodsUncovered', 'fires once for two replicas, until the pods are covered', { [uncovered('namespace="cni",pod="a"')]: '2x99 0x9', [uncovered('namespace="cni",pod="b"')]: '2x99 0x9', [uncovered('namespace="dns",pod="a"')]: '1x60 0x49' }, { 89: [], 91: ['namespace="cni"'], 101: [] }],
-  ['PodsUncovered', 'keeps counting across a restart', { [uncovered('namespace="cni",pod="a"')]: '2x40 stale', [uncovered('namespace="cni",pod="b"')]: '_x47 2x60' }, { 91: ['namespace="cni"'] }],
-  ['PodsUncovered', 'names the namespace without honorLabels', { [uncovered('namespace="headroom",exported_namespace="cni"')]: '1x99' }, { 91: ['namespace="cni"'] }],
+  ['UnsafeTalos', 'fires once for two replicas, until the nodes are upgraded', { 'headroom_unsafe_talos{node="n",pod="a"}': '_x5 1x20 stale', 'headroom_unsafe_talos{node="n",pod="b"}': '_x5 1x20 stale', 'headroom_unsafe_talos{pod="a"}': '0x4 _x21 0x20' }, { 3: [], 7: ['node="n"'], 36: [] }],
+  ['PodsUncovered', 'fires once for two replicas, until the pods are covered', { ...onTalos('namespace="cni"'), ...onTalos('namespace="dns"'), [uncovered('namespace="cni",pod="a"')]: '2x99 0x9', [uncovered('namespace="cni",pod="b"')]: '2x99 0x9', [uncovered('namespace="dns",pod="a"')]: '1x60 0x49' }, { 89: [], 91: ['namespace="cni"'], 101: [] }],
+  ['PodsUncovered', 'keeps counting across a restart', { ...onTalos('namespace="cni"'), [uncovered('namespace="cni",pod="a"')]: '2x40 stale', [uncovered('namespace="cni",pod="b"')]: '_x47 2x60' }, { 91: ['namespace="cni"'] }],
+  ['PodsUncovered', 'names the namespace without honorLabels', { ...onTalos('namespace="headroom",exported_namespace="cni"'), [uncovered('namespace="headroom",exported_namespace="cni"')]: '1x99' }, { 91: ['namespace="cni"'] }],
+  ['PodsUncovered', 'is silent where no node has the handler', { [exposed('talos', 'namespace="cni"')]: '0x99', [uncovered('namespace="cni"')]: '1x99' }, { 91: [] }],
+  ['PodsExposed', 'names the namespace and the killer', { [exposed('eviction', 'namespace="cni"')]: '1x99 0x9', [exposed('unmeasured', 'namespace="cni"')]: '1x109' }, { 89: [], 91: ['namespace="cni",killer="eviction"'], 102: [] }],
+  ['SystemPodKilled', 'fires with the first sample, once for two replicas, and for an hour', { [lastKill('namespace="cni",pod="a"')]: '_x14 600x200', [lastKill('namespace="cni",pod="b"')]: '_x15 600x200' }, { 13: [], 14: [KILLED], 69: [KILLED], 71: [] }],
+  ['SystemPodKilled', "outlasts Headroom's pod, without honorLabels", { [lastKill('namespace="headroom",exported_namespace="cni"')]: '_x14 600 stale' }, { 40: [KILLED] }],
+  ['SystemPodKilled', 'fires again for the next kill', { [lastKill('namespace="cni"')]: '60x99 5900x9' }, { 99: [], 100: [KILLED] }],
   ...[['NamespaceHeld', 'held'], ['NamespaceInvalid', 'invalid']].flatMap(([alert, status]) => [
-    [alert, "fires on Headroom's count alone, across a restart", { [own(status, 0)]: '1x30 stale', [own(status, 1)]: '_x36 1x33 0x9' }, { 59: [], 61: [''], 71: [] }],
-    [alert, 'fires on kube-state-metrics alone', { [named(status)]: '1x70' }, { 59: [], 61: ['namespace="storage"'] }],
-    [alert, 'fires once when both tell', { [named(status)]: '1x70', [own(status)]: '1x70' }, { 61: ['namespace="storage"'] }],
-    [alert, 'ignores other statuses', { [named('protected')]: '1x70', [own('protected')]: '1x70', [own(status)]: '0x70' }, { 61: [] }],
+    [alert, 'names the namespace across a restart, until its status changes', { [named(status, 0)]: '1x30 stale', [named(status, 1)]: '_x36 1x33 stale', [named('protected', 1)]: '_x70 1x9' }, { 59: [], 61: ['namespace="storage"'], 72: [] }],
+    [alert, 'fires once for two replicas', { [named(status, 0)]: '1x70', [named(status, 1)]: '1x70' }, { 61: ['namespace="storage"'] }],
+    [alert, 'ignores other statuses', { [named('protected')]: '1x70' }, { 61: [] }],
   ]),
 ];
 
@@ -99,16 +108,36 @@ describe.skipIf(!helmPath || !promtool)('monitoring', () => {
     expect(await promtoolTest(await groupsOf(values), series, { promql_expr_test })).toEqual(PASSED);
   });
 
-  it.each([
-    ['Namespace storage', named('held'), { namespace: 'storage' }],
-    ['A namespace', own('held'), {}],
-  ])('says "%s has been held"', async (subject, series, labels) => {
-    const groups = await groupsOf();
-    const { alert, annotations } = groups[0].rules.find(({ alert }) => alert === 'HeadroomNamespaceHeld');
-    const exp_annotations = { ...annotations, summary: `${subject} has been held for 1h` };
-    const exp_alerts = [{ exp_labels: { ...labels, severity: 'warning' }, exp_annotations }];
-    const alert_rule_test = [{ alertname: alert, eval_time: '61m', exp_alerts }];
-    expect(await promtoolTest(groups, { [series]: '1x70' }, { alert_rule_test })).toEqual(PASSED);
+  it.each(
+    [
+      ['warning', 'admit may give no default', false],
+      ['info', 'admit covers the other pods', true],
+      ['warning', 'admit is off', true, { admit: { enabled: false } }],
+    ].map(([severity, title, admit, values]) => ({ severity, title, admit, values })),
+  )('gives a hold the severity $severity where $title', async ({ severity, admit, values }) => {
+    const labels = `{namespace="storage",severity="${severity}"}`;
+    const expr = 'sum by (namespace, severity) (ALERTS{alertname="HeadroomNamespaceHeld",alertstate="firing"})';
+    const promql_expr_test = [{ expr, eval_time: '61m', exp_samples: [{ labels, value: 1 }] }];
+    const series = { [named('held', 0, admit)]: '1x70' };
+    expect(await promtoolTest(await groupsOf(values), series, { promql_expr_test })).toEqual(PASSED);
+  });
+
+  it('pages for a kill alone, says what was killed, and links every alert to the runbook', async () => {
+    const runbookUrl = 'https://example.invalid/runbook';
+    const { groups } = (await renderOne('PrometheusRule', { alerts: true, runbookUrl })).spec;
+    const { rules } = groups[0];
+    expect(new Set(rules.map(({ annotations }) => annotations.runbook_url))).toEqual(new Set([`${runbookUrl}#alerts`]));
+    const [{ alert, annotations }, ...others] = rules.filter(({ labels }) => labels.severity === 'critical');
+    expect([alert, others]).toEqual(['HeadroomSystemPodKilled', []]);
+    const exp_labels = { namespace: 'cni', workload: 'DaemonSet/agent', by: 'kernel', severity: 'critical' };
+    const exp_annotations = {
+      ...annotations,
+      summary: 'A pod of DaemonSet/agent in cni was killed for memory (kernel)',
+    };
+    const alert_rule_test = [{ alertname: alert, eval_time: '2m', exp_alerts: [{ exp_labels, exp_annotations }] }];
+    expect(await promtoolTest(groups, { [lastKill('namespace="cni"')]: '_ 30x9' }, { alert_rule_test })).toEqual(
+      PASSED,
+    );
   });
 
   it('scrapes with the labels that the rules need', async () => {
@@ -127,6 +156,9 @@ describe.skipIf(!helmPath || !promtool)('monitoring', () => {
       [`headroom_pods{${label}="cni",covered="false",pod="${pod}"}`]: '2x9',
       [`headroom_pods{${label}="dns",covered="true",pod="${pod}"}`]: '5x9',
       [`headroom_pods{${label}="dns",covered="false",pod="${pod}"}`]: '0x9',
+      [lastKill(`${label}="cni",pod="${pod}"`)]: '60x9',
+      [exposed('kernel', `${label}="cni",pod="${pod}"`)]: '2x9',
+      [exposed('kernel', `${label}="dns",pod="${pod}"`)]: '1x9',
       [own('held', pod)]: '3x9',
       [watch(pod)]: `${pod}x9`,
       ...resyncing(target('apply', pod), '1x9', `${pod}x9`),
@@ -135,6 +167,8 @@ describe.skipIf(!helmPath || !promtool)('monitoring', () => {
       [`headroom_admissions_total{outcome="patched",pod="${pod}"}`]: '0+240x9',
     });
     const expected = {
+      'Workloads killed for memory': { [`{${KILLED}}`]: 1 },
+      'Exposed pods': { '{killer="kernel"}': 3 },
       'Pods covered': { '{}': 0.75 },
       'Uncovered pods': { '{namespace="cni"}': 2 },
       Namespaces: { '{status="held"}': 3 },

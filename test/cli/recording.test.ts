@@ -1,4 +1,4 @@
-import { statSync, writeFileSync } from 'node:fs';
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { changeEvent } from '../../shared/server/wire.js';
@@ -6,7 +6,7 @@ import { inCheckout, readManifests } from '../../tools/manifests.js';
 import { freePorts } from '../../tools/processes.js';
 import { scratchFolder, startServer, startWatch } from '../support/cli.js';
 import { dataPath, readJsonLines } from '../support/data.js';
-import { OVERSIZED, workload } from '../support/objects.js';
+import { container, OVERSIZED, workload } from '../support/objects.js';
 import { describeOnServer } from '../support/world.js';
 
 const PING = JSON.stringify({ specversion: '1.0', id: '1', source: '/test', type: 'dev.knative.sources.ping' });
@@ -66,6 +66,24 @@ describeOnServer('recordings', { crds: [inCheckout('examples/crds')] }, (world) 
       (await world.headroom(['replay', '-'], { stdin: changes.map((line) => JSON.stringify(line)).join('\n') })).code,
     ).toBe(0);
     expect(await result()).toEqual(['32Gi', 'held', undefined]);
+  });
+
+  it('keeps of the variables only what sizes a heap, and closes an older file to others', async () => {
+    const recording = file('');
+    const watch = await startWatch(['--record', recording], world.env);
+    const name = await world.newNamespace();
+    const env = [
+      { name: 'PASSWORD', value: 'hunter2' },
+      { name: 'JAVA_OPTS', value: '-Dkey=hunter2 -Xmx40g' },
+    ];
+    const store = workload('Deployment', name, 'store', { containers: [container('app', { env })] });
+    store.metadata.annotations = { 'kubectl.kubernetes.io/last-applied-configuration': JSON.stringify(store) };
+    await world.apply(store);
+    await expect.poll(async () => (await world.stored(name)).status).toBe('held');
+    await watch.stop('SIGTERM');
+    const text = readFileSync(recording, 'utf8');
+    expect(text).toContain('{"name":"PASSWORD","value":""},{"name":"JAVA_OPTS","value":"-Xmx40g"}');
+    expect([text.includes('hunter2'), statSync(recording).mode & 0o777]).toEqual([false, 0o600]);
   });
 
   it.each([

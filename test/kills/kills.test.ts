@@ -1,23 +1,9 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { findKills, TalosLogReader } from '../../shared/core/index.js';
-import { asStream, auditOf, limited, mirror, node, podOn, usage } from '../audit/support.js';
-import { scratchFolder } from '../support/cli.js';
+import { auditOf, limited, mirror, node, podOn, usage } from '../audit/support.js';
 import { dataPath, readJson } from '../support/data.js';
 import { BARE, container, OVERSIZED, ownedBy, pod, requesting, warning, workload } from '../support/objects.js';
-import { at, cgroupOf, killLines, T0 } from './support.js';
-import { readInput } from '../../cli/common/source.js';
+import { at, cgroupOf, killLines, killsOf, T0 } from './support.js';
 
-async function killsOf(objects, { lines, since } = {}) {
-  const file = join(scratchFolder(), 'objects.json');
-  writeFileSync(file, asStream(objects));
-  const reader = new TalosLogReader('log');
-  reader.push(lines?.join('\n') ?? '');
-  const input = await readInput({ filename: [file] });
-  expect(input.gaps).toEqual([]);
-  return findKills({ ...input, since, logs: lines && [reader.end()] });
-}
 const saying = (words) => expect.stringContaining(words);
 
 describe('what a real kubelet reported', () => {

@@ -11,7 +11,7 @@ function read(...pieces) {
 
 const NOISE = [
   '',
-  'n1: kern:    info: [2026-03-01T09:00:00.1Z]: oom-kill:constraint=CONSTRAINT_MEMCG,task_memcg=/kubepods/burstable/pod1',
+  'n1: kern:    info: [2026-03-01T09:00:00.1Z]: eth0: renamed from tmp1',
   'user: warning: [2026-03-01T09:00:00Z]: [talos] service[etcd](Running): Health check successful',
   '$ talosctl dmesg | grep "Sending SIGKILL to cgroup"',
   'x'.repeat(3000),

@@ -1,3 +1,11 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { readInput } from '../../cli/common/source.js';
+import { findKills, TalosLogReader } from '../../shared/core/index.js';
+import { asStream } from '../audit/support.js';
+import { scratchFolder } from '../support/cli.js';
+
 export const T0 = Date.parse('2026-03-01T10:00:00Z');
 export const at = (seconds) => new Date(T0 + seconds * 1000).toISOString().replace('.000', '');
 export const cgroupOf = (uid, qos = 'besteffort') => `/sys/fs/cgroup/kubepods/${qos}/pod${uid}`;
@@ -19,3 +27,13 @@ export const killLines = (cgroup, options, processes = [41, 42]) => [
   oomLine('Sending SIGKILL to cgroup', { cgroup }, options),
   oomLine('victim processes:', { processes }, options),
 ];
+
+export async function killsOf(objects, { lines, since } = {}) {
+  const file = join(scratchFolder(), 'objects.json');
+  writeFileSync(file, asStream(objects));
+  const reader = new TalosLogReader('log');
+  reader.push(lines?.join('\n') ?? '');
+  const input = await readInput({ filename: [file] });
+  expect(input.gaps).toEqual([]);
+  return findKills({ ...input, since, logs: lines && [reader.end()] });
+}

@@ -33,10 +33,10 @@ export function onNode(spec) {
   };
 }
 
-/** A command that uses this much memory: dd keeps its block for as long as nobody reads it. */
-export const holding = (size) => [
+/** A command that takes these amounts of memory, half a minute apart: dd keeps its block for as long as nobody reads it. */
+export const holding = (...sizes) => [
   '/busybox',
   'sh',
   '-c',
-  `/sleep 2; /busybox dd if=/dev/zero bs=${size} count=1 | /sleep 86400`,
+  `/sleep 2; ${sizes.map((size) => `/busybox dd if=/dev/zero bs=${size} count=1 | /sleep 86400`).join(' & /sleep 30; ')}`,
 ];

@@ -1,4 +1,6 @@
 // Real memory pressure on the real kubelet and kernel, before and after the requests are raised.
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, inject, it, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
@@ -7,6 +9,7 @@ import { KUBELET_ADDRESS } from '../../tools/node-lab/guest.js';
 import { startLab } from '../../tools/node-lab/lab.js';
 import { holding, labCommands, onNode, RESERVE, SLOWLY } from '../node/support.js';
 import { render } from '../support/chart.js';
+import { scratchFolder } from '../support/cli.js';
 import { container, namespace, pod, workload } from '../support/objects.js';
 import { register, startAdmit } from '../support/webhook.js';
 
@@ -42,8 +45,9 @@ async function atRest() {
 }
 
 /** Starts a tenant that outgrows its request, and takes it away again once `victim` names somebody. */
-async function press(name, mebibytes, victim) {
-  const greedy = container('app', { request: '300Mi', limit: '1Gi', command: holding(`${Math.round(mebibytes)}M`) });
+async function press(name, steps, victim) {
+  const command = holding(...steps.map((mebibytes) => `${Math.round(mebibytes)}M`));
+  const greedy = container('app', { request: '300Mi', limit: '1Gi', command });
   await apply(pod('tenant-shop', name, onNode({ containers: [greedy], restartPolicy: 'Never' })));
   const found = await lab.guest.until(`the victim of ${name}`, async () => (await sleep(500), victim()));
   await lab.plane.admin.must('DELETE', `/api/v1/namespaces/tenant-shop/pods/${name}`);
@@ -55,18 +59,33 @@ async function byEviction(name) {
   const evicted = async () =>
     (await get('events?fieldSelector=reason=Evicted')).items.map(({ involvedObject }) => involvedObject.name);
   const [earlier, limit, use] = await Promise.all([evicted(), kubepods('memory.max'), kubepods('memory.current')]);
-  return press(name, limit - 50 - use, async () => (await evicted()).find((each) => !earlier.includes(each)));
+  // The kubelet ranks by figures that are some seconds old, so the tenant must be above its request for that long.
+  return press(name, [limit - 170 - use, 120], async () => (await evicted()).find((each) => !earlier.includes(each)));
 }
 
 async function byKernel(name) {
   await lab.guest.run('dmesg -c >/dev/null');
   const [limit, use] = await Promise.all([kubepods('memory.max'), kubepods('memory.current')]);
-  return press(name, limit + 60 - use, async () => {
+  return press(name, [limit + 60 - use], async () => {
     const uid = /oom_memcg=\/kubepods,task_memcg=\S*\/pod([\w-]+)\//.exec(
       await lab.guest.run('dmesg | grep oom-kill: || true'),
     )?.[1];
     return uid && (await get('pods')).items.find(({ metadata }) => metadata.uid === uid).metadata.name;
   });
+}
+
+/** After /kubepods has run out: the kernel's lines tell that from a container that reaches its own limit. */
+async function expectTwoCauses() {
+  const small = container('app', { limit: '24Mi', command: holding('64M') });
+  await apply(pod('tenant-shop', 'small', onNode({ containers: [small], restartPolicy: 'Never' })));
+  await expect.poll(async () => (await get('namespaces/tenant-shop/pods/small')).status.phase, SLOWLY).toBe('Failed');
+  const file = join(scratchFolder(), 'dmesg');
+  writeFileSync(file, await lab.guest.run('dmesg'));
+  say(await lab.guest.run('dmesg | grep oom-kill:'));
+  const { kills, gaps } = (await run('kills', '--talos-log', file, '-o', 'json')).json();
+  say(kills.map(({ message }) => message).join('\n'));
+  const causes = kills.filter(({ by }) => by === 'kernel').map(({ workload, cause }) => `${workload.name} ${cause}`);
+  expect([causes, gaps]).toEqual([['agent node', 'small limit'], []]);
 }
 
 it('loses a system pod under the default alone, and the tenant once the requests are raised', async () => {
@@ -101,6 +120,7 @@ it('loses a system pod under the default alone, and the tenant once the requests
   }
 
   await atRest();
+  await expectTwoCauses();
   const values = (await run('size', '--prometheus', prometheus.url, '-o', 'values')).stdout;
   say(values);
   await apply((await render(parse(values))).find(({ metadata }) => metadata.name === 'headroom-settings'));

@@ -38,7 +38,7 @@ export async function readContext({ files, context }: KubeconfigSource): Promise
   const name = context ?? configs.find((config) => config['current-context'])?.['current-context'];
   const chosen = findEntry(configs, 'context', name, contextSchema);
   if (!chosen) {
-    const known = configs.flatMap(({ contexts }) => contexts.flatMap((each) => each?.name ?? [])).join(', ') || 'none';
+    const known = contextNamesIn(configs).join(', ') || 'none';
     throw new InputError(
       `${where} has no ${name ? `context ${quote(name)}` : 'current context'}; pass --context (it has: ${known})`,
     );
@@ -57,6 +57,14 @@ export async function readContext({ files, context }: KubeconfigSource): Promise
     cluster,
     user,
   };
+}
+
+export async function readContextNames({ files }: KubeconfigSource): Promise<string[]> {
+  return contextNamesIn(await Promise.all(files.map(readKubeconfig)));
+}
+
+function contextNamesIn(configs: readonly Kubeconfig[]): string[] {
+  return [...new Set(configs.flatMap(({ contexts }) => contexts.flatMap((each) => each?.name ?? [])))];
 }
 
 /** As in kubectl, the first file to name something wins. KubeConfig's own merge throws. */

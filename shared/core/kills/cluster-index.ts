@@ -12,8 +12,19 @@ import type { Workload } from '../kube/workload.js';
 import type { Settings } from '../settings/settings.js';
 import type { TalosLog } from './talos-log.js';
 import type { EventTrace, PodTrace } from './traces.js';
+import { type Killer } from '../kube/exposure.js';
 
 export type Placed = Workload & { readonly namespace: string };
+
+/** From Headroom's own metric, which names the workload, or from kube-state-metrics, which names the pod. */
+export interface RememberedKill {
+  readonly time: number | undefined;
+  readonly namespace: string;
+  readonly by: Killer;
+  readonly workload?: LocalObjectRef;
+  readonly pod?: string;
+  readonly container?: string;
+}
 
 /** The first six are as in the audit's input. */
 export interface KillsInput {
@@ -26,6 +37,14 @@ export interface KillsInput {
   readonly podTraces: readonly PodTrace[];
   readonly eventTraces: readonly EventTrace[];
   readonly logs?: readonly TalosLog[];
+  /** What a metrics store remembers. */
+  readonly remembered?: readonly RememberedKill[];
+  readonly peaks?: readonly {
+    readonly namespace: string;
+    readonly pod: string;
+    readonly container: string;
+    readonly peakBytes: number;
+  }[];
   /** Milliseconds since the epoch. A kill without a time is always listed. */
   readonly since?: number | undefined;
 }

@@ -1,31 +1,33 @@
 import { howToCover } from '../analysis/how-to-cover.js';
 import { defaultsIn } from '../analysis/forecast.js';
 import { talosVersionOf, UPGRADE } from '../kube/talos.js';
-import { formatMemory } from '../kube/pod-metrics.js';
 import { hasMemoryMax } from '../kube/cgroup.js';
-import { isLimitFree, withMemoryDefaults } from '../kube/pod.js';
-import { formatQuantity, type Quantity } from '../kube/quantity.js';
-import { shellCommand } from '../base/shell.js';
-import type { Kill } from './kill.js';
-import type { ClusterIndex, Placed } from './cluster-index.js';
-import type { KillRecord } from './records.js';
-import type { Termination } from './traces.js';
+import { withMemoryDefaults } from '../kube/pod.js';
+import type { Explanation, Kill } from './kill.js';
+import type { ClusterIndex, Placed, RememberedKill } from './cluster-index.js';
+import type { KillRecord, RecordOf } from './record.js';
+import { explainKernelLine, explainOomKilled, IF_UNKNOWN, restartsOf } from './explain-kernel.js';
+import { type Scene } from './cause.js';
 
-type Of<Trace> = Extract<KillRecord, { trace: Trace }>;
 type Fix = Pick<Kill, 'mend' | 'command'>;
 
-export interface Explanation extends Fix, Pick<Kill, 'by' | 'certain' | 'message' | 'defaultWouldHelp'> {
-  /** Where it outgrew a limit, no other pod is to blame. */
-  readonly isOwnDoing?: boolean;
-}
+const BY_TALOS = { by: 'talos', cause: '' } as const;
+const EVICTED = {
+  by: 'eviction',
+  certain: true,
+  cause: '',
+  defaultWouldHelp: false,
+  mend:
+    'Give it a memory request that covers its use ("headroom size"), or a system-critical priority class. ' +
+    'The kubelet evicts pods above their request first, limit or not.',
+} as const;
 
-const KERNEL = { by: 'kernel', certain: true, defaultWouldHelp: false } as const;
-
-export function explain(record: KillRecord, cluster: ClusterIndex): Explanation {
+export function explain(record: KillRecord, scene: Scene): Explanation {
+  const { cluster } = scene;
   switch (record.trace) {
     case 'log':
       return {
-        by: 'talos',
+        ...BY_TALOS,
         certain: true,
         message: `Talos's OOM handler killed ${victimOf(record)}.`,
         ...talosFix(record, cluster),
@@ -36,36 +38,37 @@ export function explain(record: KillRecord, cluster: ClusterIndex): Explanation 
         `Container ${termination.container} of pod ${name} died of a SIGKILL that nothing else explains, as under ` +
         `Talos's OOM handler.${hasProbe ? ' A failed probe looks the same once its Events have expired.' : ''}` +
         `${restartsOf(termination)} --talos-log settles it.`;
-      return { by: 'talos', certain: false, message, ...talosFix(record, cluster) };
+      return { ...BY_TALOS, certain: false, message, ...talosFix(record, cluster) };
     }
     case 'oom-killed':
-      return explainOomKilled(record, cluster);
-    case 'system-oom':
-      return {
-        ...KERNEL,
-        message: `The whole node ran out of memory: ${record.message}.`,
-        ...reserve(record, cluster),
-      };
-    case 'eviction': {
-      const message = `The kubelet evicted pod ${record.name}: ${record.message.trim()}`;
-      const mend =
-        'Give it a memory request that covers its use, or a system-critical priority class. ' +
-        'The kubelet evicts pods above their request first, limit or not.';
-      return { by: 'eviction', certain: true, defaultWouldHelp: false, message, mend };
-    }
+      return explainOomKilled(record, scene);
+    case 'kernel':
+      return explainKernelLine(record, cluster);
+    case 'eviction':
+      return { ...EVICTED, message: `The kubelet evicted pod ${record.name}: ${record.message.trim()}` };
+    case 'remembered':
+      return explainRemembered(record.kill);
   }
 }
 
-function victimOf({ name, uid, cgroup, pod }: Of<'log'>): string {
+function explainRemembered({ by, pod, container }: RememberedKill): Explanation {
+  const message =
+    pod === undefined
+      ? "Headroom's metrics recorded this kill. Kubernetes has forgotten the details."
+      : `kube-state-metrics recorded that container ${container} of pod ${pod} was OOMKilled.`;
+  if (by === 'eviction') return { ...EVICTED, message };
+  if (by === 'kernel')
+    return { by, certain: true, cause: 'unknown', defaultWouldHelp: false, message, mend: IF_UNKNOWN };
+  const mend = 'Run "headroom audit" to see whether it has a memory limit now, and "headroom rollout" if not.';
+  return { ...BY_TALOS, certain: false, defaultWouldHelp: true, message, mend };
+}
+
+function victimOf({ name, uid, cgroup, pod }: RecordOf<'log'>): string {
   if (uid === undefined) return `the cgroup ${cgroup}, which is no pod`;
   return pod ? `pod ${name}` : `pod ${name || uid}, which was not found and may be gone`;
 }
 
-function restartsOf({ restarts }: Termination): string {
-  return restarts > 1 ? ` It has restarted ${restarts} times, and its status forgets the earlier causes.` : '';
-}
-
-function talosFix(record: Of<'log' | 'sigkill'>, cluster: ClusterIndex): Fix & Pick<Kill, 'defaultWouldHelp'> {
+function talosFix(record: RecordOf<'log' | 'sigkill'>, cluster: ClusterIndex): Fix & Pick<Kill, 'defaultWouldHelp'> {
   const { pod, node } = record;
   const { killsZeroScore } = cluster.handlerOn(node);
   const obstacle = obstacleToDefault(record, cluster);
@@ -84,10 +87,11 @@ function talosFix(record: Of<'log' | 'sigkill'>, cluster: ClusterIndex): Fix & P
   return { defaultWouldHelp, ...wayToDefault(pod, cluster) };
 }
 
-const uidOf = (record: Of<'log' | 'sigkill'>): string | undefined => (record.trace === 'log' ? record.uid : undefined);
+const uidOf = (record: RecordOf<'log' | 'sigkill'>): string | undefined =>
+  record.trace === 'log' ? record.uid : undefined;
 
 /** Why the default would not have saved the victim, and what to do instead. */
-function obstacleToDefault(record: Of<'log' | 'sigkill'>, cluster: ClusterIndex): string | undefined {
+function obstacleToDefault(record: RecordOf<'log' | 'sigkill'>, cluster: ClusterIndex): string | undefined {
   const { pod } = record;
   // The UID of a static pod is a hash, without dashes.
   if (pod ? pod.isMirror : !uidOf(record)?.includes('-'))
@@ -115,54 +119,4 @@ function wayToDefault(pod: Placed, cluster: ClusterIndex): Fix {
   const { mend, command } = howToCover({ namespace, kind: workload.kind, topOwner });
   const rollout = 'A restart in the same pod gets no default. Once the default stands, run "headroom rollout".';
   return { mend: command === undefined ? mend : rollout, command };
-}
-
-/** The limit that binds a container, and whether it is the default. */
-function limitOf(
-  pod: Placed,
-  name: string,
-  cluster: ClusterIndex,
-): { limit: Quantity | undefined; isDefault: boolean } {
-  const spec = cluster.specOf(pod);
-  const own = spec.containers.find((each) => each.name === name)?.limits.memory;
-  const written = pod.pod.containers.find((each) => each.name === name);
-  return {
-    limit: own || spec.resources.limits.memory,
-    isDefault: Boolean(own) && written !== undefined && isLimitFree(written),
-  };
-}
-
-function explainOomKilled(record: Of<'oom-killed'>, cluster: ClusterIndex): Explanation {
-  const { pod, name, node, termination, nodeRanOut } = record;
-  const { limit, isDefault } = pod ? limitOf(pod, termination.container, cluster) : {};
-  const { allocatable, capacity } = cluster.node(node) ?? {};
-  const room = allocatable?.memory ?? capacity?.memory;
-  const said = (cause: string): string =>
-    `The kernel killed container ${termination.container} of pod ${name}. ${cause}${restartsOf(termination)}`;
-
-  const byNode = (cause: string): Explanation => ({ ...KERNEL, message: said(cause), ...reserve(record, cluster) });
-  if (nodeRanOut) return byNode('The whole node ran out of memory, as a SystemOOM Event says.');
-  if (!limit) return byNode('It has no limit, so the node ran out of memory.');
-  const which = `${isDefault ? 'the default' : 'its own'} limit of ${formatQuantity(limit)}`;
-  if (room !== undefined && limit > room)
-    return byNode(`The node ran out of memory: it offers pods ${formatMemory(room)}, less than ${which}.`);
-  return {
-    ...KERNEL,
-    isOwnDoing: true,
-    message: said(
-      room === undefined
-        ? `It reached ${which}, unless the node, whose size is not known, ran out first.`
-        : `It most likely reached ${which}.`,
-    ),
-    mend: `Give container ${termination.container} a larger memory limit${isDefault ? ' of its own' : ''}, or find out why it grows.`,
-  };
-}
-
-function reserve({ node }: KillRecord, cluster: ClusterIndex): Fix {
-  return {
-    mend:
-      'No default prevents this. Give the pods there memory requests that cover their use, ' +
-      'and set reservations, so that the kubelet evicts before the kernel kills.',
-    command: cluster.node(node) && shellCommand('headroom', 'reserve', '--node', node),
-  };
 }

@@ -1,4 +1,5 @@
 import { type ReadError } from '../base/errors.js';
+import { type Killer } from '../kube/exposure.js';
 
 export interface Suspect {
   readonly namespace: string;
@@ -14,8 +15,11 @@ export interface Kill {
   readonly pod: string;
   /** Where no pod is known: `Pod` and a UID, `Cgroup` and a path, or `Process` and a name. */
   readonly workload: { readonly kind: string; readonly name: string };
-  readonly by: 'talos' | 'kernel' | 'eviction';
+  readonly by: Killer;
+  /** Whether it is certain that this killer killed it. */
   readonly certain: boolean;
+  /** For the kernel: whether the victim's own limit was reached, or the memory of the node ran out. */
+  readonly cause: 'limit' | 'node' | 'unknown' | '';
   readonly message: string;
   /** Whether a default memory limit would have kept the killer from choosing it. */
   readonly defaultWouldHelp: boolean;
@@ -25,7 +29,8 @@ export interface Kill {
   readonly suspects: readonly Suspect[];
 }
 
-/** Something for want of which kills may be missing. */
+export type Explanation = Pick<Kill, 'by' | 'certain' | 'cause' | 'message' | 'defaultWouldHelp' | 'mend' | 'command'>;
+
 export interface KillsReport {
   readonly since?: string | undefined;
   /** Oldest first. */

@@ -6,41 +6,15 @@ import type { ReadError } from '../base/errors.js';
 import { keyOf, type Placed, type ClusterIndex } from './cluster-index.js';
 import { byTime, type LoggedKill } from './talos-log.js';
 import type { EventTrace, PodTrace, Termination } from './traces.js';
+import { isNear, type KillRecord, type RecordOf, SECOND, SLACK, type Traced, type Where } from './record.js';
+import { byKernel } from './kernel-records.js';
+import { podUidIn } from './kernel-log.js';
+import { isSame } from '../kube/owners.js';
 
-interface Where {
-  readonly time: number | undefined;
-  readonly node: string;
-  /** These two are empty where the victim has no known name. */
-  readonly namespace: string;
-  readonly name: string;
-  /** Absent where it is gone. */
-  readonly pod?: Placed | undefined;
-}
-
-export type KillRecord = Where &
-  (
-    | { readonly trace: 'log'; readonly cgroup: string; readonly uid: string | undefined }
-    | { readonly trace: 'sigkill'; readonly termination: Termination; readonly hasProbe: boolean }
-    | { readonly trace: 'oom-killed'; readonly termination: Termination; readonly nodeRanOut: boolean }
-    | { readonly trace: 'system-oom'; readonly message: string }
-    | { readonly trace: 'eviction'; readonly message: string }
-  );
-
-const SECOND = 1000;
-/** How far apart two witnesses may put one kill, on a node that is short of memory. */
-const SLACK = 30 * SECOND;
 /** The containers of a killed cgroup end within this time of each other. */
 const AT_ONCE = 5 * SECOND;
-
-/** An unknown time may be any. */
-const isNear = (a: number | undefined, b: number | undefined, slack: number): boolean =>
-  a === undefined || b === undefined || Math.abs(a - b) <= slack;
-
-/** A pod whose status has a trace. */
-interface Traced {
-  readonly trace: PodTrace;
-  readonly where: Omit<Where, 'time'> & { readonly pod: Placed };
-}
+/** containerd can miss the OOM event of a container that dies this soon after its start, and then reports an Error. */
+const AT_START = 5 * SECOND;
 
 export function findKillRecords(cluster: ClusterIndex): { records: KillRecord[]; gaps: ReadError[] } {
   const events = groupBy(cluster.input.eventTraces, ({ meaning }) => meaning);
@@ -49,19 +23,36 @@ export function findKillRecords(cluster: ClusterIndex): { records: KillRecord[];
     return pod ? { trace, where: { namespace: pod.namespace, name: pod.name, node: pod.node ?? '', pod } } : [];
   });
   const logged = fromLogs(cluster);
-  const likely = likelyByTalos(cluster, traced, events.get('restart') ?? [], logged);
+  const restartsOf = groupBy(events.get('restart') ?? [], ({ namespace, pod }) => keyOf(namespace, pod));
+  const unexplained = ({ trace, where }: Traced): Termination[] =>
+    unexplainedIn(trace, where.pod, restartsOf.get(keyOf(where.namespace, where.name)) ?? []);
+  const likely = likelyByTalos(cluster, traced, unexplained, logged);
   const isOnTalos = ({ node }: Where): boolean => talosVersionOf(cluster.node(node)?.osImage) !== undefined;
+  const isKilledAtStart = (termination: Termination, pod: Traced): boolean => {
+    const { container, time = NaN, startedAt = NaN } = termination;
+    const { containers, resources } = cluster.specOf(pod.where.pod);
+    const hasLimit = containers.find(({ name }) => name === container)?.limits.memory || resources.limits.memory;
+    const isTaken = likely.some((each) => each.termination === termination && isOnTalos(each));
+    return Boolean(hasLimit) && time - startedAt <= AT_START && !isTaken && unexplained(pod).includes(termination);
+  };
+  const oomEvents = [...(events.get('system-oom') ?? []), ...(events.get('cgroup-oom') ?? [])];
+  const found = [
+    ...logged.filter(({ trace }) => trace === 'log'),
+    ...likely.filter(isOnTalos),
+    ...byKernel(
+      traced,
+      oomEvents,
+      logged.filter((each) => each.trace === 'kernel'),
+      isKilledAtStart,
+    ),
+    ...evictions(cluster, traced, events.get('eviction') ?? []),
+  ];
   const unjudged = groupBy(
     likely.filter((each) => !isOnTalos(each)),
     ({ node }) => node,
   );
   return {
-    records: [
-      ...logged,
-      ...likely.filter(isOnTalos),
-      ...byKernel(traced, events.get('system-oom') ?? []),
-      ...evictions(cluster, traced, events.get('eviction') ?? []),
-    ].sort(byTime),
+    records: [...found, ...remembered(cluster, found)].sort(byTime),
     gaps: [...unjudged].map(([node, [{ namespace, name }]]) => ({
       message: `pod ${namespace}/${name} died of a SIGKILL, but the Node ${node} was not seen to run Talos; add the Node, or pass --talos-log`,
     })),
@@ -72,17 +63,16 @@ export function findKillRecords(cluster: ClusterIndex): { records: KillRecord[];
 function likelyByTalos(
   cluster: ClusterIndex,
   traced: readonly Traced[],
-  restarts: readonly EventTrace[],
+  unexplained: (pod: Traced) => Termination[],
   logged: readonly KillRecord[],
-): KillRecord[] {
+): RecordOf<'sigkill'>[] {
   const loggedFor = groupBy(logged, ({ pod }) => pod);
-  const restartsOf = groupBy(restarts, ({ namespace, pod }) => keyOf(namespace, pod));
   return traced.flatMap(({ trace, where }) => {
-    const { namespace, name, node, pod } = where;
+    const { node, pod } = where;
     const { isAbsent, killsZeroScore } = cluster.handlerOn(node);
     if (isAbsent || (hasMemoryMax(cluster.specOf(pod)) && (!killsZeroScore || cluster.hasOtherVictim(node, pod))))
       return [];
-    return unexplainedIn(trace, pod, restartsOf.get(keyOf(namespace, name)) ?? [])
+    return unexplained({ trace, where })
       .filter(({ time }) => !loggedFor.get(pod)?.some((each) => isNear(each.time, time, SLACK)))
       .map((termination) => ({
         ...where,
@@ -94,31 +84,28 @@ function likelyByTalos(
   });
 }
 
-/** A SystemOOM Event names only a process, so it is a kill of its own only where no container died then. */
-function byKernel(traced: readonly Traced[], systemOoms: readonly EventTrace[]): KillRecord[] {
-  const onNode = groupBy(systemOoms, ({ node }) => node);
-  const witnesses = (node: string, time: number | undefined): EventTrace[] =>
-    time === undefined ? [] : (onNode.get(node) ?? []).filter(({ last }) => isNear(last, time, SLACK));
-  const containers = traced.flatMap(({ trace, where }) =>
-    trace.terminations
-      .filter(({ isOomKilled }) => isOomKilled)
-      .map((termination): KillRecord => {
-        const { time } = termination;
-        return { ...where, time, trace: 'oom-killed', termination, nodeRanOut: witnesses(where.node, time).length > 0 };
-      }),
+/** What a store remembers, and nothing else tells of. The kills that name a pod are preferred. */
+function remembered(cluster: ClusterIndex, found: readonly KillRecord[]): KillRecord[] {
+  const known = groupBy(found, ({ namespace }) => namespace);
+  const all = (cluster.input.remembered ?? []).toSorted(
+    (a, b) => Number(b.pod !== undefined) - Number(a.pod !== undefined),
   );
-  const placed = new Set(containers.flatMap(({ node, time }) => witnesses(node, time)));
-  const processes = systemOoms
-    .filter((each) => !placed.has(each))
-    .map(({ last: time, node, message }): KillRecord => ({
-      trace: 'system-oom',
-      time,
-      node,
-      namespace: '',
-      name: '',
-      message,
-    }));
-  return [...containers, ...processes];
+  return all.flatMap((kill): KillRecord[] => {
+    const { namespace, pod: name = '', time } = kill;
+    const others = known.get(namespace) ?? [];
+    const tellsOfIt = (other: KillRecord): boolean => {
+      const end = other.time ?? ('termination' in other ? other.termination?.time : undefined);
+      if (name !== '') return other.name === name && isNear(end, time, SLACK);
+      const workload = other.name === '' ? undefined : cluster.ownersOf(namespace, other.name).workload;
+      // A pod that is gone may no longer show its workload, but it has the same time to the second.
+      const isItsOwn = workload !== undefined && kill.workload !== undefined && isSame(workload, kill.workload);
+      return workload !== undefined && end !== undefined && isNear(end, time, isItsOwn ? SLACK : other.pod ? -1 : 0);
+    };
+    if (others.some(tellsOfIt)) return [];
+    const record = { trace: 'remembered', time, node: '', namespace, name, kill } as const;
+    known.set(namespace, [record, ...others]);
+    return [record];
+  });
 }
 
 /** An evicted pod's status and its Event tell of one kill, and the Event has the better time. */
@@ -146,22 +133,26 @@ function isSamePod(pod: Placed, uid: string): boolean {
 
 function fromLogs(cluster: ClusterIndex): KillRecord[] {
   const { logs = [], eventTraces } = cluster.input;
-  const named = new Map(eventTraces.map((event) => [event.uid, event]));
+  // The scheduler's Events name no node, so the others come later and win.
+  const named = new Map(
+    eventTraces.toSorted((a, b) => Number(a.node !== '') - Number(b.node !== '')).map((event) => [event.uid, event]),
+  );
   const latest = new Map<string, number | undefined>();
-  const place = ({ node: prefix, time, cgroup }: LoggedKill): KillRecord => {
-    const uid = /\/kubepods\/(?:\w+\/)?pod([\w-]+)$/.exec(cgroup)?.[1];
+  const place = ({ node: prefix, time, cgroup, byKernel }: LoggedKill): KillRecord => {
+    const uid = podUidIn(cgroup);
     const pod = uid === undefined ? undefined : cluster.podWith(uid);
     const event = uid === undefined ? undefined : named.get(uid);
     const node = pod?.node || event?.node || (cluster.node(prefix)?.name ?? prefix);
     const [namespace, name] = pod ? [pod.namespace, pod.name] : [event?.namespace ?? '', event?.pod ?? ''];
-    return { trace: 'log', time, node, namespace, name, pod, cgroup, uid };
+    const where = { time, node, namespace, name, pod, uid };
+    return byKernel ? { ...where, trace: 'kernel', kill: byKernel } : { ...where, trace: 'log', cgroup };
   };
   return logs
     .flatMap(({ kills }) => kills)
     .sort(byTime)
-    .filter(({ node, time, cgroup }) => {
+    .filter(({ node, time, cgroup, byKernel }) => {
       // Two logs of one node tell each kill twice, and no pod is back within a second.
-      const key = cgroup.includes('/kubepods/') ? cgroup : `${cluster.node(node)?.name ?? node} ${cgroup}`;
+      const key = `${podUidIn(cgroup) ? '' : (cluster.node(node)?.name ?? node)} ${cgroup} ${byKernel?.pid}`;
       if (time !== undefined && time - (latest.get(key) ?? -Infinity) < SECOND) return false;
       latest.set(key, time);
       return true;

@@ -1,11 +1,13 @@
 import type { ReadError } from '../base/errors.js';
+import { KernelLog, type KernelKill } from './kernel-log.js';
 
-/** A `Sending SIGKILL to cgroup` line. */
+/** A `Sending SIGKILL to cgroup` line, or the kernel's lines on one kill. */
 export interface LoggedKill {
   /** As talosctl was told to reach it: a name or an address. Empty without the prefix. */
   readonly node: string;
   readonly time: number | undefined;
   readonly cgroup: string;
+  readonly byKernel?: KernelKill;
 }
 
 export interface TalosLog {
@@ -19,18 +21,22 @@ export interface TalosLog {
 const MAX_KILLS = 10_000;
 const MAX_LINE = 1024;
 
-const TALOS_LINE = /\[talos\]|"controller\\?": ?\\?"\w+\.\w+/;
-// A log shipper that wraps the line in JSON escapes its quotes.
+const TALOS_LINE = /\[talos\]|"talos-time"|^\[ *\d+\.\d+\] |"controller\\?": ?\\?"\w+\.\w+/;
+// A log shipper that wraps the line in JSON escapes its quotes, and Talos's own JSON has the fields beside the message.
 const OOM_LINE =
-  /(Sending SIGKILL to cgroup|victim processes:|OOM controller triggered|no eligible cgroup to kill)(?=\s*(?:\{|$))/;
-const KERNEL_KILL = /out of memory: Killed process \d/i;
+  /(Sending SIGKILL to cgroup|victim processes:|OOM controller triggered|no eligible cgroup to kill)(?=\s*(?:\{|$|(?:\\n)?" *[,}]))/;
+/** Whatever has these and is not understood is a gap, unless it is the command that searched for them. */
+const MENTION = /SIGKILL to cgroup|oom-kill|Kill(?:ed)? process \d/i;
+// eslint-disable-next-line no-control-regex
+const COLOUR = /(?:\x1b|\\u001[bB])\[[\d;]*m/g;
+const NODE_FIELD = /"(?:talos-node|node|hostname|host)": ?"([\w.:-]+)"/;
 const CGROUP = /"cgroup\\?": ?\\?"([^\s"\\]+)\\?"/;
 const NO_PROCESSES = /"processes\\?": ?(?:\[\]|null)/;
 /** Without the prefix, a line of dmesg begins with `user: warning: [`, which must not pass for a node. */
 const NODE_PREFIX = /^\s*([\w.:-]+): +(?=\w+: +\w+: \[|\d{4}-\d\d-\d\dT|\[talos\])/;
-const TIME = /\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)/;
+const TIME = /\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)/;
 
-/** Reads the output of `talosctl dmesg` or `talosctl logs controller-runtime`, in pieces that may end anywhere. */
+/** Reads the output of `talosctl dmesg`, `talosctl logs controller-runtime` or any `dmesg`, in pieces that may end anywhere. */
 export class TalosLogReader {
   private rest = '';
   private lines = 0;
@@ -42,7 +48,8 @@ export class TalosLogReader {
   private readonly triggered = new Set<string>();
   /** Set where the first line is a trigger or a SIGKILL, since that line may have lost the start of its prefix. */
   private firstNode: string | undefined;
-  private readonly counts = { idle: 0, cutOff: 0, dropped: 0, byKernel: 0 };
+  private readonly counts = { idle: 0, cutOff: 0, dropped: 0, unread: 0 };
+  private readonly kernel = new KernelLog();
 
   constructor(private readonly file: string) {}
 
@@ -58,28 +65,37 @@ export class TalosLogReader {
     for (const node of this.pending.keys()) this.confirm(node);
     this.keepLatest();
     const { file, kills, hasTalosLines, counts } = this;
+    const unread = counts.unread + this.kernel.cutOff;
     const messages = [
       !hasTalosLines &&
-        'no line of it comes from Talos; give the output of "talosctl dmesg" or "talosctl logs controller-runtime"',
+        'no line of it comes from Talos or the kernel; give the output of "talosctl dmesg" or "talosctl logs controller-runtime"',
       counts.cutOff > 0 && `the victim of ${counts.cutOff} of its SIGKILL lines is cut off, and is not listed`,
-      counts.byKernel > 0 &&
-        `${counts.byKernel} of its lines tell of a kill by the kernel, which is listed only while a pod's status or an Event shows it`,
+      unread > 0 && `${unread} of its lines mention a kill that could not be read, and is not listed`,
       counts.dropped > 0 && `only its latest ${MAX_KILLS} kills are listed, of ${MAX_KILLS + counts.dropped}`,
     ];
     const gaps = messages.flatMap((message) => (message ? { file, message } : []));
     return { kills, triggersWithoutVictim: counts.idle + this.triggered.size, hasTalosLines, gaps };
   }
 
-  private read(line: string): void {
+  private read(coloured: string): void {
     this.lines++;
+    const line = coloured.replace(COLOUR, '');
     const message = OOM_LINE.exec(line)?.[1];
     this.hasTalosLines ||= message !== undefined || TALOS_LINE.test(line);
-    if (KERNEL_KILL.test(line)) this.counts.byKernel++;
     if (message !== undefined) this.readHandlerLine(message, line);
+    else if (MENTION.test(line)) this.readKernelLine(line);
+  }
+
+  private readKernelLine(line: string): void {
+    const [node, time] = [nodeOf(line), timeOf(line)];
+    const found = this.kernel.read(node, line, time);
+    if (found === false && !/\bgrep\b/.test(line)) this.counts.unread++;
+    this.hasTalosLines ||= found !== false;
+    if (typeof found === 'object') this.keep(structuredClone({ node, time, cgroup: found.cgroup, byKernel: found }));
   }
 
   private readHandlerLine(message: string, line: string): void {
-    const node = NODE_PREFIX.exec(line)?.[1] ?? '';
+    const node = nodeOf(line);
     const sender = this.firstNode !== undefined && node.endsWith(this.firstNode) ? this.firstNode : node;
     if (sender === this.firstNode) this.firstNode = undefined;
 
@@ -104,7 +120,7 @@ export class TalosLogReader {
     if (this.lines === 1) this.firstNode = node;
     if (this.pending.size >= MAX_KILLS) for (const each of this.pending.keys()) this.confirm(each);
     // A copy, since a slice of a string keeps the whole piece in memory.
-    const kill = structuredClone({ node, cgroup, time: Date.parse(TIME.exec(line)?.[0] ?? '') || undefined });
+    const kill = structuredClone({ node, cgroup, time: timeOf(line) });
     this.confirm(node);
     this.pending.set(kill.node, kill);
   }
@@ -113,6 +129,10 @@ export class TalosLogReader {
     const kill = this.pending.get(node);
     if (kill === undefined) return;
     this.pending.delete(node);
+    this.keep(kill);
+  }
+
+  private keep(kill: LoggedKill): void {
     if (this.kills.push(kill) >= 2 * MAX_KILLS) this.keepLatest();
   }
 
@@ -120,6 +140,14 @@ export class TalosLogReader {
     this.counts.dropped += Math.max(0, this.kills.length - MAX_KILLS);
     this.kills = this.kills.sort(byTime).slice(-MAX_KILLS);
   }
+}
+
+function nodeOf(line: string): string {
+  return (NODE_PREFIX.exec(line) ?? NODE_FIELD.exec(line))?.[1] ?? '';
+}
+
+function timeOf(line: string): number | undefined {
+  return Date.parse(TIME.exec(line)?.[0].replace(',', '.') ?? '') || undefined;
 }
 
 export function byTime(a: { readonly time: number | undefined }, b: typeof a): number {

@@ -14,6 +14,10 @@ import {
 } from '../kube/pod-fields.js';
 
 const SIGKILL_EXIT = 137;
+/** A container that ends with one of these was asked to, or was done. */
+const ORDERLY_EXITS = [0, 143];
+/** What runc and crun say when the kernel kills a container before its program has begun. */
+const OOM_AT_START = /\bOOM\b|memory limit (could be )?too low/;
 const DEFAULT_GRACE_SECONDS = 30;
 /** A pod that the kubelet turns away under pressure is `Evicted` too, in other words, but it never ran. */
 const LOW_ON_MEMORY = 'low on resource: memory';
@@ -22,6 +26,9 @@ const LOW_ON_MEMORY = 'low on resource: memory';
 export interface Termination {
   readonly container: string;
   readonly isOomKilled: boolean;
+  /** Set where the kernel killed only a child, at any time in the container's life. */
+  readonly livedOn?: boolean;
+  /** When the container ended. */
   readonly time: number | undefined;
   readonly startedAt: number | undefined;
   readonly restarts: number;
@@ -38,6 +45,12 @@ export interface PodTrace {
   readonly runningSince: readonly number[];
   readonly graceSeconds: number;
   readonly hasProbe: boolean;
+}
+
+function isOomKill({ reason, message }: { readonly reason?: unknown; readonly message?: unknown } = {}): boolean {
+  return (
+    reason === 'OOMKilled' || (reason === 'StartError' && typeof message === 'string' && OOM_AT_START.test(message))
+  );
 }
 
 export const podTraceSchema: z.ZodType<PodTrace> = z
@@ -57,14 +70,21 @@ export const podTraceSchema: z.ZodType<PodTrace> = z
     const isStopped = Boolean(metadata.deletionTimestamp || status?.reason || disruption);
     const terminations = statuses.flatMap(({ name, restartCount, state, lastState }) =>
       [lastState, state].flatMap((each) => {
-        const { exitCode, reason, startedAt, finishedAt } = each?.terminated ?? {};
-        const isOomKilled = reason === 'OOMKilled';
+        const { exitCode = -1, reason, startedAt, finishedAt } = each?.terminated ?? {};
+        const isOomKilled = isOomKill(each?.terminated);
         const isUnexplained = exitCode === SIGKILL_EXIT && reason === 'Error' && !(isStopped && each === state);
         // The kubelet may show one termination in both places.
         const isRepeated =
           each === lastState && finishedAt !== undefined && finishedAt === state?.terminated?.finishedAt;
         if (isRepeated || (!isOomKilled && !isUnexplained)) return [];
-        return { container: name, isOomKilled, time: finishedAt, startedAt, restarts: restartCount ?? 0 };
+        return {
+          container: name,
+          isOomKilled,
+          livedOn: ORDERLY_EXITS.includes(exitCode),
+          time: finishedAt,
+          startedAt,
+          restarts: restartCount ?? 0,
+        };
       }),
     );
     const endedAt = statuses.map(({ state }) => state?.terminated?.finishedAt).findLast(Boolean);
@@ -87,15 +107,21 @@ export const podTraceSchema: z.ZodType<PodTrace> = z
 export function mayHaveTrace({ metadata, status }: Readonly<Record<string, unknown>>): boolean {
   if (isRecord(metadata) && isRecord(metadata.annotations) && MIRROR_ANNOTATION in metadata.annotations) return true;
   if (!isRecord(status)) return false;
-  const hasEnded = (state: unknown): boolean => isRecord(state) && 'terminated' in state;
+  const hasEnded = (state: unknown): boolean =>
+    isRecord(state) &&
+    isRecord(state.terminated) &&
+    (state.terminated.exitCode === SIGKILL_EXIT || isOomKill(state.terminated));
   const statuses = [status.initContainerStatuses, status.containerStatuses].flat().filter(isRecord);
   return status.reason === 'Evicted' || statuses.some(({ state, lastState }) => hasEnded(state) || hasEnded(lastState));
 }
 
 export interface EventTrace {
-  /** `restart` is the kubelet's own reason to kill a container. Any `other` Event can still put a name to a UID. */
-  readonly meaning: 'eviction' | 'system-oom' | 'restart' | 'other';
-  /** These three are the pod's, and empty for a Node's Event. */
+  /**
+   * `system-oom` is a kill by the kernel where the whole node ran out, and `cgroup-oom` one where some cgroup did. `restart`
+   * is the kubelet's own reason to kill a container. Any `other` Event can still put a name to a UID.
+   */
+  readonly meaning: 'eviction' | 'system-oom' | 'cgroup-oom' | 'restart' | 'other';
+  /** These three are the pod's, and empty for an Event that names none. */
   readonly namespace: string;
   readonly pod: string;
   readonly uid: string;
@@ -119,14 +145,22 @@ export const eventTraceSchema: z.ZodType<EventTrace> = eventSchema.transform((ev
   };
 });
 
-function podOf({ about, metadata }: KubeEvent): Pick<EventTrace, 'namespace' | 'pod' | 'uid' | 'container'> {
-  if (about.kind !== 'Pod') return { namespace: '', pod: '', uid: '', container: undefined };
+/** How the kubelet names a pod in a message. */
+const NAMED_POD = /([a-z0-9.-]{1,253})_([a-z0-9-]{1,63})\(([0-9a-f-]{32,36})\)/;
+
+function podOf({ about, metadata, message }: KubeEvent): Pick<EventTrace, 'namespace' | 'pod' | 'uid' | 'container'> {
+  if (about.kind !== 'Pod') {
+    const [, pod = '', namespace = '', uid = ''] = NAMED_POD.exec(message) ?? [];
+    return { namespace, pod, uid, container: undefined };
+  }
   const { namespace = metadata.namespace ?? '', name = '', uid = '', fieldPath = '' } = about;
   return { namespace, pod: name, uid, container: /\{(.+)\}$/.exec(fieldPath)?.[1] };
 }
 
 function meaningOf(reason: string, message: string): EventTrace['meaning'] {
   if (reason === 'Node/SystemOOM') return 'system-oom';
+  // node-problem-detector quotes the kernel's line.
+  if (reason === 'Node/OOMKilling') return /^Out of memory/.test(message) ? 'system-oom' : 'cgroup-oom';
   if (reason === 'Pod/Evicted' && message.includes(LOW_ON_MEMORY)) return 'eviction';
   const isRestart =
     reason === 'Pod/FailedPostStartHook' ||

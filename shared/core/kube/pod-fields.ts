@@ -46,7 +46,9 @@ export const specFields = z.object({
 const stateSchema = optional(
   z.object({
     running: optional(z.object({ startedAt: timeSchema })),
-    terminated: optional(z.object({ exitCode: number, reason: text, startedAt: timeSchema, finishedAt: timeSchema })),
+    terminated: optional(
+      z.object({ exitCode: number, reason: text, message: text, startedAt: timeSchema, finishedAt: timeSchema }),
+    ),
   }),
 );
 

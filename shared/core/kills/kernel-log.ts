@@ -1,0 +1,73 @@
+/** A kill by the kernel, as far as its lines tell. */
+export interface KernelKill {
+  readonly process: string;
+  readonly pid: string;
+  /** The victim's cgroup, and the one that ran out, which is `/` for the whole node. Empty where the line is missing. */
+  readonly cgroup: string;
+  readonly exhausted: string;
+}
+
+const INVOKED = / invoked oom-killer/;
+const SUMMARY = /oom-kill:constraint=.*?,(?:oom_memcg=([^,]+)|global_oom),task_memcg=([^,]+),task=(.*?),pid=(\d+)/;
+const KILLED = /(cgroup )?out of memory[^:]*: Kill(?:ed)? process (\d+) \((.*?)\)/i;
+const UPTIME = /\[ *(\d+\.\d+)\]/;
+/** The rest of a container is killed within this time of the victim, with a line for each process. */
+const GROUP_MS = 1000;
+const MAX_NODES = 10_000;
+
+/** Follows the several lines that the kernel writes for one kill. */
+export class KernelLog {
+  /** By node: when its latest kill was. */
+  private readonly latest = new Map<string, number>();
+  private readonly invoked = new Set<string>();
+  private unfinished = 0;
+
+  /** How often the killer was invoked, and the lines about its victim are missing. */
+  get cutOff(): number {
+    return this.unfinished + this.invoked.size;
+  }
+
+  /** Gives the kill that a line is the first to tell of, true for another of the killer's lines, and else false. */
+  read(node: string, line: string, time: number | undefined): KernelKill | boolean {
+    if (this.latest.size + this.invoked.size > MAX_NODES) this.forget();
+    if (INVOKED.test(line)) {
+      if (this.invoked.has(node)) this.unfinished++;
+      this.invoked.add(structuredClone(node));
+      this.latest.delete(node);
+      return true;
+    }
+    const moment = time ?? Number(UPTIME.exec(line)?.[1]) * 1000;
+    const kill = summaryIn(line) ?? killIn(line);
+    if (kill === undefined) return false;
+    const previous = this.latest.get(node);
+    if (kill.cgroup === '' && previous !== undefined && !(Math.abs(moment - previous) > GROUP_MS)) return true;
+    this.invoked.delete(node);
+    // Without a clock, a bare line can be told from the one before it only if that was no summary.
+    if (kill.cgroup !== '' || !Number.isNaN(moment)) this.latest.set(structuredClone(node), moment);
+    return kill;
+  }
+
+  private forget(): void {
+    this.unfinished = this.cutOff;
+    this.invoked.clear();
+    this.latest.clear();
+  }
+}
+
+function summaryIn(line: string): KernelKill | undefined {
+  const [, exhausted = '/', cgroup, process = '', pid = ''] = SUMMARY.exec(line) ?? [];
+  return cgroup === undefined ? undefined : { process, pid, cgroup, exhausted };
+}
+
+/** Also for the same line in an Event, and for the kubelet's words on it. */
+export function killIn(line: string): KernelKill | undefined {
+  const [, inCgroup, pid, process = ''] = KILLED.exec(line) ?? [];
+  if (pid !== undefined) return { process, pid, cgroup: '', exhausted: inCgroup ? '' : '/' };
+  const [, victim, itsPid = ''] = /victim process: (.*), pid: (\d+)/.exec(line) ?? [];
+  return victim === undefined ? undefined : { process: victim, pid: itsPid, cgroup: '', exhausted: '/' };
+}
+
+/** The UID in a pod's cgroup or one below it, under either cgroup driver. */
+export function podUidIn(cgroup: string): string | undefined {
+  return /\/kubepods.*?[/-]pod([\w-]+)(?:\.slice)?(?:\/|$)/.exec(cgroup)?.[1]?.replaceAll('_', '-');
+}

@@ -1,0 +1,59 @@
+// The kernel's kills show in its log, in a container's status and in two kinds of Event. Each is listed once.
+import { groupBy } from '../base/group-by.js';
+import { killIn } from './kernel-log.js';
+import { isNear, type KillRecord, type RecordOf, SLACK, type Traced } from './record.js';
+import type { EventTrace, Termination } from './traces.js';
+
+type Logged = RecordOf<'kernel'>;
+
+/** `isLikely` picks the SIGKILLs that count although the runtime did not call them OOMKilled. */
+export function byKernel(
+  traced: readonly Traced[],
+  events: readonly EventTrace[],
+  logged: readonly Logged[],
+  isLikely: (termination: Termination, pod: Traced) => boolean,
+): KillRecord[] {
+  const onNode = groupBy(events, ({ node }) => node);
+  const witnesses = (node: string, time: number | undefined): EventTrace[] =>
+    time === undefined ? [] : (onNode.get(node) ?? []).filter(({ last }) => isNear(last, time, SLACK));
+  const loggedFor = groupBy(logged, ({ pod }) => pod);
+  const joined = new Map<Logged, Termination>();
+
+  const containers = traced.flatMap((each) =>
+    each.trace.terminations.toReversed().flatMap((termination): KillRecord[] => {
+      const own = loggedFor
+        .get(each.where.pod)
+        ?.findLast((line) => !joined.has(line) && endedBy(termination, line.time));
+      if (own !== undefined) joined.set(own, termination);
+      if (own !== undefined || !(termination.isOomKilled || isLikely(termination, each))) return [];
+      const time = termination.livedOn ? undefined : termination.time;
+      const nodeRanOut = witnesses(each.where.node, time).some(({ meaning }) => meaning === 'system-oom');
+      return [{ ...each.where, time, trace: 'oom-killed', termination, nodeRanOut }];
+    }),
+  );
+  const lines = logged.map((line): KillRecord => {
+    const termination = joined.get(line);
+    return { ...line, termination, time: line.time ?? (termination?.livedOn ? undefined : termination?.time) };
+  });
+  const placed = new Set([...containers, ...lines].flatMap(({ node, time }) => witnesses(node, time)));
+  const known = new Set(logged.map(({ kill }) => `${kill.pid} ${kill.process}`));
+  const processes = events.filter((each) => !placed.has(each)).map(asProcess);
+  const distinct = new Map(processes.map((each) => [`${each.node} ${each.kill.pid || each.time}`, each]));
+  return [
+    ...containers,
+    ...lines,
+    ...[...distinct.values()].filter(({ kill }) => !known.has(`${kill.pid} ${kill.process}`)),
+  ];
+}
+
+function endedBy({ livedOn, startedAt = -Infinity, time }: Termination, killedAt: number | undefined): boolean {
+  return livedOn && killedAt !== undefined
+    ? startedAt <= killedAt && killedAt <= (time ?? Infinity)
+    : isNear(time, killedAt, SLACK);
+}
+
+/** An Event names only a process, so it is a kill of its own only where nothing else tells of one then. */
+function asProcess({ meaning, last: time, node, message }: EventTrace): Logged {
+  const kill = killIn(message) ?? { process: '', pid: '', cgroup: '', exhausted: meaning === 'system-oom' ? '/' : '' };
+  return { trace: 'kernel', time, node, namespace: '', name: '', uid: undefined, kill };
+}

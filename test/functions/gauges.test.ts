@@ -1,0 +1,54 @@
+import { expect, it } from 'vitest';
+import { node, podOn } from '../audit/support.js';
+import { PING, post } from '../release/support.js';
+import { startServer } from '../support/cli.js';
+import { BARE, OVERSIZED, ownedBy, workload } from '../support/objects.js';
+import { describeOnServer } from '../support/world.js';
+
+describeOnServer('the gauges', {}, (world) => {
+  async function resyncing(pattern) {
+    const { url } = await startServer([], world.env);
+    return async () => {
+      await post(url, PING);
+      return (await (await fetch(`${url}/metrics`)).text()).match(pattern) ?? [];
+    };
+  }
+
+  it("describe the cluster after a resync's own writes", async () => {
+    const [fine, blocked] = [await world.newNamespace(), await world.newNamespace()];
+    await world.apply(workload('Deployment', blocked, 'big', OVERSIZED));
+    const resync = await resyncing(/^headroom_namespace.* [^0]$/gm);
+    expect((await resync()).sort()).toEqual([
+      `headroom_namespace_status{namespace="${fine}",status="protected",admit="true"} 1`,
+      `headroom_namespace_status{namespace="${blocked}",status="held",admit="true"} 1`,
+      'headroom_namespaces{status="held"} 1',
+      'headroom_namespaces{status="protected"} 1',
+    ]);
+  });
+
+  it("show a system pod's kill at the next resync, also once the pod is gone, and never a tenant's", async () => {
+    const [name, tenant] = [await world.newNamespace(), await world.newNamespace({ labels: {} })];
+    await world.create(node('n'));
+    const seconds = Math.floor(Date.now() / 1000) - 60;
+    const terminated = { exitCode: 137, reason: 'OOMKilled', finishedAt: new Date(seconds * 1000).toISOString() };
+    const resync = await resyncing(/^headroom_last_kill.*/gm);
+    expect(await resync()).toEqual([]);
+
+    const victims = [];
+    for (const home of [name, tenant]) {
+      const deployment = await world.create(workload('Deployment', home, 'dns'));
+      const set = workload('ReplicaSet', home, 'dns-5d8f7c6b9d');
+      const owner = await world.create({ ...set, metadata: { ...set.metadata, ...ownedBy(deployment) } });
+      const victim = await world.create(podOn('n', home, 'dns-5d8f7c6b9d-x2k4q', BARE, ownedBy(owner)));
+      const status = { name: 'app', image: 'i', imageID: '', ready: true, restartCount: 1, lastState: { terminated } };
+      await world.patch(victim, { status: { containerStatuses: [status] } }, '/status');
+      victims.push(victim);
+    }
+    const gauge = [
+      `headroom_last_kill_timestamp_seconds{namespace="${name}",workload="Deployment/dns",by="kernel"} ${seconds}`,
+    ];
+    expect(await resync()).toEqual(gauge);
+    await world.admin.must('DELETE', `${await world.pathOf(victims[0])}?gracePeriodSeconds=0`);
+    expect(await resync()).toEqual(gauge);
+  });
+});

@@ -1,0 +1,155 @@
+import { describe, expect, it } from 'vitest';
+import { findKills, TalosLogReader } from '../../shared/core/index.js';
+import { readInput } from '../../cli/common/source.js';
+import { readManifests } from '../../tools/manifests.js';
+import { node, podOn, usage } from '../audit/support.js';
+import { headroom } from '../support/cli.js';
+import { dataPath } from '../support/data.js';
+import { container, warning } from '../support/objects.js';
+import { at, cgroupOf, killLines, killsOf } from './support.js';
+
+const saying = (words) => expect.stringContaining(words);
+const caseOf = async (name) => findKills(await readInput({ filename: [dataPath(`cases/${name}.yaml`)] }));
+
+describe('the cases', () => {
+  it('blames the node and its hog, and not the default', async () => {
+    const { kills } = await caseOf('node-ran-out-under-default');
+    expect(kills).toMatchObject([
+      { cause: 'node', message: saying('most likely ran out'), suspects: [{ namespace: 'batch', pod: 'hog' }] },
+    ]);
+    expect(kills[0].mend).not.toContain('larger');
+  });
+
+  it("reads node-problem-detector's Event in both APIs", async () => {
+    const objects = await readManifests(dataPath('cases/oom-killing-event.yaml'));
+    const { involvedObject, message, source, firstTimestamp, lastTimestamp, ...event } = objects.at(-1);
+    const newer = {
+      ...event,
+      apiVersion: 'events.k8s.io/v1',
+      regarding: involvedObject,
+      note: message,
+      deprecatedSource: source,
+      deprecatedFirstTimestamp: firstTimestamp,
+      deprecatedLastTimestamp: lastTimestamp,
+    };
+    for (const input of [objects, [...objects.slice(0, -1), newer]])
+      expect((await killsOf(input)).kills).toMatchObject([
+        {
+          time: lastTimestamp,
+          node: 'n1',
+          by: 'kernel',
+          cause: 'unknown',
+          workload: { kind: 'Process', name: 'worker' },
+        },
+      ]);
+  });
+
+  it('takes an Error right after the start for a likely kill', async () => {
+    expect((await caseOf('killed-at-start')).kills).toMatchObject([
+      { pod: 'agent', by: 'kernel', certain: false, message: saying('container unpack') },
+    ]);
+  });
+
+  it('gives no time for a child that was killed earlier', async () => {
+    expect((await caseOf('child-killed-earlier')).kills).toMatchObject([
+      { time: '', message: saying('at some time between 2026-12-01T00:00:00Z and 2026-12-29T05:00:00Z') },
+    ]);
+  });
+
+  it.each([
+    [
+      'kernel-kill-in-dmesg',
+      { node: '192.0.2.11', by: 'kernel', cause: 'limit', workload: { kind: 'Cgroup', name: 'system/apid' } },
+    ],
+    [
+      'talos-json-lines',
+      { time: '2026-12-30T02:00:00Z', by: 'talos', workload: { name: '11111111-2222-3333-4444-555555555555' } },
+    ],
+  ])('reads %s.log', async (name, kill) => {
+    const args = ['-f', dataPath('nodes/node.json'), '--talos-log', dataPath(`cases/${name}.log`), '-o', 'json'];
+    const result = await headroom(['kills', ...args]);
+    expect([result.code, result.json()]).toMatchObject([0, { kills: [kill], gaps: [] }]);
+  });
+});
+
+const ubuntu = node('n', 'Ubuntu 24.04 LTS', { allocatable: { memory: '16Gi' } });
+function killed(name, terminated = {}, seconds = 0) {
+  const victim = podOn('n', 'sys', name, { containers: [container('app', { limit: '1Gi' })] }, { uid: `${name}-1` });
+  const end = { exitCode: 137, reason: 'OOMKilled', startedAt: at(-3600), finishedAt: at(seconds), ...terminated };
+  return { ...victim, status: { containerStatuses: [{ name: 'app', lastState: { terminated: end } }] } };
+}
+const tenant = (memory) => [podOn('n', 'tenant', 'hog'), usage('tenant', 'hog', memory)];
+
+it.each([
+  ['unknown', 'nothing else', []],
+  ['limit', 'use near the limit', [usage('sys', 'a', '900Mi'), ...tenant('15Gi')]],
+  ['limit', 'a node with room', tenant('2Gi')],
+  ['node', 'little use on a full node', [usage('sys', 'a', '50Mi'), ...tenant('15Gi')]],
+  ['unknown', 'middling use on a full node', [usage('sys', 'a', '500Mi'), ...tenant('15Gi')]],
+  ['node', "another workload's death at that moment", [killed('b', {}, 5)]],
+  ['unknown', "another's death an hour earlier", [killed('b', {}, -3000)]],
+])('gives the cause %s with %s', async (cause, _, objects) => {
+  const { kills } = await killsOf([ubuntu, killed('a'), ...objects]);
+  expect(kills.find(({ pod }) => pod === 'a').cause).toBe(cause);
+});
+
+it.each([
+  [1, { exitCode: 128, reason: 'StartError', message: 'container init was OOM-killed (memory limit too low?)' }],
+  [0, { exitCode: 128, reason: 'StartError', message: 'exec: "x": executable file not found' }],
+  [0, { reason: 'Error' }],
+])('finds %i kills in the end %j', async (length, terminated) => {
+  expect((await killsOf([ubuntu, killed('a', terminated)])).kills).toHaveLength(length);
+});
+
+const kernelLines = (ranOut, cgroup) =>
+  [
+    'app invoked oom-killer: gfp_mask=0xcc0(GFP_KERNEL), order=0, oom_score_adj=998',
+    `oom-kill:constraint=CONSTRAINT_MEMCG,nodemask=(null),cpuset=c,mems_allowed=0,${ranOut},task_memcg=${cgroup},task=app,pid=7,uid=0`,
+    'Memory cgroup out of memory: Killed process 7 (app) total-vm:1kB',
+    'Memory cgroup out of memory: Killed process 8 (child) total-vm:1kB',
+  ].map((line) => `n: kern: info: [${at(0)}]: ${line}`);
+const [CGROUPFS, SYSTEMD] = [
+  '/kubepods/burstable/poda-1/c',
+  '/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-poda_1.slice/cri-containerd-c.scope',
+];
+
+it.each([
+  ['node', 'oom_memcg=/kubepods', CGROUPFS],
+  ['node', 'oom_memcg=/kubepods.slice', SYSTEMD],
+  ['node', 'global_oom', CGROUPFS],
+  ['limit', `oom_memcg=${CGROUPFS}`, CGROUPFS],
+  ['limit', 'oom_memcg=/kubepods/burstable/poda-1', CGROUPFS],
+])("takes the cause %s from the kernel's %s, and lists the kill once", async (cause, ranOut, cgroup) => {
+  expect(await killsOf([ubuntu, killed('a')], { lines: kernelLines(ranOut, cgroup) })).toMatchObject({
+    kills: [{ pod: 'a', by: 'kernel', cause, certain: true }],
+    gaps: [],
+  });
+});
+
+it.each([
+  kernelLines('global_oom', CGROUPFS)[0],
+  kernelLines('global_oom', CGROUPFS)[1].slice(0, 90),
+  'Sending SIGKILL to cgroup in some later format',
+])('never answers a plain "No kill" to %j', async (line) => {
+  const args = ['kills', '-f', dataPath('nodes/node.json'), '--talos-log', '-'];
+  const { stdout, stderr } = await headroom(args, { stdin: `[talos] up\n${line}\n` });
+  expect(stdout + stderr).toContain('mention a kill that could not be read');
+  expect(stdout).not.toContain('No kill for memory was found.');
+});
+
+it('keeps the node of a line in colour', () => {
+  const reader = new TalosLogReader('log');
+  reader.push(killLines(cgroupOf('a-1'), { node: '\u001b[32mn1\u001b[0m', form: 'logs' }).join('\n'));
+  expect(reader.end().kills).toMatchObject([{ node: 'n1' }]);
+});
+
+const UID = '11111111-2222-3333-4444-555555555555';
+
+it.each([
+  [{ type: 'Normal', reason: 'Pulled', involvedObject: { kind: 'Pod', namespace: 'sys', name: 'gone', uid: UID } }],
+  [{ involvedObject: { kind: 'Node', name: 'n' }, message: `error killing pod "gone_sys(${UID})"` }],
+])('puts a name to a logged UID by the Event %j', async (fields) => {
+  const event = { ...warning('sys', 'e', 'words'), ...fields };
+  const { kills } = await killsOf([event], { lines: killLines(cgroupOf(UID)) });
+  expect(kills).toMatchObject([{ namespace: 'sys', pod: 'gone' }]);
+});
