@@ -27,8 +27,10 @@ export async function tryStep(clients: Clients, step: ActionStep): Promise<DryRu
     const isResize = step.action === 'resize';
     const parsed = parseWorkload('Pod', await (isResize ? tryResize : trySuccessor)(clients, step));
     if (!parsed.ok || !hasMemoryMax(parsed.value.stored)) return { result: 'uncovered' };
-    if (step.reason === 'BelowRequest' && !hasRequests(parsed.value.stored, step.raises))
-      return { result: 'uncovered' };
+    if (!hasRequests(parsed.value.stored, step.raises))
+      return step.reason === 'BelowRequest' || isResize
+        ? { result: 'uncovered' }
+        : { result: 'covered', lacksRaises: true };
     return isResize && !changesOnlyMemory(step.pod.stored, parsed.value.stored)
       ? { result: 'refused', why: 'it would change more than memory' }
       : { result: 'covered' };

@@ -5,7 +5,7 @@ import { containerKey, type RequestEntry } from '../../shared/core/settings/valu
 import { isRaise } from '../../shared/core/size/entries.js';
 import type { SizedContainer, SizeReport } from '../../shared/core/size/size.js';
 import { type Block, list, section, table, text } from '../output/blocks.js';
-import { amountsOf, workloadOf } from '../output/sizes.js';
+import { amountsOf, verdictOn, workloadOf } from '../output/sizes.js';
 import { printable } from '../output/terminal.js';
 
 const BAR_WIDTH = 20;
@@ -20,9 +20,7 @@ export function sizeBlocks({ source, since, containers }: SizeReport): Block[] {
       each.request,
       each.peak,
       barOf(each),
-      each.skipped
-        ? (each.skipped.split(':')[0] ?? '')
-        : `${isRaise(each) ? each.proposed : 'enough'}${each.uncertain ? ' ?' : ''}`,
+      each.skipped ? (each.skipped.split(':')[0] ?? '') : `${verdictOn(each)}${each.uncertain ? ' ?' : ''}`,
     ]);
   const raises = containers.filter(isRaise).length;
   const basis = source === 'prometheus' ? `their peak since ${since}` : 'one sample';

@@ -41,7 +41,10 @@ export async function ask(
     refuseMixed(server, [...(clusters.get(server) ?? [])].sort());
     progress?.(++done, all.length);
   };
-  await pMap(all, askOne, { concurrency: PARALLEL_QUERIES });
+  await pMap(all, askOne, { concurrency: PARALLEL_QUERIES }).catch((error: unknown) => {
+    for (const server of servers) server.close();
+    throw error;
+  });
   return [...warnings].map((message) => ({ message }));
 }
 

@@ -27,7 +27,7 @@ export interface Answer {
 }
 
 /** Gives the body of a successful answer, and throws the cause of any other. */
-type Send = (search: URLSearchParams, deadlineMs: number) => Promise<string>;
+type Send = (search: URLSearchParams, deadlineMs: number, stop: AbortSignal) => Promise<string>;
 
 const GREETING_DEADLINE_MS = 10_000;
 const QUERY_DEADLINE_MS = 120_000;
@@ -50,16 +50,21 @@ export class Prometheus {
   readonly matchers: readonly string[];
   private readonly send: Send;
   private readonly secrets: string[];
+  private readonly stop = new AbortController();
 
   /** `address` is a URL, or NAMESPACE/SERVICE:PORT[/PATH] for a Service that is reached through the API server. */
   constructor(address: string, { matchers = [], headers = [], transport }: ServerOptions = {}) {
     const fields = Object.fromEntries(headers.map(parseHeader));
     const url = /^https?:\/\//i.test(address) && URL.canParse(address) ? new URL(address) : undefined;
+    if (url && /@/.test(url.pathname + url.hash))
+      throw new InputError('a password in --prometheus must have its / and # written as %2F and %23');
     if (url?.username || url?.password) fields.authorization ??= basicLogin(url);
     this.matchers = matchers;
     this.title = url ? url.origin + url.pathname.replace(/\/$/, '') : address;
     this.send = url ? direct(this.title, url.searchParams, fields) : throughApiServer(address, fields, transport);
-    const inUrl = url ? [url.password, unescape(url.password), ...url.searchParams.values()] : [];
+    const inUrl = url
+      ? [url.password, unescape(url.password), ...[...url.searchParams.values()].flatMap(spellingsOf)]
+      : [];
     this.secrets = [...Object.values(fields).flatMap((value) => [value, value.replace(/^\S+ /, '')]), ...inUrl];
   }
 
@@ -72,7 +77,9 @@ export class Prometheus {
   async query(expression: string, time: number, deadlineMs = QUERY_DEADLINE_MS): Promise<Answer> {
     // VictoriaMetrics would otherwise round the time, to answer from its cache.
     const search = new URLSearchParams({ query: expression, time: String(Math.floor(time / 1000)), nocache: '1' });
-    const body = await this.send(search, deadlineMs).catch((error: unknown) => this.fail(messageOf(error)));
+    const body = await this.send(search, deadlineMs, this.stop.signal).catch((error: unknown) =>
+      this.fail(messageOf(error)),
+    );
     const answer = parseJson(answerSchema, body);
     if (!answer.ok) this.fail("its answer is not that of Prometheus's query API; check the port and the path");
     const { data, warnings, isPartial } = answer.value;
@@ -82,6 +89,11 @@ export class Prometheus {
         .filter(({ value }) => Number.isFinite(value)),
       warnings: [...warnings, ...(isPartial ? ['the answer is partial'] : [])].map((each) => this.redacted(each)),
     };
+  }
+
+  /** Ends the queries that are under way, which would keep the process alive. */
+  close(): void {
+    this.stop.abort();
   }
 
   private fail(cause: string): never {
@@ -118,8 +130,12 @@ function throughApiServer(address: string, headers: Record<string, string>, tran
     throw new InputError(`the API server passes no Authorization header on to ${address}; give the store's own URL`);
   const call: Call = { verb: 'get', kind: 'Service', namespace, name: service, subresource: 'proxy' };
   const base = `${pathOf({ ...call, name: undefined })}/${service}/proxy${prefix}/api/v1/query`;
-  return (search, deadlineMs) =>
-    transport.text({ call, path: `${base}?${search.toString()}`, headers, deadlineMs, isQuiet: true });
+  return (search, deadlineMs, signal) =>
+    transport.text({ call, path: `${base}?${search.toString()}`, headers, deadlineMs, signal, isQuiet: true });
+}
+
+function spellingsOf(value: string): string[] {
+  return [value, new URLSearchParams({ value }).toString().replace('value=', '')];
 }
 
 function basicLogin({ username, password }: URL): string {
@@ -127,12 +143,13 @@ function basicLogin({ username, password }: URL): string {
 }
 
 function direct(base: string, own: URLSearchParams, headers: Record<string, string>): Send {
-  return async (search, deadlineMs) => {
+  return async (search, deadlineMs, stop) => {
     const url = `${base}/api/v1/query?${new URLSearchParams([...own, ...search]).toString()}`;
     const signal = AbortSignal.timeout(deadlineMs);
+    const either = AbortSignal.any([signal, stop]);
     const exchange = async (): Promise<[Response, string]> => {
       // A redirect would carry the headers to another server.
-      const response = await fetch(url, { headers, signal, redirect: 'manual' });
+      const response = await fetch(url, { headers, signal: either, redirect: 'manual' });
       return [response, await response.text()];
     };
     const [{ ok, status }, body] = await exchange().catch((error: unknown) => {

@@ -90,7 +90,12 @@ it.each([
   ],
   [
     'above in one container only',
-    measured('p', { containers: [container('app', { request: '1Mi' }), container('b', { request: '1Gi' })] }, '9Mi'),
+    [
+      podOn('n', 'sys', 'p', {
+        containers: [container('app', { request: '1Mi' }), container('b', { request: '1Gi' })],
+      }),
+      { ...usage('sys', 'p', '9Mi'), containers: ['app', 'b'].map((name) => ({ name, usage: { memory: '9Mi' } })) },
+    ],
     0,
     1,
   ],

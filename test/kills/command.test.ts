@@ -48,10 +48,10 @@ it("counts a cgroup's kill once under a node's name and its address, and advises
   ]);
 });
 
-it("gives no all-clear for a log with the kernel's kills, or for files without pods", async () => {
-  const log = `${oomLine('no eligible cgroup to kill', {})}\nkern: err: Memory cgroup out of memory: Killed process 12 (app)`;
+it('gives no all-clear for a log with a kill that is cut off, or for files without pods', async () => {
+  const log = `${oomLine('no eligible cgroup to kill', {})}\nkern: err: Memory cgroup out of memory: Killed process 12`;
   for (const [result, code, words] of [
-    [await withLog(log, ...NODE), 0, 'a kill by the kernel'],
+    [await withLog(log, ...NODE), 0, 'a kill that could not be read'],
     [await headroom(['kills', ...NODE]), 1, 'no Pod or Event'],
   ])
     expect(result).toMatchObject({

@@ -225,12 +225,17 @@ it.each([
     'larger memory limit,',
     [victim({ ...BARE, resources: { limits: { memory: '2Gi' } } }, OOM)],
   ],
-  ['the default limit of 32Gi', 'larger memory limit of its own', [victim(limited('32Gi'), OOM, DEFAULTED)]],
-  ['as a SystemOOM Event says', 'reservations', [victim(limited(), OOM), systemOom(-2)]],
+  [
+    'the default limit of 32Gi',
+    'larger memory limit of its own',
+    [victim(limited('32Gi'), OOM, DEFAULTED), usage('sys', 'p', '30Gi')],
+  ],
+  ['far more often the node', 'dmesg', [victim(limited('32Gi'), OOM, DEFAULTED)]],
+  ['as an Event of the node says', 'reservations', [victim(limited(), OOM), systemOom(-2)]],
   ['It has no limit', 'reservations', [victim(BARE, OOM)]],
 ])('says of a kill by the kernel: %s', async (message, fix, objects) => {
   const { kills } = await killsOf([N, ...objects, podOn('n', 'media', 'hog'), usage('media', 'hog', '9Gi')]);
-  const suspects = fix === 'reservations' ? [{ pod: 'hog' }] : [];
+  const suspects = fix.startsWith('larger') ? [] : [{ pod: 'hog' }];
   expect(kills).toMatchObject([{ by: 'kernel', message: saying(message), mend: saying(fix), suspects }]);
 });
 

@@ -213,12 +213,15 @@ const SKIPS = [
   [
     'RaisedInPlace',
     'a request that the kernel has not learnt of',
-    daemon(
-      { containers: [container('app', { request: '480Mi', limit: '1Gi' })] },
-      {
-        podMetadata: { annotations: { 'headroom.dev/raised-in-place': 'app=32Mi@0' } },
-      },
-    ),
+    [
+      node('n', undefined, { allocatable: { memory: '8Gi' } }),
+      ...daemon(
+        { containers: [container('app', { request: '480Mi', limit: '1Gi' })] },
+        {
+          podMetadata: { annotations: { 'headroom.dev/raised-in-place': 'app=32Mi@0' } },
+        },
+      ),
+    ],
     { settings: { requests: 'sys/DaemonSet/a/app=480Mi' } },
   ],
 ];

@@ -58,6 +58,37 @@ it.each([
   expect(verdicts(await planOf(objects, { settings, ...options }))['a-0']).toBe(verdict);
 });
 
+const hpa = {
+  kind: 'HorizontalPodAutoscaler',
+  apiVersion: 'autoscaling/v2',
+  metadata: { namespace: 'sys', name: 's' },
+  spec: {
+    scaleTargetRef: { kind: 'Deployment', name: 'a' },
+    metrics: [{ resource: { name: 'memory', target: { type: 'Utilization', averageUtilization: 80 } } }],
+  },
+};
+
+it('counts the request that admit gives a successor, also beside an autoscaler', async () => {
+  const objects = [...sized('200Mi'), ...app('Deployment', one({ request: '32Mi', resizePolicy: restarts })), hpa];
+  expect(verdicts(await planOf(objects, { settings: requestsFor('Deployment') }))['a-0']).toBe('NoRoom');
+});
+
+it('replaces no pod whose raised request, written in its spec, does not fit', async () => {
+  const objects = [...sized('1Gi'), ...inPlace(), podOn('n', 'tenant-a', 'shop', requesting('900Mi'))];
+  const plan = await planOf(objects, { settings, include: ['RaisedInPlace', 'NoRoom'] });
+  expect(plan.steps.find(({ pod }) => pod.name === 'a-0').message).toContain('n lacks 356Mi');
+});
+
+it('promises no request that the dry run of the successor lacks', async () => {
+  const trials = new Map([['evict/sys/DaemonSet/a', { result: 'covered', lacksRaises: true }]]);
+  const { steps } = await planOf([...sized('8Gi'), ...daemon(BARE)], { settings, trials });
+  expect(steps[0]).toMatchObject({
+    action: 'evict',
+    raises: new Map(),
+    message: expect.stringContaining('not raised'),
+  });
+});
+
 it('gives the limit and the request in one resize, or the limit alone where the request does not fit', async () => {
   const stepOn = async (memory) =>
     (await planOf([...sized(memory), ...daemon(requesting('32Mi'))], { settings })).steps[0];

@@ -10,6 +10,8 @@ import { headroom } from '../support/cli.js';
 import { dataPath } from '../support/data.js';
 import { BARE, container, quota, requesting, workload } from '../support/objects.js';
 import { fileOf, running, sized, sizeOf } from './support.js';
+import { readInput } from '../../cli/common/source.js';
+import { audit } from '../../shared/core/audit/audit.js';
 
 const MI = 2 ** 20;
 const agent = (spec, use = '410Mi') => [...running('DaemonSet', 'agent', spec), usage('sys', 'agent-x2k4q', use)];
@@ -91,6 +93,54 @@ it("leaves room for a DaemonSet's pod on a node where it has none yet", async ()
   expect(containers[0].skipped).toContain('small lacks 224Mi');
 });
 
+it('gives away no room that a standing entry will take', async () => {
+  const objects = [
+    sized('n', '1Gi'),
+    ...agent(BARE),
+    ...running('DaemonSet', 'later'),
+    usage('sys', 'later-x2k4q', '1Mi'),
+  ];
+  const { containers } = await sizeOf(objects, { requests: 'sys/DaemonSet/later/app=704Mi' });
+  expect(containers.map(({ proposed, skipped }) => proposed || skipped)).toEqual([
+    'NoRoom: it needs 480Mi, for which n lacks 160Mi',
+    '704Mi',
+  ]);
+});
+
+it.each([
+  ['RollingUpdate', { skipped: expect.stringContaining('second pod that an update starts') }],
+  ['Recreate', { proposed: '480Mi' }],
+])('leaves a Deployment the room for an update by %s', async (type, row) => {
+  const [owner, pod] = running('Deployment', 'agent');
+  const objects = [{ ...owner, spec: { ...owner.spec, strategy: { type } } }, pod, agent(BARE).at(-1)];
+  expect((await sizeOf([sized('n', '900Mi'), ...objects])).containers).toMatchObject([row]);
+});
+
+it('proposes a request that the running pod has, and the next would lose', async () => {
+  const objects = [agent(requesting('32Mi'))[0], ...agent(requesting('512Mi')).slice(1)];
+  expect((await sizeOf(objects)).containers).toMatchObject([{ request: '32Mi', proposed: '480Mi' }]);
+});
+
+it('never calls a request enough that the peak exceeds', async () => {
+  const file = fileOf(agent(one({ request: '256Mi', limit: '256Mi' })));
+  expect((await headroom(['size', '-f', file])).stdout).toMatch(/256Mi +410Mi .* at its limit/);
+});
+
+it.each([
+  [
+    'a pod that only a sibling speaks for',
+    running('DaemonSet', 'agent', requesting('1Gi')),
+    historyOf([past('agent-bcdfg', 20)]),
+  ],
+  [
+    'a pod with one of two containers measured',
+    agent({ containers: ['app', 'proxy'].map((name) => container(name, { request: '1Gi' })) }),
+  ],
+])('counts %s as unmeasured', async (_, objects, history) => {
+  const input = await readInput({ filename: [fileOf([sized('n', '16Gi'), ...objects])] });
+  expect(audit({ ...input, history }).exposed).toEqual({ talos: 0, eviction: 0, kernel: 0, unmeasured: 1 });
+});
+
 describe('a pod that is gone', () => {
   const long = 'x'.repeat(60);
 
@@ -117,7 +167,9 @@ describe('a pod that is gone', () => {
 
   it('follows its recorded owner, whatever its name', async () => {
     const owners = [{ namespace: 'sys', kind: 'Pod', name: 'odd', owner: aimedAtAgent }];
-    const { containers } = await sizeOf(agent(BARE), { history: historyOf([past('odd', 900)], { owners }) });
+    const { containers } = await sizeOf(agent(BARE), {
+      history: historyOf([past('odd', 900), past('agent-x2k4q', 1)], { owners }),
+    });
     expect(containers).toMatchObject([{ peak: '900Mi', uncertain: false }]);
   });
 });
@@ -126,6 +178,7 @@ it.each([
   ['less than a day', historyOf([past('agent-x2k4q', 410, { days: [0] })])],
   ['OOM-killed', historyOf([past('agent-x2k4q', 410, { wasOomKilled: true })])],
   ['gaps', historyOf([past('agent-x2k4q', 410)], { gaps: [{ message: 'cut' }] })],
+  ['lacks a pod that runs now', historyOf([past('agent-bcdfg', 410)])],
   ['no known workload', historyOf([past('agent-x2k4q', 410), past('odd', 900)])],
 ])('is uncertain with %s', async (why, history) => {
   const { containers } = await sizeOf(agent(BARE), { history });

@@ -127,7 +127,7 @@ describe.each(['Prometheus', 'VictoriaMetrics'])('on %s', (name) => {
     ).json();
     expect(exposed).toEqual({ talos: 0, eviction: 1, kernel: 1, unmeasured: 0 });
     expect(findings.find(({ rule }) => rule === 'evicted-first').mend).toMatch(
-      /^Set requests.memory: 1040Mi on container app. The setting/,
+      /^Set requests.memory: 1040Mi on container app. The figure may be too low, as the history lacks a pod/,
     );
   });
 });
@@ -166,6 +166,14 @@ it.each([
     'answered 422',
   ],
   [
+    'fails one query and hangs on the others',
+    async ({ url }, response) => {
+      if (url.includes('vector')) response.end(await (await fetch(stores.Prometheus.url + url)).text());
+      else if (url.includes('kube_pod_owner')) response.writeHead(422).end();
+    },
+    'answered 422',
+  ],
+  [
     'fails one day of the fourteen',
     async ({ url }, response) =>
       url.includes('working_set') && Number(/time=(\d+)/.exec(url)[1]) < NOW - 12.5 * 86_400
@@ -174,7 +182,7 @@ it.each([
     'query timed out',
   ],
 ])('gives an error and no credential for a server that %s', async (_, handle, words) => {
-  const url = `http://admin:${SECRET}@${await mock(handle)}/?token=${SECRET}`;
+  const url = `http://admin:${SECRET}@${await mock(handle)}/?token=${SECRET}/=`;
   const result = await size('sys', url, '--prometheus-header', `X-Key: ${SECRET}`, '--log-level', 'debug');
   expect(result).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining(words) });
   for (const secret of [SECRET, btoa(`admin:${SECRET}`)]) expect(result.stderr).not.toContain(secret);
@@ -196,6 +204,7 @@ it('names a server that is down, and quotes no bad flag', async () => {
   });
   for (const args of [
     [`admin:${SECRET}@host`],
+    [`${down}/${SECRET}@host`],
     [down, '--prometheus-header', `Bearer ${SECRET}`],
     [down, '--prometheus-selector', 'a="b"} or up{'],
   ]) {

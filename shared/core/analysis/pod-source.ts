@@ -12,6 +12,8 @@ export interface PodSource extends Workload {
   readonly memoryConfig: MemoryConfig;
   /** Whether `kubectl rollout restart` replaces its pods. */
   readonly rollsOut?: boolean;
+  /** Whether an update stops the old pods first. */
+  readonly isRecreated?: boolean;
   /** Kept for templates alone, since pods are many. */
   readonly placement?: Placement;
   /** For a Pod, whether its spec asks for one node. */
@@ -35,13 +37,14 @@ const controllerSchema = z.object({
   spec: templated.extend({
     paused: optional(z.boolean()),
     updateStrategy: optional(z.object({ type: optional(z.string()) })),
+    strategy: optional(z.object({ type: optional(z.string()) })).catch(undefined),
   }),
 });
 const cronJobSchema: z.ZodType<z.infer<typeof controllerSchema>> = z
   .object({ metadata: placed, spec: z.object({ jobTemplate: z.object({ spec: templated }) }) })
   .transform(({ metadata, spec }) => ({
     metadata,
-    spec: { ...spec.jobTemplate.spec, paused: undefined, updateStrategy: undefined },
+    spec: { ...spec.jobTemplate.spec, paused: undefined, updateStrategy: undefined, strategy: undefined },
   }));
 
 export function parsePodSource(kind: WorkloadKind, object: unknown): Parsed<PodSource> {
@@ -75,6 +78,7 @@ function completeTemplate(workload: Workload, object: unknown): Parsed<PodSource
     namespace: metadata.namespace,
     memoryConfig: forLimitFree(memoryConfig, workload.pod),
     placement: { ...placement, host: nodeName || placement.host },
+    isRecreated: spec.strategy?.type === 'Recreate',
     rollsOut: ROLLING_KINDS.includes(workload.kind) && !spec.paused && spec.updateStrategy?.type !== 'OnDelete',
   };
   return { ok: true, value };

@@ -66,7 +66,7 @@ export function exposureOf(facts: KillerFacts, use: PodUsage['containers'], hasH
     talos: hasHandler && !facts.hasMemoryMax,
     eviction: evictedAbove !== undefined && workingSetOf({ containers: use }) > evictedAbove,
     kernel: scoredBy.some(([container, request]) => useOf(container) > request),
-    unmeasured: use.length === 0,
+    unmeasured: use.length === 0 || scoredBy.some(([container]) => use.every(({ name }) => name !== container)),
   };
 }
 

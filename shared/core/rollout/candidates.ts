@@ -27,7 +27,9 @@ export interface Candidate extends Target {
   readonly hasController: boolean;
   /** What would replace it, before any default. */
   readonly successor: PodSpec;
-  /** What the setting `requests` asks for its containers. */
+  /** What the setting `requests` has admit give its successor. */
+  readonly admitted: Requests;
+  /** The part of that which is worth a step: no autoscaler goes by it. */
   readonly wanted: Requests;
   readonly budgets: readonly (Budget & { readonly pods: readonly RolloutPod[] })[];
   readonly deletedClaims: readonly string[];
@@ -100,6 +102,7 @@ export function candidatesIn(
           current,
           hasController: pod.controller !== undefined && controllers.has(keyOf(pod.controller)),
           successor: successorOf(group, pod),
+          admitted: requestsFor(entries, group),
           wanted,
           budgets: own,
           deletedClaims: pod.claims.filter((name) => deleted.has(name)),

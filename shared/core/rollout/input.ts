@@ -31,7 +31,8 @@ export interface RolloutNode extends Node {
 
 /** What the API server made of a dry run. `covered` says that the step would reach its aim. */
 export type DryRunResult =
-  { readonly result: 'covered' | 'uncovered' } | { readonly result: 'refused'; readonly why: string };
+  | { readonly result: 'covered' | 'uncovered'; readonly lacksRaises?: boolean }
+  | { readonly result: 'refused'; readonly why: string };
 
 export interface RolloutInput {
   /** The namespaces to work in. */

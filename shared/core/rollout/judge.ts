@@ -13,7 +13,7 @@ import { isCustomResource } from '../kube/operators.js';
 import { optOutOf } from './opt-out.js';
 import { isResizable, kubeletObstacle } from './resize.js';
 import { canSurge, isMidRestart } from './restart.js';
-import { type Action, type ActionStep, including, type Skip, skip, type Step } from './step.js';
+import { type Action, type ActionStep, including, type Skip, skip, type Step, type Target } from './step.js';
 import { aimOfReplacement, describeRaises, lackOfGain, raisesInPlace, raisesOfSuccessor } from './raises.js';
 import { isCovered } from '../kube/coverage.js';
 
@@ -42,17 +42,26 @@ export function judge(candidate: Candidate, input: RolloutInput, refusing: Reado
     barrierTo(action, candidate);
   if (objection !== undefined) return { ...target, action: 'skip', ...objection, message: preface + objection.message };
 
-  const raises = (action === 'resize' ? raisesInPlace : raisesOfSuccessor)(candidate, defaults);
+  const step = stepFor(candidate, { ...target, action, reason: aimOf(action), defaults }, dryRunOf(action));
+  return { ...step, message: preface + step.message };
+}
+
+function stepFor(
+  candidate: Candidate,
+  chosen: Target & Pick<ActionStep, 'action' | 'reason' | 'defaults'>,
+  dryRun: DryRunResult,
+): ActionStep {
+  const [isResize, lacksRaises] = [chosen.action === 'resize', dryRun.result === 'covered' && dryRun.lacksRaises];
+  const raises = lacksRaises ? new Map() : (isResize ? raisesInPlace : raisesOfSuccessor)(candidate, chosen.defaults);
   const step = {
-    ...target,
-    action,
-    reason: aimOf(action),
-    defaults,
+    ...chosen,
     raises,
-    isPerPod: scope.otherDefault?.from === 'admit',
-    next: withRequests(action === 'resize' ? runningSpec(pod) : successor, raises),
+    successorIsRaised: !isResize && candidate.admitted.size > 0,
+    isPerPod: candidate.scope.otherDefault?.from === 'admit',
+    next: withRequests(isResize ? runningSpec(chosen.pod) : candidate.successor, raises),
   };
-  return { ...step, message: preface + describeStep(step) };
+  const caveat = lacksRaises ? " Its request is not raised; check that admit's webhook runs." : '';
+  return { ...step, message: describeStep(step) + caveat };
 }
 
 /** A resize that gives the limit alone, for a node that lacks the room for the raises. */

@@ -46,7 +46,7 @@ export class NodeForecast {
     if (unschedulable?.reason === 'NoController' || (unschedulable && !include.includes('NoRoom')))
       return unschedulable;
     // For a raise the scheduler or the kubelet would preempt another pod, so nobody can ask for that.
-    const lack = step.raises.size === 0 && include.includes('NoRoom') ? undefined : this.lackOfRoom(step, added);
+    const lack = !isRaised(step) && include.includes('NoRoom') ? undefined : this.lackOfRoom(step, added);
     if (lack !== undefined) return skip('NoRoom', lack, 'Make room on the node first.');
     const risk = include.includes('NodeAtRisk') ? undefined : this.risk(pod);
     if (risk !== undefined) return risk;
@@ -74,15 +74,16 @@ export class NodeForecast {
   }
 
   private lackOfRoom(step: ActionStep, added: Quantity): string | undefined {
-    const [{ pod, raises }, { free, node }] = [step, this];
+    const [{ pod }, { free, node }] = [step, this];
     if (pod.pendingResize && !isInfeasible(pod))
       return `Its kubelet has put off a resize (${pod.pendingResize.message}).`;
-    if (free === undefined) return raises.size > 0 ? `It is not known how much room ${node.name} has.` : undefined;
+    if (free === undefined) return isRaised(step) ? `It is not known how much room ${node.name} has.` : undefined;
     const needed =
-      raises.size > 0 && overlaps(step)
+      isRaised(step) && overlaps(step)
         ? requestOf(withMemoryDefaults(step.next, step.defaults)) + (pod.overhead ?? 0n)
         : added;
-    if (needed === 0n || needed <= free) return undefined;
+    if (needed <= free || (needed === 0n && !step.successorIsRaised)) return undefined;
+    if (needed === 0n) return `${node.name} lacks ${formatMemory(-free)} for the requests of its pods.`;
     const claim =
       needed === added
         ? `It would request ${formatMemory(added)} more than it does`
@@ -114,6 +115,10 @@ export function forecastNodes(
 ): ReadonlyMap<string | undefined, NodeForecast> {
   const podsOn = groupBy(pods, ({ node }) => node);
   return new Map(nodes.map((node) => [node.name, new NodeForecast(node, podsOn.get(node.name) ?? [], isPlanned)]));
+}
+
+function isRaised({ raises, successorIsRaised = false }: ActionStep): boolean {
+  return successorIsRaised || raises.size > 0;
 }
 
 function addedRequest({ pod, next, defaults }: ActionStep): Quantity {

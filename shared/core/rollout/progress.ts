@@ -27,7 +27,7 @@ export function progressOf(step: ActionStep, pods: readonly RolloutPod[]): Progr
   const successors = successorsOf(step, running);
   const uncovered = successors.find((pod) => !isCovered(pod));
   if (uncovered) return { state: 'failed', why: `its successor ${uncovered.name} has no memory limit either` };
-  const small = successors.find(({ stored }) => step.reason === 'BelowRequest' && !hasRequests(stored, step.raises));
+  const small = successors.find(({ stored }) => !hasRequests(stored, step.raises));
   if (small) return { state: 'failed', why: `its successor ${small.name} did not get the raised request` };
   const killed = successors.find(({ wasOomKilled }) => wasOomKilled);
   if (killed) return { state: 'failed', why: `its successor ${killed.name} was OOM-killed` };

@@ -14,18 +14,18 @@ const NONE: Requests = new Map();
 
 const allocatedSpec = (pod: RolloutPod): PodSpec => withRequests(runningSpec(pod), pod.allocated);
 
-function raisesOf(spec: PodSpec, { wanted, pod }: Candidate, defaults: Defaults): Requests {
+function raisesOf(spec: PodSpec, wanted: Requests, pod: RolloutPod, defaults: Defaults): Requests {
   return wanted.size === 0 || pod.isMirror
     ? NONE
     : raisesIn(withMemoryDefaults(spec, defaults), wanted, defaults.limit);
 }
 
 export function raisesInPlace(candidate: Candidate, defaults: Defaults): Requests {
-  return raisesOf(allocatedSpec(candidate.pod), candidate, defaults);
+  return raisesOf(allocatedSpec(candidate.pod), candidate.wanted, candidate.pod, defaults);
 }
 
 export function raisesOfSuccessor(candidate: Candidate, defaults: Defaults): Requests {
-  return raisesOf(candidate.successor, candidate, defaults);
+  return raisesOf(candidate.successor, candidate.admitted, candidate.pod, defaults);
 }
 
 /** Whether it has its request, but the kernel still scores it by the one that it started with. */

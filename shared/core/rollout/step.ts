@@ -65,6 +65,8 @@ export interface ActionStep extends Target {
   readonly reason: 'PredatesDefault' | 'BelowRequest';
   /** What the setting `requests` gives the pod in place, or gives its successor. */
   readonly raises: Requests;
+  /** Set where the successor gets a request from that setting, even one that this pod has already. */
+  readonly successorIsRaised?: boolean;
   readonly message: string;
   readonly defaults: Defaults;
   /** Set where the default comes from admit, which does not see a resize. */

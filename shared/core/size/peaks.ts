@@ -6,6 +6,7 @@ import type { PodUsage } from '../kube/pod-metrics.js';
 import { max, ONE, parseQuantity, type Quantity } from '../kube/quantity.js';
 import type { ContainerHistory, History } from './history.js';
 import { WorkloadIndex } from './workload-index.js';
+import { memoryRequestOf } from '../kube/pod.js';
 
 export interface Measurements {
   /** One sample of the pods that run now. */
@@ -33,6 +34,8 @@ export class Peaks {
   private readonly index: WorkloadIndex;
   /** What belongs to no known workload, and so might belong to any. */
   private readonly strays: ContainerHistory[] = [];
+  /** The pods that the history has, as NAMESPACE/NAME. */
+  private readonly recorded = new Set<string>();
 
   constructor(
     private readonly groups: readonly WorkloadGroup[],
@@ -61,6 +64,8 @@ export class Peaks {
     if (peak?.wasOomKilled) return 'it was OOM-killed, and the fatal peak is seldom sampled';
     if (history.gaps.length > 0) return 'the history has gaps';
     if (peak === undefined || peak.days.size < 2) return 'it has less than a day of history';
+    const unseen = group.pods.find(({ namespace, name, node }) => node && !this.recorded.has(`${namespace}/${name}`));
+    if (unseen !== undefined) return 'the history lacks a pod that runs now';
     const isHigher = (stray: ContainerHistory): boolean =>
       stray.namespace === group.namespace &&
       stray.container === container &&
@@ -68,13 +73,18 @@ export class Peaks {
     return this.strays.some(isHigher) ? 'a past pod of no known workload used more' : undefined;
   }
 
-  /** The usage, with each of these workloads' pods at its peak. */
+  /** The usage, with each of these workloads' pods at its peak. Its siblings can show that a pod is exposed, but not that it is safe. */
   usageAtPeak(): PodUsage[] {
+    const seen = new Set([
+      ...this.recorded,
+      ...this.measurements.usage.map(({ namespace, name }) => `${namespace}/${name}`),
+    ]);
     const atPeak = this.groups.flatMap((group) =>
       group.pods.flatMap(({ namespace, kind, name, stored }) => {
         const containers = stored.containers.flatMap((each) => {
           const peak = each.role === 'init' ? undefined : this.of(group, each.name);
-          return peak ? { name: each.name, memory: peak.memory } : [];
+          const counts = peak && (seen.has(`${namespace}/${name}`) || peak.memory > memoryRequestOf(each));
+          return counts ? { name: each.name, memory: peak.memory } : [];
         });
         return containers.length === 0 ? [] : { namespace, kind, name, containers };
       }),
@@ -84,6 +94,7 @@ export class Peaks {
 
   private noteHistory({ containers, gaps }: History): void {
     for (const each of containers) {
+      this.recorded.add(`${each.namespace}/${each.pod}`);
       const peaks = this.note(each.namespace, each.pod, each.container, BigInt(each.peakBytes) * ONE);
       if (peaks === undefined) this.strays.push(each);
       for (const peak of peaks ?? []) {

@@ -5,13 +5,21 @@ import { groupWorkloads, successorOf, type WorkloadGroup } from '../analysis/wor
 import type { ReadError } from '../base/errors.js';
 import type { Node } from '../kube/node.js';
 import type { LocalObjectRef } from '../kube/owners.js';
-import { type Container, memoryRequestOf, type PodSpec, withRequests } from '../kube/pod.js';
+import {
+  type Container,
+  memoryRequestOf,
+  type PodSpec,
+  type Requests,
+  withMemoryDefaults,
+  withRequests,
+} from '../kube/pod.js';
 import { ceilDiv, formatQuantity, max, Mi, min, type Quantity } from '../kube/quantity.js';
 import { type Settings, settingsIn } from '../settings/settings.js';
 import { obstacleTo, type Scalers } from './obstacles.js';
 import { type Measurements, Peaks } from './peaks.js';
 import { Room } from './room.js';
 import { formatTime } from '../base/text.js';
+import { type Defaults } from '../kube/defaults.js';
 
 export interface SizeInput extends Measurements, Scalers {
   readonly settings: Settings;
@@ -27,7 +35,7 @@ export interface SizedContainer {
   readonly namespace: string;
   readonly workload: LocalObjectRef;
   readonly container: string;
-  /** The smallest among its running pods. */
+  /** The smallest among its running pods and its next one. */
   readonly request: string;
   readonly peak: string;
   /** The same as `request` where that is enough. */
@@ -81,7 +89,7 @@ export function peaksIn(groups: readonly WorkloadGroup[], input: SizeInput): Pea
 /** In the order of `groups`. The room goes to the pods of the highest priority first. */
 export function sizeContainers(groups: readonly WorkloadGroup[], peaks: Peaks, input: SizeInput): SizedContainer[] {
   const forecasts = new Map(input.forecasts.map((each) => [each.namespace.name, each]));
-  const room = new Room(input.nodes, groups);
+  const room = new Room(input.nodes, groups, input.settings.requests);
   const priorityOf = ({ pods }: WorkloadGroup): number => pods[0]?.priority ?? 0;
   const sized = new Map(
     groups
@@ -102,12 +110,13 @@ interface Facts {
 
 function sizeWorkload(group: WorkloadGroup, forecast: Forecast, { input, peaks, room }: Facts): SizedContainer[] {
   const { namespace, kind, name } = group;
-  const { limit, requests } = settingsIn(input.settings, namespace);
-  const pod = leanestPod(group);
+  const settings = settingsIn(input.settings, namespace);
+  const { limit, requests } = settings;
   const entries = requestsFor(
     requests.filter((each) => each.namespace === namespace),
     group,
   );
+  const pod = leanestPod(group, entries, settings);
   const wantedFor = ({ name }: Container): Quantity =>
     max(requestCovering(peaks.of(group, name)?.memory ?? 0n), entries.get(name));
   const raises = raisesIn(pod, new Map(pod.containers.map((each) => [each.name, wantedFor(each)])), limit);
@@ -138,8 +147,8 @@ function sizeWorkload(group: WorkloadGroup, forecast: Forecast, { input, peaks, 
   });
 }
 
-/** The workload's next pod with every container that is injected, each at the lowest request that a running pod has. */
-function leanestPod(group: WorkloadGroup): PodSpec {
+/** The workload's next pod with every container that is injected, each at the lowest request that it or a running pod has. */
+function leanestPod(group: WorkloadGroup, entries: Requests, defaults: Defaults): PodSpec {
   const widest = group.pods.reduce(
     (a, b) => (b.stored.containers.length > a.stored.containers.length ? b : a),
     group.pods[0] ?? group.model,
@@ -148,5 +157,9 @@ function leanestPod(group: WorkloadGroup): PodSpec {
   for (const { stored, allocated } of group.pods)
     for (const each of withRequests(stored, allocated).containers)
       lowest.set(each.name, min(memoryRequestOf(each), lowest.get(each.name)));
-  return withRequests(successorOf(group, widest), lowest);
+  const next = successorOf(group, widest);
+  for (const each of withMemoryDefaults(next, defaults).containers)
+    if (lowest.has(each.name))
+      lowest.set(each.name, min(max(memoryRequestOf(each), entries.get(each.name)), lowest.get(each.name)));
+  return withRequests(next, lowest);
 }

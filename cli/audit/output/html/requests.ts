@@ -1,8 +1,7 @@
 import type { AuditReport } from '../../../../shared/core/audit/index.js';
-import { isRaise } from '../../../../shared/core/size/entries.js';
 import type { SizedContainer } from '../../../../shared/core/size/size.js';
 import { type Markup, markup } from '../../../output/html.js';
-import { amountsOf, workloadOf } from '../../../output/sizes.js';
+import { amountsOf, verdictOn, workloadOf } from '../../../output/sizes.js';
 
 /** Each measured system container's request against its peak, the furthest above it first. */
 export function requestsSection({ containers = [] }: AuditReport): Markup | undefined {
@@ -31,6 +30,6 @@ function rowOf(each: SizedContainer): Markup {
     <td><span class="quiet">${each.namespace}/${workloadOf(each)}/</span>${each.container}</td>
     <td>${each.request}</td> <td>${each.peak}</td>
     <td><svg aria-hidden="true">${[bar('exposed', peak), bar('spare', request), bar('protected', Math.min(request, peak))]}</svg></td>
-    <td>${isRaise(each) ? each.proposed : !each.skipped && 'enough'} <span class="quiet">${each.skipped || (each.note && `(${each.note})`)}</span></td>
+    <td>${!each.skipped && verdictOn(each)} <span class="quiet">${each.skipped || (each.note && `(${each.note})`)}</span></td>
   </tr>`;
 }
