@@ -8,6 +8,8 @@ const OWN = 'headroom_last_kill_timestamp_seconds';
 const REASON = 'kube_pod_container_status_last_terminated_reason';
 const ENDED = 'kube_pod_container_status_last_terminated_timestamp';
 const OOM_KILLED = 'reason="OOMKilled"';
+/** It sorts last, or else Prometheus 2.42 drops one of the other labels after a subquery's first step. */
+const TIME_LABEL = 'zz_time';
 /** A scrape without honorLabels renames a metric's namespace. */
 const [OF_WORKLOAD, OF_CONTAINER] = ['workload,by', 'pod,container'].map(
   (own) => `cluster,namespace,exported_namespace,${own}`,
@@ -29,8 +31,8 @@ export async function readRememberedKills(
   const distinct = (period: Period, labels: string | undefined, gauge: Question['expression']): Question => ({
     period,
     expression: (select, length) =>
-      `max_over_time(count_values by (${labels}) ("time", ${gauge(select, length)})[${length}:1m])`,
-    take: (sample) => keep(sample, Number(sample.labels.time)),
+      `max_over_time(count_values by (${labels}) ("${TIME_LABEL}", ${gauge(select, length)})[${length}:1m])`,
+    take: (sample) => keep(sample, Number(sample.labels[TIME_LABEL])),
   });
   const questions: Question[] = [
     ...daysOf(period).flatMap((day) => [

@@ -47,7 +47,7 @@ describe.skipIf(!binaries)('three clusters, of which one is down', () => {
     expect(table).toMatchObject({
       code: 1,
       stdout: expect.stringMatching(
-        /^CONTEXT.*\neast .* 0\/1 +1 pending\ndown .* not read\nwest .* 0\/1 +1 pending\n$/,
+        /^CONTEXT.*\neast .* 0\/1 +0 protected, 1 pending\ndown .* not read\nwest .* 0\/1 +0 protected, 1 pending\n$/,
       ),
       stderr: expect.stringMatching(/^headroom: down: /m),
     });

@@ -5,6 +5,7 @@ import type { ClusterIndex } from './cluster-index.js';
 import type { Explanation, Kill } from './kill.js';
 import type { RecordOf } from './record.js';
 import type { Termination } from './traces.js';
+import { podUidIn } from './kernel-log.js';
 
 export const IF_UNKNOWN =
   'The kernel\'s log names the cgroup that ran out: give the node\'s dmesg to --talos-log. A request that covers its use ("headroom size") helps if it was the node.';
@@ -55,7 +56,10 @@ function causeInLog(exhausted: string, own: string): Cause {
     return { cause: 'node', why: `The node's memory for pods ran out (${exhausted}), and not its own limit.` };
   return {
     cause: 'limit',
-    why: exhausted === own ? 'It reached its own limit.' : `It reached the limit of ${exhausted}.`,
+    why:
+      exhausted === own
+        ? 'It reached its own limit.'
+        : `It reached the limit of ${podUidIn(exhausted) ? 'its pod' : exhausted}.`,
   };
 }
 
