@@ -13,12 +13,15 @@ import { POLICY_REPORT_APIS, type PolicyReportApi, toPolicyReports } from './out
 import { toSarif } from './output/sarif.js';
 import { toSummary } from './output/summary.js';
 import { describeGap } from '../output/gaps.js';
-import { addSourceOptions, defaultSince, readInput, type SourceFlags } from '../common/source.js';
-import { addCommonOptions, examples } from '../common/options.js';
+import { addSourceOptions, defaultSince, readInput, readsFiles, type SourceFlags } from '../common/source.js';
+import { addCommonOptions, examples, parseSeconds } from '../common/options.js';
 import { print, printJson, tell } from '../output/terminal.js';
 import { addPrometheusOptions } from '../common/prometheus.js';
 
 interface Flags extends SourceFlags {
+  readonly skip?: readonly string[];
+  readonly apiVersions?: readonly string[];
+  readonly timeout?: number;
   readonly wide?: boolean;
   readonly failOn: Severity | 'never';
   readonly ignore?: readonly Rule[];
@@ -53,6 +56,18 @@ export function define(command: Command): void {
         .argParser((folder, earlier: readonly string[] = []) => [...earlier, folder])
         .conflicts(['kubeconfig', 'context', 'kubeletStats']),
     )
+    .option('--render', 'render the overlays, charts and releases in the files, with kustomize, helm and flux')
+    .option(
+      '--api-versions <list>',
+      "APIs that charts see beside the input's CRDs, comma-separated; repeatable",
+      parseApis,
+    )
+    .option('--timeout <seconds>', 'how long one run of such a tool may take (default: 120)', parseSeconds)
+    .option(
+      '--skip <glob>',
+      'leave these paths of a folder out; repeatable',
+      (glob, earlier: readonly string[] = []) => [...earlier, glob],
+    )
     .option('--ignore <rules>', 'leave these rules out, comma-separated; repeatable', parseRules)
     .option('--baseline <file>', 'count the findings in this file, but fail on none of them')
     .addOption(
@@ -77,7 +92,7 @@ export function define(command: Command): void {
         'headroom audit --limit 4Gi --wide': 'what a lower limit would do',
         'headroom audit -o html > audit.html': 'a page to share',
         'helm template ./chart | headroom audit -f - -n storage': 'a chart, without a cluster',
-        'headroom audit -k clusters/production --baseline baseline.json': 'a repository, in CI',
+        'headroom audit --render -f . --baseline baseline.json': 'a repository, in CI',
       }),
     )
     .action((flags: Flags) => run(flags));
@@ -86,6 +101,8 @@ export function define(command: Command): void {
 async function run(flags: Flags): Promise<void> {
   if (flags.reportApi !== undefined && flags.output !== 'policyreport')
     throw new InputError('--report-api is for policy reports; add -o policyreport');
+  if ((flags.render || flags.skip || flags.apiVersions || flags.timeout) && !readsFiles(flags))
+    throw new InputError('--render, --skip, --api-versions and --timeout are for files; add -f or -k');
   const triage = await triageFor(flags);
   const time = new Date().toISOString().replace(/\.\d+Z$/, 'Z');
   const input = await readInput(flags, {});
@@ -93,17 +110,22 @@ async function run(flags: Flags): Promise<void> {
   const report = await triage({ time, cluster: input.cluster, ...audit(input), kills });
   await PRINTERS[flags.output]?.(report, flags);
   for (const gap of report.gaps) tell(`${gap.mayHideBlockers ? 'headroom' : 'warning'}: ${describeGap(gap)}`);
-  if (judgedNothing(report))
-    tell('headroom: no workload was judged, since none is rendered; --wide has the commands that do it.');
+  const unjudged = report.findings.filter(isUnjudged).length;
+  if (unjudged > 0)
+    tell(
+      `headroom: ${count(unjudged, 'source was', 'sources were')} not judged in full; ${flags.render ? '--wide says why' : 'pass --render'}.`,
+    );
   process.exitCode = exitCodeFor(report, flags.failOn);
 }
 
 /** Reads the baseline before the input, which can take long. The result takes the accepted findings out of a report. */
 async function triageFor({
-  ignore = [],
   baseline,
   writeBaseline,
+  ...flags
 }: Flags): Promise<(report: AuditReport) => Promise<AuditReport>> {
+  // What was not judged can only be accepted by name.
+  const ignore = (flags.ignore ?? []).filter((rule) => !isUnjudged({ rule }));
   const file = writeBaseline ?? baseline;
   if (file === undefined) return (report) => Promise.resolve(withoutRules(report, ignore));
   // Loaded on demand, as it brings the YAML parser.
@@ -126,8 +148,8 @@ async function triageFor({
   };
 }
 
-function judgedNothing({ unrendered, workloads }: AuditReport): boolean {
-  return workloads.length === 0 && unrendered !== undefined;
+function isUnjudged({ rule }: { readonly rule: Rule }): boolean {
+  return rule === 'not-rendered';
 }
 
 function exitCodeFor(report: AuditReport, failOn: Flags['failOn']): number {
@@ -135,7 +157,7 @@ function exitCodeFor(report: AuditReport, failOn: Flags['failOn']): number {
   if (gaps.some(({ file }) => file !== undefined)) return 2;
   if (failOn === 'never') return 0;
   // A check that could not look must not pass.
-  const wasBlind = gaps.some((gap) => gap.mayHideBlockers) || judgedNothing(report);
+  const wasBlind = gaps.some((gap) => gap.mayHideBlockers) || findings.some(isUnjudged);
   return wasBlind || findings.some((each) => reaches(each, failOn)) ? 1 : 0;
 }
 
@@ -145,4 +167,12 @@ function parseRules(text: string, earlier: readonly Rule[] = []): Rule[] {
   const unknown = names.find((name) => !isRule(name));
   if (unknown === undefined) return [...earlier, ...names.filter(isRule)];
   throw new InvalidArgumentError(`There is no such rule; did you mean ${nearest(unknown, Object.keys(RULES))}?`);
+}
+
+function parseApis(text: string, earlier: readonly string[] = []): string[] {
+  const apis = text.split(',').map((each) => each.trim());
+  if (apis.every((each) => /^[\w.-]+(\/\w+){0,2}$/.test(each))) return [...earlier, ...apis];
+  throw new InvalidArgumentError(
+    'Write each like monitoring.coreos.com/v1 or monitoring.coreos.com/v1/ServiceMonitor.',
+  );
 }

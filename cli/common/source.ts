@@ -10,7 +10,7 @@ import { withKubeletStats } from '../../shared/snapshot/kubelet-stats.js';
 import { MAIN_FUNCTIONS } from '../../functions/registry.js';
 import { type Cluster } from '../../shared/cluster/cluster.js';
 import { type Settings } from '../../shared/core/settings/settings.js';
-import { describeProblem } from '../../shared/files/document.js';
+import { describeProblem, type FileProblem } from '../../shared/files/document.js';
 import { type AuditSource } from '../../shared/snapshot/snapshot.js';
 import { withProgress } from '../output/progress.js';
 import { tell } from '../output/terminal.js';
@@ -25,6 +25,7 @@ import { SILENT } from '../../shared/telemetry/log.js';
 export interface SourceFlags extends CommonFlags, PrometheusFlags {
   readonly filename?: readonly string[];
   readonly kustomize?: readonly string[];
+  readonly render?: boolean;
   readonly namespace?: string;
   readonly kubeletStats?: boolean;
 }
@@ -60,11 +61,19 @@ async function readFromFiles(flags: SourceFlags): Promise<AuditSource> {
   checkSpelling(flags);
   // Loaded on demand, since a cluster needs no YAML parser.
   const { readFiles } = await import('../../shared/snapshot/from-files.js');
-  return readFiles({
+  const notices: FileProblem[] = [];
+  const options = {
     ...flags,
-    settingsOf: (cluster) => settingsForReading(cluster, flags),
-    onNotice: (notice) => tell(`notice: ${describeProblem(notice)}`),
-  });
+    settingsOf: (cluster: Cluster) => settingsForReading(cluster, flags),
+    onNotice: notices.push.bind(notices),
+  };
+  try {
+    return await (flags.render
+      ? withProgress('Rendering', 'sources', (progress) => readFiles({ ...options, progress }))
+      : readFiles(options));
+  } finally {
+    for (const notice of notices) tell(`notice: ${describeProblem(notice)}`);
+  }
 }
 
 export type Input = Gathered & Pick<AuditReport, 'cluster'>;

@@ -14,6 +14,7 @@ import { describeProblem, type Document } from '../../shared/files/document.js';
 import { tell } from '../output/terminal.js';
 import { kindOf } from './documents.js';
 import { overrideFlags, type ReserveFlags } from './flags.js';
+import { type ValuesFrom, valuesFromIn } from './values-from.js';
 
 export interface FileGroup extends NodeGroup {
   /** `file:line` of a field, by its dotted path within the group. */
@@ -73,9 +74,10 @@ function pick(groups: FileGroup[], wanted: string | undefined): FileGroup[] {
 }
 
 function releaseSources(documents: readonly Document[]): Source[] {
+  const valuesFromOf = valuesFromIn(documents);
   const found = documents
     .filter((each) => kindOf(each) === 'HelmRelease')
-    .map((document) => ({ document, release: parseRelease(document) }));
+    .map((document) => ({ document, release: parseRelease(document, valuesFromOf(document)) }));
   const pools = found.map(({ release }) => release).filter(({ pool }) => pool);
   return found.flatMap(({ document, release }) => {
     const { metadata, nodeGroups, pool } = release;
@@ -94,11 +96,23 @@ function releaseSources(documents: readonly Document[]): Source[] {
   });
 }
 
-function parseRelease(document: Document): Release {
-  const parsed = parseWith(releaseSchema, document.value);
-  if (parsed.ok) return parsed.value;
-  const message = `not a valid HelmRelease: ${parsed.problem}`;
-  throw new InputError(describeProblem({ file: document.file, line: document.lineOf(), message }));
+function parseRelease(document: Document, { layers, unread }: ValuesFrom): Release {
+  const values = [...layers, valueAt(document.value, ['spec', 'values'])].reduce(merge, undefined);
+  const parsed = parseWith(
+    releaseSchema,
+    layers.length === 0 ? document.value : merge(document.value, { spec: { values } }),
+  );
+  const located = (message: string): string =>
+    describeProblem({ file: document.file, line: document.lineOf(), message });
+  if (!parsed.ok) throw new InputError(located(`not a valid HelmRelease: ${parsed.problem}`));
+  if (unread.length === 0) return parsed.value;
+  const lack = located(
+    `HelmRelease ${parsed.value.metadata.name} takes values from ${unread.join(' and ')}, which cannot be read; ` +
+      'add that to -f, as plain YAML without a targetPath',
+  );
+  if (parsed.value.nodeGroups !== undefined) throw new InputError(lack);
+  tell(`warning: ${lack}`);
+  return parsed.value;
 }
 
 /** Values with `nodeGroups`, or else those of one pool, which have no name for it. */

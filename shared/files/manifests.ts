@@ -1,4 +1,3 @@
-import { basename } from 'node:path';
 import { quote } from '../core/base/errors.js';
 import { isRecord } from '../core/base/json.js';
 import type { Document, FileProblem } from './document.js';
@@ -25,7 +24,7 @@ export function manifestsOf({ documents, problems, foundInFolders }: FilesReadin
   for (const document of documents) {
     const { file, value } = document;
     if (isHelmPullNotice(value)) continue;
-    if (foundInFolders.has(file) && (!claimsToBeManifest(value) || basename(file) === 'Chart.yaml'))
+    if (foundInFolders.has(file) && !claimsToBeManifest(value))
       found.skipped.push({ file, line: document.lineOf(), message: 'skipped, since it is not a Kubernetes manifest' });
     else for (const item of unpackLists(document)) collect(item, found);
   }

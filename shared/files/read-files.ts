@@ -16,18 +16,26 @@ export interface FilesReading extends Reading {
   readonly foundInFolders: ReadonlySet<string>;
 }
 
+type IsLeftOut = (path: string) => boolean;
+
 export function parseDocuments(text: string, file: string): Reading {
   const plain = text.replace(/\r\n?/g, '\n').replace(/^\ufeff/gm, '');
   return readJsonDocuments(plain, file) ?? readYamlDocuments(plain, file);
 }
 
-/** Reads files, folders and `-` for stdin. Throws an InputError only for a missing path or too much input. */
-export async function readDocuments(paths: readonly string[]): Promise<FilesReading> {
+/**
+ * Reads files, folders and `-` for stdin. Throws an InputError only for a missing path or too much input. `isLeftOut` is
+ * asked about each entry of a folder.
+ */
+export async function readDocuments(
+  paths: readonly string[],
+  isLeftOut: IsLeftOut = () => false,
+): Promise<FilesReading> {
   const foundInFolders = new Set<string>();
   const files = new Map<string, number>();
   const seen = new Set<string>();
   for (const path of paths) {
-    for await (const { file, size } of filesAt(path, seen)) {
+    for await (const { file, size } of filesAt(path, seen, isLeftOut)) {
       files.set(file, size);
       if (file !== path) foundInFolders.add(file);
     }
@@ -83,6 +91,7 @@ export async function readText(path: string): Promise<string> {
 async function* filesAt(
   path: string,
   seen: Set<string>,
+  isLeftOut: IsLeftOut,
   isNamed = true,
 ): AsyncGenerator<{ file: string; size: number }, void, undefined> {
   if (path === '-') return yield { file: path, size: 0 };
@@ -97,7 +106,7 @@ async function* filesAt(
     seen.add(identity);
     const names = await readdir(path).catch((error: unknown) => Promise.reject(unreadable(path, error)));
     for (const name of names.filter((each) => !each.startsWith('.')).sort())
-      yield* filesAt(join(path, name), seen, false);
+      if (!isLeftOut(join(path, name))) yield* filesAt(join(path, name), seen, isLeftOut, false);
   } else if (isNamed || (info.isFile() && MANIFEST_NAME.test(path))) {
     seen.add(identity);
     yield { file: path, size: info.size };

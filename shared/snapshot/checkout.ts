@@ -1,43 +1,38 @@
 // What the disk says of a repository, beyond its manifests.
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { basename, dirname, join, resolve, sep } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import pMap from 'p-map';
-import { RENDERED_FOLDER, stampIn } from '../core/audit/render-commands.js';
-import { readText } from '../files/read-files.js';
-import { foldersAbove } from './kustomize.js';
+import type { Checkout } from '../core/audit/gitops/sources.js';
 
-/** The URLs of the git checkouts in which these paths lie. Without git there are none. */
-export async function readRemotes(paths: readonly string[]): Promise<string[]> {
-  const roots = paths.flatMap(
-    (path) => [path, ...foldersAbove(path)].find((folder) => existsSync(join(folder, '.git'))) ?? [],
-  );
+/** The folders that hold this path, the nearest first. */
+export function foldersAbove(path: string): string[] {
+  const parent = dirname(resolve(path));
+  return parent === resolve(path) ? [] : [parent, ...foldersAbove(parent)];
+}
+
+const isGitRoot = (folder: string): boolean => existsSync(join(folder, '.git'));
+
+/** Without git there are no remotes. */
+export async function readCheckout(paths: readonly string[]): Promise<Checkout> {
+  const roots = paths.flatMap((path) => [path, ...foldersAbove(path)].find(isGitRoot) ?? []);
   const lists = await pMap(new Set(roots), (root) =>
     promisify(execFile)('git', ['-C', root, 'remote', '-v']).then(
       ({ stdout }) => stdout.split('\n').flatMap((line) => line.split(/\s/)[1] ?? []),
       () => [],
     ),
   );
-  return lists.flat();
+  return { remotes: lists.flat(), find, exists: existsSync };
 }
 
-export function isRendered(file: string): boolean {
-  return basename(dirname(resolve(file))) === RENDERED_FOLDER;
-}
-
-/** Those of these files that a render command would write, by name, each with its stamp if it has one. */
-export async function readStamps(files: Iterable<string>): Promise<Map<string, string | undefined>> {
-  const stampOf = async (file: string): Promise<[string, string | undefined]> => [
-    basename(file),
-    stampIn(await readText(file)),
-  ];
-  return new Map(await pMap([...files].filter(isRendered), stampOf, { concurrency: 1 }));
-}
-
-/** The outermost chart that holds this file, where it lies below one of the folders that were named. */
-export function chartAround(file: string, named: readonly string[]): string | undefined {
-  return foldersAbove(file).findLast(
-    (folder) => named.some((each) => folder.startsWith(join(each, sep))) && existsSync(join(folder, 'Chart.yaml')),
-  );
+/** The root is git's or the current folder. Failing those, a path is tried from each folder above the file that names it. */
+function find(file: string, path: string): string | undefined {
+  const above = foldersAbove(file).slice(0, -1);
+  const top = above.find(isGitRoot);
+  const within = top === undefined ? above : above.slice(0, above.indexOf(top) + 1);
+  const likely = [top, within.find((folder) => folder === process.cwd())].flatMap((each) => each ?? []);
+  // As in Flux and Argo CD, no path leads out of the root.
+  const inside = resolve('/', path);
+  return [...likely, ...(inside === '/' ? [] : within)].map((root) => resolve(join(root, inside))).find(existsSync);
 }

@@ -1,7 +1,8 @@
 import { dirname, resolve } from 'node:path';
 import { groupBy } from '../core/base/group-by.js';
 import { isNamespaceName } from '../core/kube/selector.js';
-import { foldersAbove, type Kustomization } from './kustomize.js';
+import { foldersAbove } from './checkout.js';
+import type { Kustomization } from './kustomize.js';
 
 /** A Flux Kustomization's `targetNamespace`, and the folder that it deploys. */
 export interface FluxTarget {

@@ -5,10 +5,9 @@ import { describedPods } from '../core/kube/custom-resource.js';
 import { CUSTOM, groupOf, infoOf, isCustom, type Kind, knownKind, nameOf } from '../core/kube/kinds.js';
 import type { Gap, Origin } from '../core/audit/index.js';
 import { describeObject, objectKey, type ObjectRef } from '../core/kube/object-ref.js';
-import type { Unrendered } from '../core/audit/unrendered.js';
-import { declared, isArgoApplication, isFluxKustomization } from '../core/audit/written.js';
+import { installs, type Unrendered } from '../core/audit/gitops/unrendered.js';
 import { InputError } from '../core/base/errors.js';
-import { type Parsed, parseWith } from '../core/base/json.js';
+import { isRecord, type Parsed, parseWith } from '../core/base/json.js';
 import { isKubeletStats, kubeletStatsSchema } from '../core/kube/kubelet-stats.js';
 import { optional } from '../core/kube/objects.js';
 import { formatSettings, parseSettings, type Settings } from '../core/settings/settings.js';
@@ -16,20 +15,28 @@ import type { Document, FileProblem } from '../files/document.js';
 import { type Manifest, manifestsOf, problemIn } from '../files/manifests.js';
 import { misspeltKind } from './misspelt-kind.js';
 import { readOptionalEvidence } from './optional-evidence.js';
-import { type AuditSource, Snapshot } from './snapshot.js';
-import { type Placed, Repository } from './repository.js';
+import { type AuditSource, NAME_LABEL, Snapshot } from './snapshot.js';
+import { type RenderOptions, Repository } from './repository.js';
 import { encryptedFile, isEncrypted, reasonToSkip, withVariable } from './set-aside.js';
 import { contextFor } from './simulate.js';
 import { ClusterReader } from '../cluster/cluster-reader.js';
+import { nameIn } from '../core/audit/gitops/written.js';
+import { fillsInVariables } from '../core/audit/gitops/flux.js';
+import { type Placed } from './placed.js';
+import { IS_TEMPLATE, readLayout, TEMPLATE } from './layout.js';
+import { namesOfTwins } from './twins.js';
+import { type FilesReading } from '../files/read-files.js';
 
-export interface FileOptions {
+export interface FileOptions extends RenderOptions {
   readonly filename?: readonly string[] | undefined;
-  readonly kustomize?: readonly string[] | undefined;
-  readonly namespace?: string;
+  readonly skip?: readonly string[];
   /** The files may hold the settings ConfigMap. */
   readonly settingsOf: (cluster: Cluster) => Promise<Settings>;
   readonly onNotice: (notice: FileProblem) => void;
 }
+
+/** Others refer to these by name, and none makes pods. */
+const UNIQUE_KINDS: readonly Kind[] = ['Node', 'LimitRange', 'HelmRelease', 'Package', 'PackageSource'];
 
 const text = optional(z.string());
 const namedSchema = z.object({
@@ -46,21 +53,20 @@ const namedSchema = z.object({
 
 /** A bad document becomes a gap, and the rest is still read. */
 export async function readFiles(options: FileOptions): Promise<AuditSource> {
-  const { filename = [], kustomize = [], onNotice } = options;
-  const repository = await Repository.read(filename, kustomize);
-  const { reading } = repository;
+  const { filename = [], kustomize = [], skip = [], onNotice } = options;
+  const layout = await readLayout(filename, skip);
+  const { reading } = layout;
   const documents = reading.documents.filter(({ value }) => !isKubeletStats(value));
   const { problems, skipped, ...found } = manifestsOf({ ...reading, documents });
-  const isEmpty = reading.documents.length === skipped.length && problems.length === 0;
-  const kept = found.manifests.filter((manifest) => {
+  const { objects, ...deployed } = await Repository.deploy(found.manifests, layout, options);
+  const isEmpty = reading.documents.length === skipped.length && problems.length + objects.length === 0;
+  const manifests = objects.filter((manifest) => {
     const message = reasonToSkip(manifest);
     if (message !== undefined) skipped.push({ file: manifest.file, line: manifest.lineOf(), message });
     return message === undefined;
   });
-  for (const notice of skipped) onNotice(notice);
-  const manifests = repository.place(kept);
-  const unrendered = await repository.unrendered(manifests);
-  if (isEmpty && unrendered.length === 0) {
+  for (const notice of [...layout.notices, ...skipped]) onNotice(notice);
+  if (isEmpty && deployed.unrendered.length === 0) {
     const named = [...filename, ...kustomize].map((path) => (path === '-' ? 'stdin' : path)).join(', ');
     throw new InputError(`found no manifest in ${named}; name YAML or JSON files, or a folder of them`);
   }
@@ -69,8 +75,8 @@ export async function readFiles(options: FileOptions): Promise<AuditSource> {
     .filter(({ value }) => isKubeletStats(value))
     .flatMap((each) => statsIn(each, problems));
   const snapshot = new Snapshot();
-  const { loaded, hidden } = load(manifests, snapshot, options, problems);
-  unrendered.push(...hidden);
+  const { loaded, hidden } = load(manifests, snapshot, { ...options, ...reading }, problems);
+  const unrendered = [...deployed.unrendered, ...hidden];
   snapshot.implyNamespaces(unrendered.flatMap(({ target }) => target ?? []));
 
   const originOf = (subject: ObjectRef): Origin | undefined => {
@@ -92,30 +98,58 @@ function statsIn(document: Document, problems: FileProblem[]): AuditSource['stat
 function load(
   manifests: readonly Placed[],
   snapshot: Snapshot,
-  { namespace: defaultNamespace = 'default', onNotice }: FileOptions,
+  { namespace: defaultNamespace = 'default', onNotice, foundInFolders }: FileOptions & FilesReading,
   problems: FileProblem[],
 ): { loaded: Map<string, Manifest>; hidden: Unrendered[] } {
-  const substitutes = manifests.some((each) => isFluxKustomization(each) && declared(each).spec.postBuild);
-  const unfilled: Unrendered[] = [];
-  const [loaded, encrypted] = [new Map<string, Manifest>(), new Map<string, Manifest>()];
-  for (const manifest of manifests) {
+  const substitutes = manifests.some(fillsInVariables);
+  const [unfilled, filled]: [Unrendered[], Set<string>] = [[], new Set()];
+  const [loaded, encrypted] = [new Map<string, Manifest>(), new Map<string, Placed>()];
+  const twins = namesOfTwins(manifests, defaultNamespace);
+  const setAside = (manifest: Placed, subject: ObjectRef, problem: FileProblem): void => {
+    if (isEncrypted(manifest)) encrypted.set(manifest.file, manifest);
+    else if (substitutes && problem.message.includes('${')) unfilled.push(withVariable(subject, problem));
+    else if (!manifest.madeFrom && foundInFolders.has(manifest.file) && TEMPLATE.test(problem.message))
+      onNotice({ ...problem, message: IS_TEMPLATE });
+    else problems.push({ ...problem, message: `${subject.kind}: ${problem.message}` });
+  };
+  for (const manifest of withNamespacesMerged(manifests)) {
     if (manifest.kind.startsWith('ENC[')) encrypted.set(manifest.file, manifest);
     const kind = knownKind(manifest.kind, manifest.apiVersion) ?? kindDescribingPods(manifest);
-    // Only a rollout reads claims, and one in a file must not bring its namespace into the audit.
-    if (kind === 'PersistentVolumeClaim') continue;
+    // The audit reads neither, and one in a file must not bring its namespace in.
+    if (kind === 'PersistentVolumeClaim' || kind === 'Service') continue;
     if (kind === undefined) {
       const message = misspeltKind(manifest);
       if (message !== undefined) problems.push({ file: manifest.file, line: manifest.lineOf(['kind']), message });
       continue;
     }
-    const { subject, problem } = addTo(snapshot, kind, manifest, defaultNamespace);
-    if (problem === undefined) remember(loaded, subject, manifest, onNotice);
-    else if (isEncrypted(manifest)) encrypted.set(manifest.file, manifest);
-    else if (substitutes && problem.message.includes('${')) unfilled.push(withVariable(subject, problem));
-    else problems.push({ ...problem, message: `${nameOf(kind)}: ${problem.message}` });
+    const twin = UNIQUE_KINDS.includes(kind) ? undefined : twins.get(manifest);
+    const { subject, problem } = addTo(snapshot, kind, twin ? renamed(manifest, twin) : manifest, defaultNamespace);
+    const plain = twin ? { ...subject, name: nameIn(manifest) } : subject;
+    if (problem === undefined) {
+      remember(loaded, subject, manifest, onNotice);
+      filled.add(objectKey(plain));
+    } else setAside(manifest, plain, problem);
   }
-  const stillUnfilled = unfilled.filter((each) => !loaded.has(objectKey(each)));
+  const stillUnfilled = unfilled.filter((each) => !filled.has(objectKey(each)));
   return { loaded, hidden: [...[...encrypted.values()].map(encryptedFile), ...stillUnfilled] };
+}
+
+function renamed(manifest: Placed, name: string): Placed {
+  const { metadata } = manifest.value;
+  return { ...manifest, value: { ...manifest.value, metadata: { ...(isRecord(metadata) && metadata), name } } };
+}
+
+/** Each gets the label that the server adds. Several tools may apply one Namespace, which then has the labels of all. */
+function withNamespacesMerged(manifests: readonly Placed[]): Placed[] {
+  const known = new Map<string, object>();
+  return manifests.map((manifest) => {
+    const [{ metadata }, name] = [manifest.value, nameIn(manifest)];
+    const own = isRecord(metadata) ? (metadata.labels ?? {}) : undefined;
+    if (manifest.kind !== 'Namespace' || !isRecord(metadata) || !isRecord(own)) return manifest;
+    const labels = { ...known.get(name), ...own, [NAME_LABEL]: name };
+    known.set(name, labels);
+    return { ...manifest, value: { ...manifest.value, metadata: { ...metadata, labels } } };
+  });
 }
 
 function addTo(
@@ -134,7 +168,7 @@ function addTo(
 /** For a custom resource outside the table, where its spec holds a pod template or a memory request. */
 function kindDescribingPods(manifest: Manifest): Kind | undefined {
   const group = groupOf(manifest.apiVersion);
-  if (!group.includes('.') || isArgoApplication(manifest) || misspeltKind(manifest) !== undefined) return undefined;
+  if (!group.includes('.') || installs(manifest) || misspeltKind(manifest) !== undefined) return undefined;
   const pods = describedPods(manifest.kind, manifest.value, undefined);
   return pods.ok && pods.value.length > 0 ? `${manifest.kind}.${group}` : undefined;
 }
@@ -158,7 +192,7 @@ function toObject(kind: Kind, manifest: Manifest, namespace: string): Parsed<Kub
   return { ok: true, value: { ...manifest.value, metadata } };
 }
 
-/** As with kubectl apply, the last of two namesakes counts. */
+/** Of two namesakes that make no pods, the last counts, as with kubectl apply. */
 function remember(
   loaded: Map<string, Manifest>,
   subject: ObjectRef,
@@ -167,9 +201,13 @@ function remember(
 ): void {
   const earlier = loaded.get(objectKey(subject));
   loaded.set(objectKey(subject), manifest);
-  if (earlier === undefined || isDeepStrictEqual(earlier.value, manifest.value)) return;
+  if (earlier === undefined || isDeepStrictEqual(contentOf(earlier), contentOf(manifest))) return;
   const message = `${describeObject(subject)} replaces the one at ${earlier.file}:${earlier.lineOf()}`;
   onNotice({ file: manifest.file, line: manifest.lineOf(), message });
+}
+
+function contentOf({ value }: Manifest): unknown {
+  return { ...value, metadata: undefined };
 }
 
 /** A rendered chart has neither labels nor Packages, and is meant as a whole. A selection of one's own is kept. */

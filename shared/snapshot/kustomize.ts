@@ -1,13 +1,10 @@
-import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
-import { promisify } from 'node:util';
+import { readdir } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
 import * as z from 'zod';
-import { InputError, messageOf } from '../core/base/errors.js';
-import { isRecord } from '../core/base/json.js';
 import { listOf, optional } from '../core/kube/objects.js';
-import type { Reading } from '../files/document.js';
-import { MAX_BYTES, parseDocuments, readDocuments } from '../files/read-files.js';
+import { readDocuments } from '../files/read-files.js';
+import { foldersAbove } from './checkout.js';
 
 /** A kustomization.yaml. Its paths are absolute, and a URL among them names no file. */
 export interface Kustomization {
@@ -19,15 +16,14 @@ export interface Kustomization {
   readonly patchFiles: readonly string[];
   /** What it puts into ConfigMaps and Secrets. */
   readonly dataFiles: readonly string[];
+  /** Where it looks for its Helm charts, and puts those that it pulls. */
+  readonly charts: readonly string[];
   /** Whether it makes workloads, or may change their resources. */
   readonly transforms: boolean;
+  readonly written: z.infer<typeof schema>;
 }
 
 const NAMES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
-const PROGRAMS = [
-  ['kustomize', 'build'],
-  ['kubectl', 'kustomize'],
-] as const;
 const TRANSFORMING = [
   'patches',
   'patchesStrategicMerge',
@@ -45,11 +41,12 @@ const paths = listOf(
 const generatedFrom = listOf(z.object({ files: listOf(z.string()) }))
   .transform((generators) => generators.flatMap(({ files }) => files.map((file) => file.replace(/^.*?=/, ''))))
   .catch([]);
+const text = optional(z.coerce.string());
 const schema = z.looseObject({
-  kind: optional(z.string()),
-  namespace: optional(z.coerce.string()),
-  resources: paths,
-  bases: paths,
+  kind: text,
+  namespace: text,
+  resources: listOf(z.string()),
+  bases: listOf(z.string()),
   components: paths,
   patches: paths,
   patchesStrategicMerge: paths,
@@ -57,67 +54,64 @@ const schema = z.looseObject({
   replacements: paths,
   configMapGenerator: generatedFrom,
   secretGenerator: generatedFrom,
+  helmCharts: listOf(z.looseObject({ name: text, releaseName: text, version: text })),
+  helmGlobals: optional(z.object({ chartHome: text, configHome: text })),
 });
 
-function kustomizationFileIn(folder: string): string | undefined {
+export function kustomizationFileIn(folder: string): string | undefined {
   return NAMES.map((name) => join(folder, name)).find((file) => existsSync(file));
-}
-
-/** The folders that hold this path, the nearest first. */
-export function foldersAbove(path: string): string[] {
-  const parent = dirname(resolve(path));
-  return parent === resolve(path) ? [] : [parent, ...foldersAbove(parent)];
 }
 
 /** By folder. Those above the input count too, since a patch may be named without its kustomization. */
 export async function readKustomizations(files: Iterable<string>): Promise<Map<string, Kustomization>> {
   const found = new Map<string, Kustomization>();
   for (const folder of new Set([...files].flatMap(foldersAbove))) {
-    const file = kustomizationFileIn(folder);
-    const value = file && (await readDocuments([file]).catch(() => undefined))?.documents[0]?.value;
-    const parsed = schema.safeParse(value).data;
-    // Flux's own kind is often saved under the same name.
-    if (file === undefined || parsed === undefined || 'spec' in parsed) continue;
-    const within = (...lists: (string | undefined)[][]): string[] =>
-      lists.flat().flatMap((path) => (path ? resolve(folder, path) : []));
-    found.set(folder, {
-      file,
-      namespace: parsed.namespace,
-      isComponent: parsed.kind === 'Component',
-      resources: within(parsed.resources, parsed.bases),
-      components: within(parsed.components),
-      patchFiles: within(parsed.patches, parsed.patchesStrategicMerge, parsed.patchesJson6902, parsed.replacements),
-      dataFiles: within(parsed.configMapGenerator, parsed.secretGenerator),
-      transforms: TRANSFORMING.some((field) => [parsed[field] ?? []].flat().length > 0),
-    });
+    const kustomization = await readKustomization(folder);
+    if (kustomization !== undefined) found.set(folder, kustomization);
   }
   return found;
 }
 
-/** What kustomize makes of a folder. Its objects have no lines of their own, so they stand at the top of its file. */
-export async function buildKustomization(folder: string): Promise<Reading & { readonly file: string }> {
+async function readKustomization(folder: string): Promise<Kustomization | undefined> {
   const file = kustomizationFileIn(folder);
-  if (file === undefined)
-    throw new InputError(`there is no kustomization.yaml in ${folder}; -k takes its folder, and -f one without`);
-  const { documents, problems } = parseDocuments(await runKustomize(folder), file);
+  const value = file && (await readDocuments([file]).catch(() => undefined))?.documents[0]?.value;
+  const parsed = schema.safeParse(value).data;
+  // Flux's own kind is often saved under the same name.
+  if (file === undefined || parsed === undefined || 'spec' in parsed) return undefined;
+  const within = (...lists: (string | undefined)[][]): string[] =>
+    lists.flat().flatMap((path) => (path ? resolve(folder, path) : []));
   return {
     file,
-    documents: documents.map((each) => ({ ...each, lineOf: () => 1 })),
-    problems: problems.map((each) => ({ ...each, line: 1 })),
+    namespace: parsed.namespace,
+    isComponent: parsed.kind === 'Component',
+    resources: within(parsed.resources, parsed.bases),
+    components: within(parsed.components),
+    patchFiles: within(parsed.patches, parsed.patchesStrategicMerge, parsed.patchesJson6902, parsed.replacements),
+    dataFiles: within(parsed.configMapGenerator, parsed.secretGenerator),
+    charts: within(parsed.helmCharts.map(({ name }) => `${parsed.helmGlobals?.chartHome ?? 'charts'}/${name}`)),
+    transforms: TRANSFORMING.some((field) => [parsed[field] ?? []].flat().length > 0),
+    written: parsed,
   };
 }
 
-async function runKustomize(folder: string): Promise<string> {
-  for (const [program, verb] of PROGRAMS) {
-    try {
-      return (await promisify(execFile)(program, [verb, resolve(folder)], { maxBuffer: MAX_BYTES })).stdout;
-    } catch (error) {
-      if (isRecord(error) && error.code === 'ENOENT') continue;
-      const cause = (isRecord(error) && typeof error.stderr === 'string' && error.stderr.trim()) || messageOf(error);
-      throw new InputError(`${program} cannot build ${folder}: ${cause}`);
-    }
+/** Files and folders, each with its kustomization if it has one. */
+export type Reach = ReadonlyMap<string, Kustomization | undefined>;
+
+/** What deploying these folders takes in. Of one with no kustomization that is everything. */
+export async function reachOf(...folders: readonly string[]): Promise<Reach> {
+  const reach = new Map<string, Kustomization | undefined>();
+  const open = new Set(folders);
+  for (const path of open) {
+    if (!existsSync(path)) continue;
+    const own = await readKustomization(path);
+    reach.set(path, own);
+    const names = own ? [] : await readdir(path).catch(() => []);
+    const entries = names.filter((name) => name !== '.git').map((name) => join(path, name));
+    for (const each of own ? [...own.resources, ...own.components] : entries) open.add(each);
   }
-  throw new InputError(
-    '-k needs kustomize or kubectl, and neither is on PATH; install one, or pipe the output to -f -',
-  );
+  return reach;
+}
+
+export function kustomizationsIn(reach: Reach): Kustomization[] {
+  return [...reach.values()].filter((each) => each !== undefined);
 }

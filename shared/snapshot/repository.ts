@@ -1,148 +1,223 @@
-// Reads files as a GitOps repository: what is a patch, where a folder's objects go, and what is not rendered.
-import { createHash } from 'node:crypto';
+// Reads files as a GitOps repository: where a folder's objects go, and what is not rendered.
 import { existsSync } from 'node:fs';
-import { basename, join, relative, resolve, sep } from 'node:path';
-import { namespaceOfRendered, operand } from '../core/audit/render-commands.js';
-import { Sources } from '../core/audit/sources.js';
-import { findUnrendered, type Unrendered } from '../core/audit/unrendered.js';
-import { asDeployed, declared, isFluxKustomization, type ManifestObject } from '../core/audit/written.js';
-import { isRecord } from '../core/base/json.js';
-import { shellCommand } from '../core/base/shell.js';
+import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import pMap from 'p-map';
+import { isMarked, marksOf } from '../core/audit/gitops/marks.js';
+import type { Checkout } from '../core/audit/gitops/sources.js';
+import type { Step } from '../core/audit/gitops/step.js';
+import {
+  doubtsAbout,
+  type Install,
+  installsIn,
+  notRendered,
+  podsIn,
+  type Unrendered,
+} from '../core/audit/gitops/unrendered.js';
+import { asDeployed } from '../core/audit/gitops/written.js';
+import { InputError } from '../core/base/errors.js';
+import { groupBy } from '../core/base/group-by.js';
+import { isNamespaceName } from '../core/kube/selector.js';
 import type { Manifest } from '../files/manifests.js';
-import { type FilesReading, readDocuments } from '../files/read-files.js';
-import { chartAround, isRendered, readRemotes, readStamps } from './checkout.js';
+import { parseDocuments } from '../files/read-files.js';
+import { readChartFile } from './chart.js';
+import { readCheckout } from './checkout.js';
 import { Destinations } from './destinations.js';
-import { buildKustomization, foldersAbove, type Kustomization, readKustomizations } from './kustomize.js';
+import { type Kustomization, kustomizationFileIn, kustomizationsIn, reachOf } from './kustomize.js';
+import type { Layout } from './layout.js';
+import { type Placed, placed } from './placed.js';
+import { folderOf, render } from './render/render.js';
+import { StepRunner } from './render/steps.js';
+import { Tools } from './render/tools.js';
 
-/** A manifest in one of the namespaces that it is deployed to. */
-export type Placed = Manifest & ManifestObject;
-
-interface Input {
-  readonly paths: readonly string[];
-  readonly files: ReadonlySet<string>;
-  /** The folders of `-k`, by the file under which their objects stand. */
-  readonly built: ReadonlyMap<string, string>;
-  /** The folders of the charts whose templates were met. */
-  readonly charts: readonly string[];
-  readonly remotes: readonly string[];
+export interface RenderOptions {
+  readonly kustomize?: readonly string[] | undefined;
+  readonly namespace?: string;
+  readonly render?: boolean;
+  readonly apiVersions?: readonly string[];
+  /** For each run of a tool, in seconds. */
+  readonly timeout?: number;
+  readonly progress?: (done: number, total: number) => void;
 }
 
-/** Nothing, an underscore, or a variable that Flux or a script fills in. */
-const PLACEHOLDER = /^_*$|\$\{/;
+export interface Deployed {
+  readonly objects: readonly Placed[];
+  readonly unrendered: readonly Unrendered[];
+}
+
+const shown = (path: string): string => relative('.', path) || '.';
+const parse = (text: string): unknown => parseDocuments(text, '').documents[0]?.value;
 
 export class Repository {
   private constructor(
-    /** Without the kustomizations, their patches and data, and the parts of charts. */
-    readonly reading: FilesReading,
-    private readonly input: Input,
-    private readonly kustomizations: ReadonlyMap<string, Kustomization>,
+    private readonly layout: Layout,
+    private readonly checkout: Checkout,
+    private readonly options: RenderOptions,
   ) {}
 
-  static async read(given: readonly string[], folders: readonly string[]): Promise<Repository> {
-    const built = await Promise.all(folders.map(async (folder) => ({ folder, ...(await buildKustomization(folder)) })));
-    const { documents, problems, foundInFolders } = await readDocuments(given);
-    const paths = given.filter((path) => path !== '-').map((path) => resolve(path));
-    const named = new Set([...documents, ...problems].map(({ file }) => file));
-    const files = new Set([...named].flatMap((file) => (file === 'stdin' ? [] : resolve(file))));
-    const kustomizations = await readKustomizations(files);
-    const charts = [...new Set(problems.flatMap(({ file }) => chartAround(file, paths) ?? []))];
-    const parts = new Set([...kustomizations.values()].flatMap(({ file, patchFiles }) => [file, ...patchFiles]));
-    const data = new Set([...kustomizations.values()].flatMap(({ dataFiles }) => dataFiles));
-    const isData = (file: string): boolean => data.has(file) || charts.some((chart) => file.startsWith(chart + sep));
-    const whole = new Set(
-      [...named].filter((file) => !parts.has(resolve(file)) && !(foundInFolders.has(file) && isData(resolve(file)))),
-    );
-    const reading = {
-      documents: [...documents.filter(({ file }) => whole.has(file)), ...built.flatMap((each) => each.documents)],
-      problems: [...problems.filter(({ file }) => whole.has(file)), ...built.flatMap((each) => each.problems)],
-      foundInFolders: new Set([...foundInFolders].filter((file) => whole.has(file))),
+  /** `manifests` are those of the layout. */
+  static async deploy(manifests: readonly Manifest[], layout: Layout, options: RenderOptions): Promise<Deployed> {
+    const folders = (options.kustomize ?? []).map((folder) => {
+      if (kustomizationFileIn(folder) !== undefined) return folder;
+      throw new InputError(`there is no kustomization.yaml in ${folder}; -k takes its folder, and -f one without`);
+    });
+    const repository = new Repository(layout, await readCheckout([...layout.paths, ...folders]), options);
+    const written = manifests.map(placed);
+    return options.render ? repository.rendered(written, folders) : repository.asWritten(written, folders);
+  }
+
+  private async asWritten(written: readonly Placed[], folders: readonly string[]): Promise<Deployed> {
+    const objects = asDeployed(await this.place([...written, ...(await this.build(folders))]));
+    const declared = installsIn(objects, this.checkout);
+    const marks = new Set(declared.length > 0 ? objects.flatMap(marksOf) : []);
+    const used = new Set(declared.flatMap(({ steps }) => steps.map(folderOf)));
+    const absent = [
+      ...declared.filter((each) => !(each.object && isMarked(each.object, marks)) && !this.holds(each)),
+      ...(await this.loneCharts()).filter(({ steps }) => !steps.some((step) => used.has(folderOf(step)))),
+    ];
+    const built = new Set(folders.map((folder) => resolve(folder)));
+    const overlays = this.overlays().filter(([folder, each]) => !built.has(folder) && this.needsBuilding(folder, each));
+    const all = [...absent, ...overlays.map(([folder]) => overlayIn(shown(folder)))];
+    return { objects, unrendered: all.map((each) => notRendered(each, each.cause, parse)) };
+  }
+
+  private async rendered(written: readonly Placed[], folders: readonly string[]): Promise<Deployed> {
+    const { apiVersions = [], timeout, progress = () => undefined } = this.options;
+    const input = {
+      written: await this.place(written),
+      folders: [...(await this.outermostOverlays(folders)), ...(await this.loneCharts())],
+      checkout: this.checkout,
+      isSkipped: this.layout.isSkipped,
+      apiVersions,
     };
-    const remotes = await readRemotes([...paths, ...folders]);
-    const input = { paths, files, charts, remotes, built: new Map(built.map(({ file, folder }) => [file, folder])) };
-    return new Repository(reading, input, kustomizations);
+    const { objects, installs } = await Tools.during(timeout, (tools) =>
+      render(input, new StepRunner(tools), progress),
+    );
+    const doubtful = installs.filter(({ cause, missing, subject }) => cause || missing.length > 0 || subject.guess);
+    const marks = new Set(doubtful.length > 0 ? input.written.flatMap(marksOf) : []);
+    const unrendered = doubtful
+      .filter(({ object }) => !(object && isMarked(object, marks)))
+      .flatMap((each) => (each.cause ? notRendered(each, each.cause, parse) : doubtsAbout(each)));
+    return { objects, unrendered };
+  }
+
+  /** What kustomize makes of `-k`. Its objects have no lines of their own, so they stand at the top of its file. */
+  private async build(folders: readonly string[]): Promise<Placed[]> {
+    if (folders.length === 0) return [];
+    const outcomes = await Tools.during(this.options.timeout, (tools) =>
+      pMap(folders, (folder) => new StepRunner(tools).run(kustomizing(folder), this.options.apiVersions ?? [])),
+    );
+    return outcomes.flatMap(({ manifests, cause }, index) => {
+      const { name, file } = overlayIn(folders[index] ?? '').subject;
+      if (cause !== undefined) throw new InputError(`cannot build ${name}: ${cause}`);
+      return manifests.map((each) => ({ ...placed({ ...each, file, lineOf: () => 1 }), madeFrom: file }));
+    });
   }
 
   /** A base that two overlays deploy to different namespaces is there once for each. */
-  place(manifests: readonly Manifest[]): readonly Placed[] {
-    const written = manifests.map((each) => this.written(each));
-    const sources = new Sources(written, this.input.remotes);
-    const targets = written
-      .filter(isFluxKustomization)
-      .map(declared)
-      .filter((each) => !sources.isElsewhere(each))
-      .flatMap(({ file, spec }) => {
-        const folder = this.folderAt(file, spec.path ?? '');
-        return folder === undefined ? [] : { folder, namespace: spec.targetNamespace };
-      });
-    const destinations = new Destinations(this.kustomizations, targets);
-    const placed = written.flatMap((each) => {
+  private async place(objects: readonly Placed[]): Promise<Placed[]> {
+    const steps = installsIn(objects, this.checkout).flatMap((each) => each.steps);
+    const destinations = new Destinations(
+      this.layout.kustomizations,
+      steps.filter((each) => each.tool === 'flux'),
+    );
+    const byArgo = await pMap(steps, async (step) =>
+      step.tool === 'flux' || step.tool === 'helm'
+        ? []
+        : [...(await reachOf(step.folder)).keys()].map((path) => ({ ...step, path })),
+    );
+    const fallbacks = groupBy(byArgo.flat(), ({ path }) => path);
+    return objects.flatMap((each) => {
       const { file, namespace: own } = each;
       if (file === 'stdin') return each;
-      if (isRendered(file)) return { ...each, isRendered: true, namespace: own ?? namespaceOfRendered(basename(file)) };
-      const all = destinations.imposedOn(file).map((imposed) => imposed ?? own ?? destinations.nearestTo(file));
+      const fallback = (): (string | undefined)[] =>
+        fallbacks.get(resolve(file))?.map(({ namespace }) => namespace) ?? [destinations.nearestTo(file)];
+      const all = destinations.imposedOn(file).flatMap((imposed) => imposed ?? own ?? fallback());
       return [...new Set(all)].map((namespace) => ({ ...each, namespace }));
     });
-    return asDeployed(placed);
   }
 
-  async unrendered(objects: readonly Placed[]): Promise<Unrendered[]> {
-    const releases = findUnrendered({
-      objects,
-      remotes: this.input.remotes,
-      charts: this.input.charts.map((folder) => relative('.', folder) || '.'),
-      stamps: await readStamps(new Set(objects.map(({ file }) => file))),
-      fingerprint: (text) => createHash('sha256').update(text).digest('hex').slice(0, 12),
-      hasFolder: (file, path) => this.folderAt(file, path) !== undefined,
-    });
-    return [...releases, ...[...this.kustomizations].flatMap(([folder, each]) => this.overlay(folder, each) ?? [])];
-  }
-
-  private written(manifest: Manifest): Placed {
-    const { file, value } = manifest;
-    const own = isRecord(value.metadata) ? value.metadata.namespace : undefined;
-    const namespace = typeof own === 'string' && !PLACEHOLDER.test(own) ? own : undefined;
-    return { ...manifest, namespace, line: manifest.lineOf(), builtFrom: this.input.built.get(file) };
-  }
-
-  private has(path: string): boolean {
-    return this.input.paths.some((each) => `${path}${sep}`.startsWith(join(each, sep))) && existsSync(path);
-  }
-
-  /** The root of the repository is not known, so a path is tried from each folder above the file that names it. */
-  private folderAt(file: string, path: string): string | undefined {
-    const isRoot = resolve('/', path) === resolve('/');
-    return (isRoot || file === 'stdin' ? [] : foldersAbove(file))
-      .map((folder) => resolve(join(folder, path)))
-      .find((folder) => this.has(folder) && !existsSync(join(folder, 'Chart.yaml')));
-  }
-
-  /** Whether it or one of its components, to any depth, may change a workload. */
-  private transforms(folder: string): boolean {
-    const folders = new Set([folder]);
-    for (const each of folders) for (const part of this.kustomizations.get(each)?.components ?? []) folders.add(part);
-    return [...folders].some((each) => this.kustomizations.get(each)?.transforms);
-  }
-
-  private overlay(folder: string, kustomization: Kustomization): Unrendered | undefined {
-    const { file, isComponent, resources, components, patchFiles } = kustomization;
-    const { files, built } = this.input;
-    const isBuilt = [...built.values()].some((each) => resolve(each) === folder);
-    const isInInput =
-      (files.has(file) && !isComponent) || (!files.has(file) && patchFiles.some((each) => files.has(each)));
-    if (isBuilt || !isInInput) return undefined;
-    const patches = this.transforms(folder);
-    const isPartial = [...resources, ...components].some(
-      (each) => !this.has(each) && !files.has(join(each, basename(file))),
+  /** Whether it deploys folders of the input as they are. */
+  private holds({ steps, cause }: Install): boolean {
+    const changes = (step: Step): boolean =>
+      step.tool === 'flux' && [step.components, step.spec.patches ?? []].flat().length > 0;
+    return (
+      cause === undefined && steps.every((step) => step.tool !== 'helm' && this.has(step.folder) && !changes(step))
     );
-    if (!patches && !isPartial) return undefined;
-    const name = relative('.', folder) || '.';
-    return {
-      ...{ namespace: '', kind: 'Overlay', name, file: relative('.', file), line: 1 },
-      message: patches
-        ? `The patches and generators of ${name} were not applied, so what they add or change was not judged.`
-        : `Some resources of ${name} are not in the input, so they were not judged.`,
-      mend: 'Audit it with -k, which has kustomize build it.',
-      command: shellCommand('headroom', 'audit', '-k', operand(name)),
-    };
   }
+
+  /** A folder's hidden entries are not read. */
+  private has(path: string): boolean {
+    const isIn = (named: string): boolean =>
+      relative(named, path)
+        .split(sep)
+        .every((part) => !part.startsWith('.'));
+    return this.layout.paths.some(isIn) && existsSync(path);
+  }
+
+  /** The kustomizations that are in the input, or whose patches are. */
+  private overlays(): [string, Kustomization][] {
+    const { files, kustomizations } = this.layout;
+    return [...kustomizations].filter(([, { file, isComponent, patchFiles }]) =>
+      files.has(file) ? !isComponent : patchFiles.some((each) => files.has(each)),
+    );
+  }
+
+  private needsBuilding(folder: string, { file, resources, components }: Kustomization): boolean {
+    const { files, kustomizations } = this.layout;
+    const parts = new Set([folder]);
+    for (const each of parts) for (const part of kustomizations.get(each)?.components ?? []) parts.add(part);
+    return (
+      [...parts].some((each) => kustomizations.get(each)?.transforms) ||
+      [...resources, ...components].some((each) => !this.has(each) && !files.has(join(each, basename(file))))
+    );
+  }
+
+  /** Those of `-k`, and those that no other includes. Of a circle that is the first, so that kustomize reports it. */
+  private async outermostOverlays(named: readonly string[]): Promise<Install[]> {
+    const included = new Set(this.overlays().flatMap(([, { resources }]) => resources));
+    const folders = this.overlays().map(([folder]) => folder);
+    const [reached, outermost] = [new Set<string>(), new Set<string>()];
+    for (const folder of [
+      ...named,
+      ...folders.toSorted((a, b) => Number(included.has(a)) - Number(included.has(b))).map(shown),
+    ]) {
+      if (reached.has(resolve(folder)) && !named.includes(folder)) continue;
+      outermost.add(folder);
+      for (const { file } of kustomizationsIn(await reachOf(resolve(folder)))) reached.add(dirname(file));
+    }
+    return [...outermost].map(overlayIn);
+  }
+
+  /** The charts that no other chart and no kustomization takes in. Such a chart's folder often has its namespace's name. */
+  private loneCharts(): Promise<Install[]> {
+    const { charts, kustomizations } = this.layout;
+    const parts = new Set([...kustomizations.values()].flatMap((each) => each.charts));
+    for (const { dependencies, folder } of charts)
+      if (!parts.has(folder)) for (const each of dependencies) parts.add(each.folder ?? '');
+    const lone = charts.filter(({ folder, isLibrary }) => !isLibrary && !parts.has(folder));
+    return pMap(lone, async ({ folder }) => {
+      const release = isNamespaceName(basename(folder)) ? basename(folder) : 'default';
+      const [name, given] = [shown(folder), this.options.namespace];
+      const ref = { namespace: '', kind: 'Chart', name };
+      const values = podsIn(ref, { values: await readChartFile(folder, 'values.yaml') });
+      const subject = { ...ref, file: join(name, 'Chart.yaml'), line: 1, values, ...(!given && { guess: release }) };
+      const step = { tool: 'helm', chart: folder, release, namespace: given ?? release, values: [] } as const;
+      return { subject, steps: [step], missing: [] };
+    });
+  }
+}
+
+function kustomizing(folder: string): Step {
+  return { tool: 'kustomize', folder: resolve(folder), namespace: undefined };
+}
+
+function overlayIn(folder: string): Install {
+  const subject = {
+    namespace: '',
+    kind: 'Overlay',
+    name: shown(folder),
+    file: kustomizationFileIn(folder) ?? folder,
+    line: 1,
+  };
+  return { subject, steps: [kustomizing(folder)], missing: [] };
 }

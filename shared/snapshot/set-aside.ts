@@ -1,15 +1,14 @@
 // What stands among manifests without being an object that would run.
 import * as z from 'zod';
-import { operand } from '../core/audit/render-commands.js';
 import type { ObjectRef } from '../core/kube/object-ref.js';
-import type { Unrendered } from '../core/audit/unrendered.js';
+import type { Unrendered } from '../core/audit/gitops/unrendered.js';
 import { quote } from '../core/base/errors.js';
 import { isRecord } from '../core/base/json.js';
 import { isNamespaceName } from '../core/kube/selector.js';
 import { shellCommand } from '../core/base/shell.js';
 import type { FileProblem } from '../files/document.js';
 import type { Manifest } from '../files/manifests.js';
-import { isRendered } from './checkout.js';
+import type { Placed } from './placed.js';
 
 const hookSchema = z.object({ annotations: z.object({ 'helm.sh/hook': z.string() }) });
 const TEST_HOOKS = ['test', 'test-success', 'test-failure'];
@@ -39,14 +38,13 @@ export function isEncrypted({ value }: Manifest): boolean {
   return isRecord(value.sops) && 'mac' in value.sops;
 }
 
-export function encryptedFile({ file }: Manifest): Unrendered {
-  // Flux has changed what it rendered, so SOPS would refuse that as tampered with.
-  const decrypt = `${shellCommand('sops', '--decrypt', operand(file))} | headroom audit -f -`;
+export function encryptedFile({ file, madeFrom }: Placed): Unrendered {
+  const decrypt = `${shellCommand('sops', '--decrypt', file.startsWith('-') ? `./${file}` : file)} | headroom audit -f -`;
   return {
     ...{ namespace: '', kind: 'EncryptedFile', name: file, file, line: 1 },
-    message: `${file} is encrypted, so the workloads that it may hold were not judged.`,
-    mend: `Audit ${isRendered(file) ? 'its source' : 'it'} decrypted, or encrypt only its secrets.`,
-    ...(!isRendered(file) && { command: decrypt }),
+    message: `${file} ${madeFrom ? 'deploys what ' : ''}is encrypted, so the workloads that it may hold were not judged.`,
+    mend: `Audit ${madeFrom ? 'the source' : 'it'} decrypted, or encrypt only its secrets.`,
+    ...(!madeFrom && { command: decrypt }),
   };
 }
 
@@ -55,6 +53,6 @@ export function withVariable(subject: ObjectRef, { file, line = 1, message }: Fi
   return {
     ...{ ...subject, file, line, target: subject.namespace || undefined },
     message: `${subject.kind} ${subject.name} has a variable for Flux to fill in, so it was not judged: ${message}.`,
-    mend: 'Add what "flux build kustomization" prints without --dry-run to the audit, or write the value out.',
+    mend: 'Pass --render with the ConfigMap that holds the variable, or write the value out.',
   };
 }

@@ -30,6 +30,9 @@ const SCHEMAS: Partial<Record<Kind, z.ZodType>> = {
   HelmRelease: helmReleaseSchema,
 };
 
+/** The API server gives it to every Namespace. */
+export const NAME_LABEL = 'kubernetes.io/metadata.name';
+
 /** A copy of what was read. A list that failed fails here again, so the functions lack what they would lack on the cluster. */
 export class Snapshot extends MemoryCluster {
   readonly inventory = new Inventory();
@@ -76,7 +79,7 @@ export class Snapshot extends MemoryCluster {
   implyNamespaces(more: readonly string[] = []): void {
     const known = new Set(this.peek('Namespace').map(({ metadata }) => metadata.name));
     for (const name of new Set([...this.inhabited, ...more]))
-      if (!known.has(name)) this.load('Namespace', { metadata: { name } });
+      if (!known.has(name)) this.load('Namespace', { metadata: { name, labels: { [NAME_LABEL]: name } } });
   }
 
   /** What `readEvidence` does on a cluster, from the inventory. */

@@ -1,46 +1,21 @@
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { audit } from '../../shared/core/audit/audit.js';
 import { execute, headroom, scratchFolder } from '../support/cli.js';
 import { dataPath } from '../support/data.js';
-import { BARE, namespace, OVERSIZED, pod, workload } from '../support/objects.js';
+import { namespace, OVERSIZED, pod, requesting } from '../support/objects.js';
 import { binaries } from '../support/world.js';
-import { asStream, HOSTILE, limited } from './support.js';
+import { asStream, limited } from './support.js';
 import { readInput } from '../../cli/common/source.js';
+import { app, flux, fromGit, release, repository, rulesOf, source, store } from './gitops.js';
 
-function repository(files) {
-  const root = scratchFolder();
-  for (const [file, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(root, file)), { recursive: true });
-    writeFileSync(join(root, file), typeof content === 'string' ? content : asStream([content].flat()));
-  }
-  return root;
-}
 async function auditFiles(files, { only = [''], ...flags } = {}) {
   const root = repository(files);
   return audit(await readInput({ ...flags, filename: only.map((path) => join(root, path)) }));
 }
-const rulesOf = ({ findings }) => findings.map(({ rule, kind }) => `${rule} ${kind}`);
-const custom =
-  (apiVersion, kind) =>
-  (spec = {}, metadata = {}) => ({
-    apiVersion,
-    kind,
-    metadata: { name: 'store', namespace: 'sys', ...metadata },
-    spec,
-  });
-const release = custom('helm.toolkit.fluxcd.io/v2', 'HelmRelease');
-const flux = custom('kustomize.toolkit.fluxcd.io/v1', 'Kustomization');
-const app = custom('argoproj.io/v1alpha1', 'Application');
-const source = (kind, spec) => custom('source.toolkit.fluxcd.io/v1', kind)(spec);
-const store = (metadata = {}, home = 'sys', spec = BARE) => {
-  const object = workload('Deployment', home, 'store', spec);
-  return { ...object, metadata: { ...object.metadata, ...metadata } };
-};
 const BY_HAND = { labels: { 'app.kubernetes.io/instance': 'store' } };
 const INSTANCE = { labels: { ...BY_HAND.labels, 'app.kubernetes.io/managed-by': 'Helm' } };
-const fromGit = (name) => ({ sourceRef: { kind: 'GitRepository', name } });
 const CHART = {
   'charts/x/Chart.yaml': { apiVersion: 'v2' },
   'charts/x/templates/a.yaml': 'a: {{ .Values.a }}: {{- end',
@@ -51,6 +26,7 @@ const byFlux = (tool) => ({
 const SOPS = { sops: { mac: 'ENC[AES256_GCM,data:A]' } };
 
 describe('the cases', () => {
+  const BLOCKER = 'request-above-default Deployment';
   const run = (name, ...args) => headroom(['audit', '-f', dataPath(`cases/${name}`), '-o', 'json', ...args]);
 
   it.each([
@@ -61,9 +37,35 @@ describe('the cases', () => {
       0,
       ['not-rendered HelmRelease', 'custom-request-above-default HelmRelease'],
     ],
-    ['helmrelease-only.yaml', ['--ignore', 'not-rendered'], 1, ['custom-request-above-default HelmRelease']],
+    [
+      'helmrelease-only.yaml',
+      ['--ignore', 'not-rendered'],
+      1,
+      ['not-rendered HelmRelease', 'custom-request-above-default HelmRelease'],
+    ],
     ['sops-whole-file.yaml', [], 1, ['not-rendered EncryptedFile']],
     ['kustomize-patch', [], 1, ['request-above-default Deployment', 'not-rendered Overlay']],
+    ['k3s-helmchart.yaml', [], 1, ['not-rendered HelmChart', 'custom-request-above-default HelmChart']],
+    [
+      'render-sources.yaml',
+      [],
+      1,
+      ['not-rendered HelmRelease', 'not-rendered HelmRelease', 'not-rendered Application'],
+    ],
+    ['name-selector.yaml', ['--namespace-selector', 'kubernetes.io/metadata.name=storage'], 1, [BLOCKER]],
+    ['repositories/argo-destination', ['--namespaces', 'storage'], 1, [BLOCKER]],
+    ['repositories/bootstrapped/clusters/home', [], 1, ['not-rendered Kustomization']],
+    ['repositories/capabilities', [], 1, ['not-rendered HelmRelease']],
+    ['repositories/chart-namespace', ['--namespaces', 'storage'], 1, ['not-rendered Chart']],
+    ['repositories/kustomize-helm', [], 1, ['not-rendered Overlay']],
+    ['repositories/left-out', [], 0, []],
+    ['repositories/other-tools', [], 0, []],
+    ['repositories/twins', [], 1, [BLOCKER]],
+    ['repositories/twins', ['--skip', 'production'], 0, []],
+    ['repositories/twins', ['--skip', 'staging/**'], 1, [BLOCKER]],
+    ['repositories/values-files', [], 1, ['not-rendered HelmRelease']],
+    ['repositories/wrapper-chart', [], 1, ['not-rendered Chart', 'custom-request-above-default Chart']],
+    ['repositories/wrapper-chart', ['--skip', './system/store/'], 0, []],
   ])('%s with %j exits %i', async (name, args, code, rules) => {
     const result = await run(name, ...args);
     expect([result.code, rulesOf(result.json())]).toEqual([code, rules]);
@@ -99,12 +101,6 @@ it.each([
   [
     'a release beside a labelled ConfigMap',
     { 'a.yaml': [release(), { ...store(INSTANCE), kind: 'ConfigMap', apiVersion: 'v1' }] },
-    ['HelmRelease'],
-  ],
-  ['a release with its rendered file', { 'a.yaml': release(), 'rendered/helmrelease.sys.store.yaml': store() }, []],
-  [
-    'a release whose render failed',
-    { 'a.yaml': release(), 'rendered/helmrelease.sys.store.yaml': [] },
     ['HelmRelease'],
   ],
   ['a release into an excluded namespace', { 'a.yaml': release({ targetNamespace: 'tenant-a' }) }, []],
@@ -226,13 +222,6 @@ it.each([
   expect([findings.map(({ rule, kind }) => (rule === 'not-rendered' ? kind : rule)), gaps]).toEqual([kinds, []]);
 });
 
-it('gives no command to decrypt what Flux has rendered, since SOPS would refuse it', async () => {
-  const { findings } = await auditFiles({ 'rendered/a.yaml': { ...store({}, 'sys', limited('ENC[A]')), ...SOPS } });
-  expect(findings.map(({ kind, mend, command }) => [kind, mend, command])).toEqual([
-    ['EncryptedFile', expect.stringContaining('its source'), undefined],
-  ]);
-});
-
 it("takes an Application's folder for this repository's only where git knows the URL", async () => {
   const root = repository({
     'a.yaml': app({ source: { repoURL: 'https://example.invalid/Team/fleet', path: 'apps' } }),
@@ -248,7 +237,7 @@ it("takes an Application's folder for this repository's only where git knows the
 });
 
 it.each([
-  ['a chart that is named itself', CHART, 'charts/x', 'render it first'],
+  ['a template that is named itself', CHART, 'charts/x/templates/a.yaml', 'render it first'],
   ['a variable that nothing fills in', { 'a.yaml': store({}, 'sys', limited('${MEMORY}')) }, '', 'not a'],
   ['a manifest in JSON with a comment', { 'a.json': '{\n// Ours\n"apiVersion": "v1"}' }, '', 'JSON has none'],
 ])('refuses %s', async (_, files, path, words) => {
@@ -258,35 +247,36 @@ it.each([
   });
 });
 
-it.each([
-  [
-    { chart: { spec: { chart: 'c', version: 1.2, sourceRef: { kind: 'HelmRepository', name: 'store' } } } },
-    source('HelmRepository', { url: 'https://example.invalid' }),
-    'store c --repo https://example.invalid --version 1.2 -n sys',
-  ],
-  [
-    { chart: { spec: { chart: 'c', sourceRef: { kind: 'HelmRepository', name: 'store' } } }, targetNamespace: 'b' },
-    source('HelmRepository', { url: 'oci://example.invalid/' }),
-    'b-store oci://example.invalid/c -n b',
-  ],
-  [
-    { chartRef: { kind: 'OCIRepository', name: 'store' }, releaseName: 'r' },
-    source('OCIRepository', { url: 'oci://example.invalid/c', ref: { tag: 'v1' } }),
-    'r oci://example.invalid/c --version v1 -n sys',
-  ],
-])('names the chart of %j to Helm', async (spec, from, words) => {
-  const [{ command }] = (await auditFiles({ 'a.yaml': [release(spec), from] })).findings;
-  expect(command).toContain(`helm template ${words}; } > rendered/`);
+it('judges each of several objects of one name once, under an identity of its own', async () => {
+  const [big, bigger] = ['40Gi', '50Gi'].map((size) => store({}, 'sys', requesting(size)));
+  const root = repository({
+    'a.yaml': [big, store(), bigger],
+    'b.yaml': big,
+    'c.yaml': store({}, 'sys', requesting('60Gi')),
+  });
+  const { results } = (await headroom(['audit', '-f', '.', '-o', 'sarif'], { cwd: root })).json().runs[0];
+  expect(new Set(results.map(({ partialFingerprints }) => JSON.stringify(partialFingerprints))).size).toBe(3);
+  const { findings } = (await headroom(['audit', '-f', '.', '-o', 'json'], { cwd: root })).json();
+  expect(findings.map(({ name }) => name).sort()).toEqual(['store', 'store (a.yaml)', 'store (b.yaml)']);
 });
 
-it("keeps a release's text as words in its command, and its file in the folder", async () => {
-  const name = `-${HOSTILE}/../..`;
-  const [{ command }] = (await auditFiles({ 'a.yaml': release({}, { name }) })).findings;
-  const cwd = scratchFolder();
-  const { stdout } = await execute('sh', ['-c', `helm() { printf '%s\\0' "$@"; }; ${command}; tail -n +2 rendered/*`], {
-    cwd,
-  });
-  expect(stdout.split('\0')).toEqual(['template', `./${name}`, 'CHART', '-n', 'sys', '']);
+it('targets a Namespace by a label that only one of its files has', async () => {
+  const files = {
+    'a.yaml': [namespace('sys', { tier: 'system' }), store({}, 'sys', OVERSIZED)],
+    'b.yaml': namespace('sys'),
+  };
+  expect(rulesOf(await auditFiles(files, { namespaceSelector: 'tier=system' }))).toEqual([
+    'request-above-default Deployment',
+  ]);
+});
+
+it.each([
+  ['beside a chart at the root', { 'Chart.yaml': { apiVersion: 'v2', type: 'library' } }],
+  ['beside a kustomization that cannot be read', { 'deploy/kustomization.yaml': { resources: 'a.yaml' } }],
+  ['below a kustomization that does not list its folder', { 'kustomization.yaml': { resources: [] } }],
+])('judges a file %s', async (_, files) => {
+  const report = await auditFiles({ ...files, 'deploy/a.yaml': store({}, 'sys', OVERSIZED) });
+  expect(rulesOf(report)).toEqual(['request-above-default Deployment']);
 });
 
 it.each([
@@ -378,17 +368,16 @@ describe('a baseline', () => {
     expect(JSON.parse(readFileSync(file, 'utf8')).accepted).toMatchObject([{ name: 'hook-*' }, { reason: 'soon' }]);
   });
 
-  it('lets no audit pass that judged nothing', async () => {
-    const file = join(scratchFolder(), 'baseline.json');
-    for (const args of [
-      ['--write-baseline', file],
-      ['--baseline', file],
-      ['--ignore', 'not-rendered'],
-    ])
-      expect(await headroom(['audit', '-f', '-', ...args], { stdin: asStream([release()]) })).toMatchObject({
-        code: 1,
-        stdout: expect.stringMatching(/^Nothing was judged/),
-      });
+  it('alone lets an unjudged release pass, and only one that it names', async () => {
+    const [file, judged] = [join(scratchFolder(), 'baseline.json'), pod('sys', 'fine', limited())];
+    expect(await run([release(), judged], '--ignore', 'not-rendered')).toMatchObject({ code: 1 });
+    const accepted = [{ rule: 'not-rendered', namespace: 'sys', kind: 'HelmRelease', name: 'store' }];
+    writeFileSync(file, JSON.stringify({ version: 1, accepted }));
+    expect(await run([release(), judged], '--baseline', file)).toMatchObject({ code: 0 });
+    expect(await run([release(), release({}, { name: 'new' }), judged], '--baseline', file)).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('1 source was not judged in full; pass --render'),
+    });
   });
 
   it('replaces no other file, and is not written from a partial reading', async () => {

@@ -15,6 +15,7 @@ import { rollout } from './rollout.js';
 import { withdrawal } from './withdrawal.js';
 import { yaml } from './yaml.js';
 import { size } from './size.js';
+import { render } from './render.js';
 
 const BENCHMARKS: Record<string, (rig: Rig, binaries: Binaries) => Promise<Row[]>> = {
   throughput,
@@ -32,6 +33,7 @@ const BENCHMARKS: Record<string, (rig: Rig, binaries: Binaries) => Promise<Row[]
   admission,
   rollout,
   size,
+  render,
 };
 
 const asked = process.argv.slice(2);

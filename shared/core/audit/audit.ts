@@ -27,7 +27,7 @@ import type { PodSource } from '../analysis/pod-source.js';
 import type { AuditedNamespace, AuditedNode, AuditedWorkload, AuditReport, Gap, Totals } from './report.js';
 import { compareObjects, type ObjectRef, objectKey } from '../kube/object-ref.js';
 import { handlersAmong } from '../kube/talos.js';
-import type { Unrendered } from './unrendered.js';
+import type { Unrendered } from './gitops/unrendered.js';
 import { indexUsage, type UsageOf } from '../analysis/usage.js';
 import { verdictOf } from './verdict.js';
 import { type PodOnNode, specUnder } from '../analysis/victims.js';
@@ -268,6 +268,7 @@ function auditWorkloads(
 /** A release that is known to install into a namespace that is not targeted would not be judged anyway. */
 function auditUnrendered({ unrendered = [], targets, settings }: Facts): Finding[] {
   return unrendered.flatMap((each) => {
+    if (each.guess !== undefined && targets.has(each.guess)) return [];
     const defaults = each.target === undefined ? settings : targets.get(each.target)?.defaults;
     return defaults ? unrenderedFindings(each, isEnabled(settings) ? defaults : undefined) : [];
   });

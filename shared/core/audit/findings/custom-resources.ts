@@ -4,7 +4,7 @@ import { whereToEdit } from '../../protect/causes.js';
 import { formatQuantity } from '../../kube/quantity.js';
 import type { Defaults } from '../../kube/defaults.js';
 import type { CustomSource } from '../custom-source.js';
-import type { Unrendered } from '../unrendered.js';
+import type { Unrendered } from '../gitops/unrendered.js';
 import type { WorkloadGroup } from '../../analysis/workload-group.js';
 import { type Finding, finding } from './rules.js';
 

@@ -1,0 +1,104 @@
+import * as z from 'zod';
+import { listOf, optional } from '../../kube/objects.js';
+import type { Sources } from './sources.js';
+import { assignment, chartIn, type HelmStep, type Plan, refuse, type Step } from './step.js';
+import { isGiven, type ManifestObject, nameIn, specOf, text } from './written.js';
+
+const helmSchema = z.object({
+  releaseName: text,
+  namespace: text,
+  valueFiles: listOf(z.string()),
+  ignoreMissingValueFiles: isGiven,
+  values: text,
+  valuesObject: z.unknown().optional(),
+  parameters: listOf(z.object({ name: z.string(), value: text, forceString: isGiven })),
+  fileParameters: isGiven,
+});
+const sourceSchema = z.object({
+  repoURL: text,
+  path: text,
+  chart: text,
+  targetRevision: text,
+  ref: text,
+  helm: optional(helmSchema),
+  kustomize: optional(z.record(z.string(), z.unknown())),
+  directory: optional(z.object({ recurse: isGiven })),
+  plugin: isGiven,
+});
+const applicationSchema = z.object({
+  source: optional(sourceSchema),
+  sources: listOf(sourceSchema),
+  destination: optional(z.object({ server: text, name: text, namespace: text })),
+});
+type Source = z.infer<typeof sourceSchema>;
+
+const THIS_CLUSTER = ['https://kubernetes.default.svc', 'in-cluster', undefined];
+/** The options for kustomize that change no pod's memory or place. */
+const HARMLESS = ['images', 'commonLabels', 'commonAnnotations', 'version'];
+const KUSTOMIZATIONS = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
+
+export function destinationOf(object: ManifestObject): string | undefined {
+  return applicationSchema.pick({ destination: true }).safeParse(object.value.spec).data?.destination?.namespace;
+}
+
+export function planApplication(object: ManifestObject, sources: Sources): Plan {
+  const spec = specOf(object, applicationSchema);
+  const cluster = spec.destination?.server || spec.destination?.name;
+  if (!THIS_CLUSTER.includes(cluster)) refuse(`it installs into another cluster, ${cluster}`);
+  const all = spec.sources.length > 0 ? spec.sources : [spec.source ?? refuse('it names no source')];
+  const steps = all
+    .filter(({ ref, path, chart }) => !ref || path || chart)
+    .map((each) => stepFor(each, all, object, sources));
+  return { steps, missing: [] };
+}
+
+function stepFor(source: Source, all: readonly Source[], object: ManifestObject, sources: Sources): Step {
+  const { repoURL = '', path = '.', chart, targetRevision } = source;
+  if (source.plugin) refuse('it names a plugin, and none is run');
+  if (chart !== undefined) {
+    const repo = repoURL.includes('://') ? repoURL : `oci://${repoURL}`;
+    return { ...helmStep(source, all, object, sources), chart: chartIn(repo, chart, targetRevision) };
+  }
+  sources.requireOwn(source.repoURL);
+  const [folder, namespace] = [sources.locate(path, object), destinationOf(object)];
+  const has = (name: string): boolean => sources.checkout.exists(`${folder}/${name}`);
+  if (has('.argocd-source.yaml') || has(`.argocd-source-${nameIn(object)}.yaml`))
+    refuse('its folder overrides its parameters');
+  if (has('Chart.yaml')) return { ...helmStep(source, all, object, sources), chart: folder };
+  const option = Object.keys(source.kustomize ?? {}).find((each) => !HARMLESS.includes(each));
+  if (option !== undefined) refuse(`it has the option kustomize.${option}`);
+  if (KUSTOMIZATIONS.some(has) && !source.directory) return { tool: 'kustomize', folder, namespace };
+  return { tool: source.directory?.recurse ? 'tree' : 'files', folder, namespace };
+}
+
+function helmStep(
+  source: Source,
+  all: readonly Source[],
+  object: ManifestObject,
+  sources: Sources,
+): Omit<HelmStep, 'chart'> {
+  const helm = source.helm ?? helmSchema.parse({});
+  if (helm.fileParameters) refuse('it has fileParameters');
+  const files = helm.valueFiles.flatMap((file) => {
+    const [, ref, rest = file] = /^\$([\w-]+)(\/.*)/.exec(file) ?? [];
+    if (/:\/\/|[$*]/.test(rest)) refuse(`its values file ${file} is no plain path`);
+    if (ref === undefined && source.chart !== undefined) return `./${file}`;
+    if (ref !== undefined)
+      sources.requireOwn((all.find((each) => each.ref === ref) ?? refuse(`it has no source $${ref}`)).repoURL);
+    const path = rest.startsWith('/') ? rest : `${source.path ?? '.'}/${rest}`;
+    const isThere = sources.checkout.find(object.madeFrom ?? object.file, path) !== undefined;
+    return isThere || !helm.ignoreMissingValueFiles ? sources.locate(path, object) : [];
+  });
+  return {
+    tool: 'helm',
+    release: helm.releaseName ?? nameIn(object),
+    namespace: helm.namespace ?? destinationOf(object) ?? 'default',
+    files,
+    allowsMissingFiles: helm.ignoreMissingValueFiles,
+    values: [helm.valuesObject ? JSON.stringify(helm.valuesObject) : (helm.values ?? '')],
+    set: helm.parameters.map(({ name, value = '', forceString }) => [
+      forceString ? 'set-string' : 'set',
+      assignment(name, value),
+    ]),
+  };
+}

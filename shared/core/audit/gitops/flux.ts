@@ -1,0 +1,135 @@
+import * as z from 'zod';
+import { isRecord } from '../../base/json.js';
+import { listOf, optional } from '../../kube/objects.js';
+import type { Sources } from './sources.js';
+import { chartIn, type HelmStep, type Plan, refuse } from './step.js';
+import { isGiven, type ManifestObject, nameIn, type Reference, referenceSchema, specOf, text } from './written.js';
+
+/** A single value that cannot be read, which is mostly a password, counts only under a path like this. */
+const BEARS_ON_PODS = /memory|resources|limit|request|enabled|namespace/i;
+const ELSEWHERE = 'it has a kubeConfig, and so installs into another cluster';
+
+export const valuesFromSchema = listOf(referenceSchema.extend({ valuesKey: text, targetPath: text }));
+const chartSchema = z.object({
+  chart: z.string(),
+  version: text,
+  sourceRef: referenceSchema,
+  valuesFiles: listOf(z.string()),
+  ignoreMissingValuesFiles: isGiven,
+});
+const releaseSchema = z.object({
+  chart: optional(z.object({ spec: chartSchema })),
+  chartRef: optional(referenceSchema),
+  values: z.unknown().optional(),
+  valuesFrom: valuesFromSchema,
+  postRenderers: isGiven,
+  kubeConfig: isGiven,
+});
+const sourceSchema = z.object({
+  url: z.string(),
+  insecure: isGiven,
+  ref: optional(z.object({ digest: text, semver: text, tag: text, semverFilter: isGiven })),
+});
+const kustomizationSchema = z.looseObject({
+  path: text,
+  sourceRef: optional(referenceSchema),
+  targetNamespace: text,
+  components: listOf(z.string()),
+  kubeConfig: isGiven,
+  postBuild: optional(
+    z.object({ substitute: optional(z.record(z.string(), text)), substituteFrom: listOf(referenceSchema) }),
+  ),
+});
+const placeSchema = z
+  .object({ releaseName: text, targetNamespace: text })
+  .catch({ releaseName: undefined, targetNamespace: undefined });
+
+export function placeOfRelease(object: ManifestObject): { release: string; namespace: string | undefined } {
+  const { releaseName, targetNamespace } = placeSchema.parse(object.value.spec);
+  const release = releaseName ?? (targetNamespace ? `${targetNamespace}-${nameIn(object)}` : nameIn(object));
+  return { release, namespace: targetNamespace ?? object.namespace };
+}
+
+export function planRelease(object: ManifestObject, sources: Sources): Plan {
+  const spec = specOf(object, releaseSchema);
+  if (spec.kubeConfig) refuse(ELSEWHERE);
+  const [values, set, missing]: [string[], ['set', string][], string[]] = [[], [], []];
+  for (const { valuesKey = 'values.yaml', targetPath, kind, name } of spec.valuesFrom) {
+    const value = sources.dataOf({ kind, name }, object)?.[valuesKey];
+    if (value === undefined) {
+      if (BEARS_ON_PODS.test(targetPath ?? 'memory')) missing.push(`the values of ${kind} ${name}`);
+    } else if (targetPath === undefined) values.push(value);
+    else set.push(['set', `${targetPath}=${value}`]);
+  }
+  const { release, namespace = 'default' } = placeOfRelease(object);
+  const chart = spec.chart ? chartOf(spec.chart.spec, object, sources) : chartAt(spec.chartRef, object, sources);
+  return {
+    steps: [
+      { tool: 'helm', ...chart, release, namespace, values: [...values, JSON.stringify(spec.values ?? {})], set },
+    ],
+    missing: [...missing, ...(spec.postRenderers ? ['its postRenderers'] : [])],
+  };
+}
+
+type Chart = Pick<HelmStep, 'chart' | 'files' | 'replacesDefaults' | 'allowsMissingFiles'>;
+
+function sourceOf(ref: Reference, user: ManifestObject, sources: Sources): ManifestObject {
+  return sources.of(ref, user) ?? refuse(`its source, ${ref.kind} ${ref.name}, is not in the input`);
+}
+
+function chartOf(spec: z.infer<typeof chartSchema>, user: ManifestObject, sources: Sources): Chart {
+  const { chart, version, sourceRef, valuesFiles, ignoreMissingValuesFiles: allowsMissingFiles } = spec;
+  if (sourceRef.kind === 'HelmRepository') {
+    const { url, insecure } = specOf(sourceOf(sourceRef, user, sources), sourceSchema);
+    const files = valuesFiles.map((file) => `./${file}`);
+    const remote = { ...chartIn(url, chart, version), isPlainHttp: insecure };
+    return { chart: remote, files, allowsMissingFiles, replacesDefaults: files.length > 0 };
+  }
+  const inSource = (path: string): string => sources.pathIn(sourceRef, path, user);
+  const files = valuesFiles
+    .filter((file) => !allowsMissingFiles || sources.checkout.find(user.madeFrom ?? user.file, inSource(file)))
+    .map((file) => sources.locate(inSource(file), user));
+  return { chart: sources.locate(inSource(chart), user), files, replacesDefaults: files.length > 0 };
+}
+
+function chartAt(ref: Reference | undefined, user: ManifestObject, sources: Sources): Chart {
+  if (ref === undefined) refuse('it names no chart');
+  if (ref.kind === 'ExternalArtifact') return { chart: sources.locate(sources.pathIn(ref, '.', user), user) };
+  const source = sourceOf(ref, user, sources);
+  if (ref.kind === 'HelmChart') return chartOf(specOf(source, chartSchema), source, sources);
+  const { url, insecure: isPlainHttp, ref: wanted } = specOf(source, sourceSchema);
+  if (wanted?.digest) return { chart: { name: `${url}@${wanted.digest}`, isPlainHttp } };
+  if (wanted?.semverFilter) refuse('its source has a semverFilter, which Helm lacks');
+  return { chart: { name: url, version: wanted?.semver ?? wanted?.tag ?? 'latest', isPlainHttp } };
+}
+
+export function planKustomization(object: ManifestObject, sources: Sources): Plan {
+  const { kubeConfig, path = '.', sourceRef, postBuild, ...spec } = specOf(object, kustomizationSchema);
+  if (kubeConfig) refuse(ELSEWHERE);
+  const missing: string[] = [];
+  // A dry run reads no ConfigMap, so their variables go in below the inline ones.
+  const variables = (postBuild?.substituteFrom ?? []).flatMap(({ kind, name }) => {
+    const data = sources.dataOf({ kind, name }, object);
+    if (data === undefined) missing.push(`the variables of ${kind} ${name}`);
+    return Object.entries(data ?? {});
+  });
+  const substitute = { ...Object.fromEntries(variables), ...postBuild?.substitute };
+  const folder = sources.locate(sources.pathIn(sourceRef, path, object), object);
+  const { targetNamespace: namespace, components } = spec;
+  return {
+    steps: [
+      {
+        tool: 'flux',
+        folder,
+        namespace,
+        components,
+        spec: { ...spec, ...(postBuild && { postBuild: { substitute } }) },
+      },
+    ],
+    missing,
+  };
+}
+
+export function fillsInVariables(object: ManifestObject): boolean {
+  return object.kind === 'Kustomization' && isRecord(object.value.spec) && Boolean(object.value.spec.postBuild);
+}

@@ -1,0 +1,48 @@
+// Whether what an object installs is in the input already, because someone has rendered it or saved it from a cluster.
+import * as z from 'zod';
+import { stringMapSchema } from '../../kube/objects.js';
+import { isWorkloadKind } from '../../kube/workload.js';
+import { destinationOf } from './argo.js';
+import { placeOfRelease } from './flux.js';
+import { type ManifestObject, nameIn } from './written.js';
+
+const markedSchema = z
+  .object({ labels: stringMapSchema.catch({}), annotations: stringMapSchema.catch({}) })
+  .catch({ labels: {}, annotations: {} });
+
+/** What an object's labels say of who deployed it. Any object may carry a release's name, so only a workload counts there. */
+export function marksOf({ kind, value, namespace = '' }: ManifestObject): string[] {
+  const { labels, annotations } = markedSchema.parse(value.metadata);
+  const flux = (tool: string): string =>
+    `${tool} ${labels[`${tool}.toolkit.fluxcd.io/namespace`]}/${labels[`${tool}.toolkit.fluxcd.io/name`]}`;
+  const instances = isWorkloadKind(kind) ? [labels['app.kubernetes.io/instance'], labels.release] : [];
+  // A workload that is written by hand beside a release, such as its exporter, often has its instance label too.
+  const isHelms =
+    [labels['app.kubernetes.io/managed-by'], labels.heritage].includes('Helm') ||
+    labels['helm.sh/chart'] ||
+    labels.chart;
+  const releases = isWorkloadKind(kind)
+    ? [annotations['meta.helm.sh/release-name'], ...(isHelms ? instances : [])]
+    : [];
+  return [
+    flux('helm'),
+    flux('kustomize'),
+    `argo ${annotations['argocd.argoproj.io/tracking-id']?.split(':')[0]}`,
+    ...instances.flatMap((name) => (name ? `instance ${namespace}/${name}` : [])),
+    ...releases.flatMap((name) => (name ? `release ${namespace}/${name}` : [])),
+  ];
+}
+
+export function isMarked(object: ManifestObject, marks: ReadonlySet<string>): boolean {
+  const [name, own] = [nameIn(object), `${object.namespace}/${nameIn(object)}`];
+  const inEither = (mark: string, value: string, target: string | undefined): string[] =>
+    [target, ''].map((home) => `${mark} ${home}/${value}`);
+  const { release, namespace } = placeOfRelease(object);
+  const wanted: Readonly<Record<string, string[]>> = {
+    HelmRelease: [`helm ${own}`, ...inEither('release', release, namespace)],
+    HelmChart: inEither('release', name, namespace),
+    Kustomization: [`kustomize ${own}`],
+    Application: [`argo ${name}`, ...inEither('instance', name, destinationOf(object))],
+  };
+  return wanted[object.kind]?.some((each) => marks.has(each)) ?? false;
+}

@@ -1,0 +1,113 @@
+// Objects that stand for workloads without showing them.
+import { isRecord } from '../../base/json.js';
+import { describedPods } from '../../kube/custom-resource.js';
+import type { ObjectRef } from '../../kube/object-ref.js';
+import { isNamespaceName } from '../../kube/selector.js';
+import type { Workload } from '../../kube/workload.js';
+import type { Advice, Origin } from '../findings/rules.js';
+import { planApplication } from './argo.js';
+import { placeOfRelease, planKustomization, planRelease } from './flux.js';
+import { planHelmChart, planHelmChartConfig } from './k3s.js';
+import { type Checkout, Sources } from './sources.js';
+import { type Plan, refuse, Unrenderable } from './step.js';
+import { type ManifestObject, nameIn, typeOf } from './written.js';
+
+export interface Unrendered extends ObjectRef, Advice, Origin {
+  /** Where its workloads would run, if that is known. */
+  readonly target?: string | undefined;
+  /** Where they were judged for want of a known namespace. That is enough if it is targeted. */
+  readonly guess?: string | undefined;
+  /** What its values say of pods. */
+  readonly values?: readonly Workload[];
+}
+
+/** A release, an overlay or the like, and how to get its manifests. */
+export interface Install extends Plan {
+  readonly subject: Omit<Unrendered, keyof Advice>;
+  /** Absent for a folder that no object names. */
+  readonly object?: ManifestObject;
+  /** Why it has no steps. */
+  readonly cause?: string;
+}
+
+const needsCluster = (): never => refuse('only its controller can run its generators');
+
+const PLANNERS: Readonly<Record<string, (object: ManifestObject, sources: Sources) => Plan>> = {
+  'HelmRelease.helm.toolkit.fluxcd.io': planRelease,
+  'Kustomization.kustomize.toolkit.fluxcd.io': planKustomization,
+  'ResourceSet.fluxcd.controlplane.io': needsCluster,
+  'Application.argoproj.io': planApplication,
+  'ApplicationSet.argoproj.io': needsCluster,
+  'HelmChart.helm.cattle.io': planHelmChart,
+  'HelmChartConfig.helm.cattle.io': planHelmChartConfig,
+};
+
+export function installs(object: Pick<ManifestObject, 'kind' | 'apiVersion'>): boolean {
+  return typeOf(object) in PLANNERS;
+}
+
+export function installsIn(objects: readonly ManifestObject[], checkout: Checkout): Install[] {
+  const found = objects.filter(installs);
+  const sources = new Sources(found.length > 0 ? objects : [], checkout);
+  return found.map((object) => {
+    const { kind, namespace = '', file, line } = object;
+    const home = kind === 'HelmRelease' || kind === 'HelmChart' ? placeOfRelease(object).namespace : undefined;
+    const target = home !== undefined && isNamespaceName(home) ? home : undefined;
+    const install = {
+      object,
+      subject: { kind, name: nameIn(object), namespace, file, line, target },
+      steps: [],
+      missing: [],
+    };
+    try {
+      return { ...install, ...PLANNERS[typeOf(object)]?.(object, sources) };
+    } catch (error) {
+      if (error instanceof Unrenderable) return { ...install, cause: error.message };
+      throw error;
+    }
+  });
+}
+
+const BY_HAND = 'Fix that, or render it yourself and add the result with -f, or accept this finding in a baseline.';
+
+/** `cause` is absent where nobody has tried. `parse` reads the values that are given as a text. */
+export function notRendered(
+  { subject, object }: Install,
+  cause: string | undefined,
+  parse: (text: string) => unknown,
+): Unrendered {
+  const { kind, name } = subject;
+  const spec = withValuesParsed(object?.value.spec, parse);
+  const searched = kind === 'HelmRelease' && isRecord(spec) ? { values: spec.values } : spec;
+  return {
+    values: kind === 'Kustomization' ? [] : podsIn(subject, searched),
+    ...subject,
+    guess: undefined,
+    message: `The workloads of ${kind} ${name} were not judged, since ${cause ?? 'they are not in the input'}.`,
+    mend: cause === undefined ? 'Pass --render.' : BY_HAND,
+  };
+}
+
+/** What is left to say of one whose steps have all worked. */
+export function doubtsAbout({ subject, missing }: Install): Unrendered[] {
+  const { kind, name, guess } = subject;
+  const found = { ...subject, values: [] };
+  if (guess !== undefined) {
+    const message = `No release in the input installs the chart ${name}, so its namespace is not known, and ${guess} is not targeted.`;
+    return [{ ...found, message, mend: 'Name its namespace with -n, or leave it out with --skip.' }];
+  }
+  const message = `${kind} ${name} was rendered without ${missing.join(' and ')}, so its real workloads may differ.`;
+  return missing.length === 0 ? [] : [{ ...found, message, mend: BY_HAND }];
+}
+
+export function podsIn({ kind, name }: ObjectRef, spec: unknown): Workload[] {
+  const pods = describedPods(kind, { metadata: { name }, spec }, undefined);
+  return pods.ok ? pods.value.map(({ workload }) => workload) : [];
+}
+
+function withValuesParsed(value: unknown, parse: (text: string) => unknown, key = ''): unknown {
+  if (key === 'values' || key === 'valuesContent') return typeof value === 'string' ? parse(value) : value;
+  if (Array.isArray(value)) return value.map((each) => withValuesParsed(each, parse));
+  if (!isRecord(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([name, each]) => [name, withValuesParsed(each, parse, name)]));
+}
