@@ -55,9 +55,7 @@ export class Prometheus {
   /** `address` is a URL, or NAMESPACE/SERVICE:PORT[/PATH] for a Service that is reached through the API server. */
   constructor(address: string, { matchers = [], headers = [], transport }: ServerOptions = {}) {
     const fields = Object.fromEntries(headers.map(parseHeader));
-    const url = /^https?:\/\//i.test(address) && URL.canParse(address) ? new URL(address) : undefined;
-    if (url && /@/.test(url.pathname + url.hash))
-      throw new InputError('a password in --prometheus must have its / and # written as %2F and %23');
+    const url = parseUrl(address);
     if (url?.username || url?.password) fields.authorization ??= basicLogin(url);
     this.matchers = matchers;
     this.title = url ? url.origin + url.pathname.replace(/\/$/, '') : address;
@@ -113,7 +111,14 @@ export class PrometheusError extends Error {
   override readonly name = 'PrometheusError';
 }
 
-// Neither error below quotes its input, which may hold a credential.
+// No error below quotes its input, which may hold a credential.
+
+function parseUrl(address: string): URL | undefined {
+  const url = /^https?:\/\//i.test(address) && URL.canParse(address) ? new URL(address) : undefined;
+  if (url && (url.pathname + url.hash).includes('@'))
+    throw new InputError('a password in --prometheus must have its / and # written as %2F and %23');
+  return url;
+}
 
 function parseHeader(text: string): [string, string] {
   const [, name, value = ''] = HEADER.exec(text.trim()) ?? [];

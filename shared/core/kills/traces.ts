@@ -47,7 +47,7 @@ export interface PodTrace {
   readonly hasProbe: boolean;
 }
 
-function isOomKill({ reason, message }: { readonly reason?: unknown; readonly message?: unknown } = {}): boolean {
+function isOomKill({ reason, message }: { readonly reason?: unknown; readonly message?: unknown }): boolean {
   return (
     reason === 'OOMKilled' || (reason === 'StartError' && typeof message === 'string' && OOM_AT_START.test(message))
   );
@@ -70,8 +70,9 @@ export const podTraceSchema: z.ZodType<PodTrace> = z
     const isStopped = Boolean(metadata.deletionTimestamp || status?.reason || disruption);
     const terminations = statuses.flatMap(({ name, restartCount, state, lastState }) =>
       [lastState, state].flatMap((each) => {
-        const { exitCode = -1, reason, startedAt, finishedAt } = each?.terminated ?? {};
-        const isOomKilled = isOomKill(each?.terminated);
+        if (each?.terminated === undefined) return [];
+        const { exitCode = -1, reason, startedAt, finishedAt } = each.terminated;
+        const isOomKilled = isOomKill(each.terminated);
         const isUnexplained = exitCode === SIGKILL_EXIT && reason === 'Error' && !(isStopped && each === state);
         // The kubelet may show one termination in both places.
         const isRepeated =
