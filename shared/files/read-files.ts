@@ -9,7 +9,7 @@ import { readYamlDocuments } from './yaml-documents.js';
 
 const MAX_MEBIBYTES = 256;
 export const MAX_BYTES = MAX_MEBIBYTES * 2 ** 20;
-const MANIFEST_NAME = /\.(ya?ml|json|jsonl|ndjson)$/i;
+export const MANIFEST_NAME = /\.(ya?ml|json|jsonl|ndjson)$/i;
 
 export interface FilesReading extends Reading {
   /** The files that were found in a folder rather than named, where unrelated YAML is to be expected. */

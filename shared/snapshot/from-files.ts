@@ -9,7 +9,7 @@ import { installs, type Unrendered } from '../core/audit/gitops/unrendered.js';
 import { InputError } from '../core/base/errors.js';
 import { isRecord, type Parsed, parseWith } from '../core/base/json.js';
 import { isKubeletStats, kubeletStatsSchema } from '../core/kube/kubelet-stats.js';
-import { optional } from '../core/kube/objects.js';
+import { optional, stringMapSchema } from '../core/kube/objects.js';
 import { formatSettings, parseSettings, type Settings } from '../core/settings/settings.js';
 import type { Document, FileProblem } from '../files/document.js';
 import { type Manifest, manifestsOf, problemIn } from '../files/manifests.js';
@@ -26,6 +26,7 @@ import { type Placed } from './placed.js';
 import { IS_TEMPLATE, readLayout, TEMPLATE } from './layout.js';
 import { namesOfTwins } from './twins.js';
 import { type FilesReading } from '../files/read-files.js';
+import { matchesSelector } from '../core/kube/selector.js';
 
 export interface FileOptions extends RenderOptions {
   readonly filename?: readonly string[] | undefined;
@@ -83,7 +84,9 @@ export async function readFiles(options: FileOptions): Promise<AuditSource> {
     const manifest = loaded.get(objectKey(subject.kind === 'Namespace' ? { ...subject, namespace: '' } : subject));
     return manifest && { file: manifest.file, line: manifest.lineOf() };
   };
-  const settings = await withSomeTarget(await options.settingsOf(snapshot), snapshot);
+  const given = await options.settingsOf(snapshot);
+  preferSelected(manifests, snapshot, given);
+  const settings = await withSomeTarget(given, snapshot);
   const evidence = await readOptionalEvidence(snapshot, snapshot, settings);
   return { snapshot, settings, gaps: problems.map(toGap), originOf, stats, optional: evidence, unrendered };
 }
@@ -112,7 +115,7 @@ function load(
       onNotice({ ...problem, message: IS_TEMPLATE });
     else problems.push({ ...problem, message: `${subject.kind}: ${problem.message}` });
   };
-  for (const manifest of withNamespacesMerged(manifests)) {
+  for (const manifest of manifests) {
     if (manifest.kind.startsWith('ENC[')) encrypted.set(manifest.file, manifest);
     const kind = knownKind(manifest.kind, manifest.apiVersion) ?? kindDescribingPods(manifest);
     // The audit reads neither, and one in a file must not bring its namespace in.
@@ -139,17 +142,14 @@ function renamed(manifest: Placed, name: string): Placed {
   return { ...manifest, value: { ...manifest.value, metadata: { ...(isRecord(metadata) && metadata), name } } };
 }
 
-/** Each gets the label that the server adds. Several tools may apply one Namespace, which then has the labels of all. */
-function withNamespacesMerged(manifests: readonly Placed[]): Placed[] {
-  const known = new Map<string, object>();
-  return manifests.map((manifest) => {
-    const [{ metadata }, name] = [manifest.value, nameIn(manifest)];
-    const own = isRecord(metadata) ? (metadata.labels ?? {}) : undefined;
-    if (manifest.kind !== 'Namespace' || !isRecord(metadata) || !isRecord(own)) return manifest;
-    const labels = { ...known.get(name), ...own, [NAME_LABEL]: name };
-    known.set(name, labels);
-    return { ...manifest, value: { ...manifest.value, metadata: { ...metadata, labels } } };
-  });
+/** Of two clusters' Namespaces of one name, one that is selected wins. */
+function preferSelected(manifests: readonly Placed[], snapshot: Snapshot, { namespaceSelector }: Settings): void {
+  for (const manifest of manifests) {
+    const object = manifest.kind === 'Namespace' ? toObject('Namespace', manifest, '') : undefined;
+    const labels = stringMapSchema.safeParse(object?.ok && object.value.metadata.labels).data;
+    if (object?.ok && labels && namespaceSelector && matchesSelector(namespaceSelector, labels))
+      snapshot.addChecked('Namespace', object.value);
+  }
 }
 
 function addTo(
@@ -183,11 +183,13 @@ function toObject(kind: Kind, manifest: Manifest, namespace: string): Parsed<Kub
   const named = parseWith(namedSchema, manifest.value);
   if (!named.ok) return named;
   const { name, generateName, ...rest } = named.value.metadata;
+  const labels = rest.labels ?? {};
   const metadata = {
     ...rest,
     name: name || `${generateName}(line ${manifest.lineOf()})`,
     namespace: isNamespaced(kind) ? namespace : undefined,
     resourceVersion: undefined,
+    ...(kind === 'Namespace' && isRecord(labels) && { labels: { ...labels, [NAME_LABEL]: name } }),
   };
   return { ok: true, value: { ...manifest.value, metadata } };
 }

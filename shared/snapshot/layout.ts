@@ -1,12 +1,14 @@
 // Which files of a repository are manifests, and which are parts of charts and kustomizations, or never deployed.
 import { existsSync } from 'node:fs';
-import { basename, dirname, join, relative, resolve } from 'node:path';
+import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { minimatch } from 'minimatch';
 import pMap from 'p-map';
 import type { FileProblem } from '../files/document.js';
 import { type FilesReading, readDocuments, readText } from '../files/read-files.js';
 import { type Chart, readChart } from './chart.js';
 import { type Kustomization, readKustomizations } from './kustomize.js';
+import { isRecord } from '../core/base/json.js';
+import { foldersAbove } from './checkout.js';
 
 export interface Layout {
   /** The manifests alone. */
@@ -43,12 +45,21 @@ export async function readLayout(given: readonly string[], skip: readonly string
   const [data, listed] = [all(({ dataFiles }) => dataFiles), all(({ resources }) => resources)];
   const broken = new Set(problems.map(({ file }) => file));
 
+  const applications = new Set(
+    documents
+      .filter(({ value }) => isRecord(value) && /^Application(Set)?$/.test(String(value.kind)))
+      .map(({ file }) => resolve(file)),
+  );
+  // Beside the kustomization that installs Argo CD, which lists no Application, lies the one that is applied by hand.
+  const isRootApplication = (path: string): boolean =>
+    applications.has(path) && !kustomizations.get(dirname(path))?.resources.some((each) => applications.has(each));
+
   const [whole, notices]: [Set<string>, FileProblem[]] = [new Set(), []];
   for (const file of named) {
     const path = resolve(file);
     const isOptional = foundInFolders.has(file) && !listed.has(path);
     if (parts.has(path) || (isOptional && data.has(path))) continue;
-    if (isOptional && kustomizations.has(dirname(path)))
+    if (isOptional && kustomizations.has(dirname(path)) && !isRootApplication(path))
       notices.push({ file, message: 'skipped, since the kustomization beside it does not list it' });
     else if (isOptional && broken.has(file) && TEMPLATE.test(await readText(file).catch(() => '')))
       notices.push({ file, message: IS_TEMPLATE });
@@ -73,10 +84,13 @@ export async function readLayout(given: readonly string[], skip: readonly string
 /** A glob may start at the current folder or at one that was named. Without a slash it matches at any depth. */
 function matcherOf(globs: readonly string[], named: readonly string[]): (path: string) => boolean {
   const patterns = globs.map((glob) => glob.replace(/^\.\/|\/+$/g, ''));
+  const spellingsOf = (path: string): string[] =>
+    [resolve(path), ...['.', ...named].map((root) => relative(root, path))].flatMap((each) => [each, `${each}/`]);
+  const isWithin = (path: string): boolean => named.some((root) => path.startsWith(join(root, sep)));
   return (path) =>
     patterns.some((pattern) =>
-      [resolve(path), ...['.', ...named].map((root) => relative(root, path))]
-        .flatMap((each) => [each, `${each}/`])
+      [path, ...foldersAbove(path).filter(isWithin)]
+        .flatMap(spellingsOf)
         .some((each) => minimatch(each, pattern, { dot: true, matchBase: true })),
     );
 }

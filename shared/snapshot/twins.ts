@@ -6,7 +6,7 @@ import type { Placed } from './placed.js';
 
 /**
  * Two clusters of a repository may each have their own object of one name, and both must be judged. The last keeps the
- * name, and each other one that differs gets its file added, as in `store (production/store.yaml)`.
+ * name, and each other one gets its file added, as in `store (production/store.yaml)`.
  */
 export function namesOfTwins(manifests: readonly Placed[], defaultNamespace: string): Map<Placed, string> {
   const [seen, names] = [new Map<string, Placed[]>(), new Map<Placed, string>()];
@@ -23,8 +23,9 @@ export function namesOfTwins(manifests: readonly Placed[], defaultNamespace: str
     const key = identityOf({ ...manifest, namespace: manifest.namespace ?? defaultNamespace });
     const later = seen.get(key) ?? [];
     seen.set(key, [manifest, ...later]);
-    const same = later.find(({ value }) => isDeepStrictEqual(value.spec, spec));
     const fileOf = ({ madeFrom, file }: Placed): string => relative('.', madeFrom ?? file);
+    // Were equal ones in two files one finding, a baseline for staging would accept production too.
+    const same = later.find((each) => fileOf(each) === fileOf(manifest) && isDeepStrictEqual(each.value.spec, spec));
     const before = later.filter((each) => names.has(each) && fileOf(each) === fileOf(manifest)).length;
     const name = same
       ? names.get(same)

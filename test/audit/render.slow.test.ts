@@ -358,6 +358,56 @@ describe.skipIf(!gitops || !helmPath || !helm3 || !binaries)('--render', () => {
       },
       [1, [blocker({ namespace: 'storage' })]],
     ],
+    [
+      "no release by another cluster's values",
+      {
+        ...chart(),
+        'base/a.yaml': local(SIZES),
+        'base/kustomization.yaml': { resources: ['a.yaml'] },
+        'production/kustomization.yaml': { resources: ['../base'] },
+        'staging/kustomization.yaml': { resources: ['../base', 'sizes.yaml'] },
+        'staging/sizes.yaml': sizes('1Gi'),
+      },
+      stays('without the values of ConfigMap sizes'),
+    ],
+    [
+      'a Kustomization whose missing variables touch no pod',
+      {
+        'apps/a.yaml': data('ConfigMap', 'site', { host: 'www.${DOMAIN}' }),
+        'a.yaml': deploying('./apps', { postBuild: { substituteFrom: from('keys') } }),
+      },
+      PASSES,
+    ],
+    [
+      "Argo CD's folder by its kustomization, before its Chart.yaml",
+      {
+        ...chart(),
+        'chart/kustomization.yaml': { resources: ['a.yaml'] },
+        'chart/a.yaml': sized('48Gi'),
+        'a.yaml': argo({ source: { path: 'chart' } }),
+      },
+      BLOCKED,
+    ],
+    [
+      'the files that Argo CD includes',
+      {
+        ...chart('apps/chart', { type: 'library' }),
+        'apps/a/b/app.yaml': sized('48Gi'),
+        'a.yaml': argo({ source: { path: 'apps', directory: { recurse: true, include: '*/app.yaml' } } }),
+      },
+      BLOCKED,
+    ],
+    ...[
+      ['on an upgrade', '{{ if .Release.IsUpgrade }}'],
+      [
+        'with one API, though it fails with another',
+        '{{ if .Capabilities.APIVersions.Has "a.org/v1" }}{{ fail "no" }}{{ end }}{{ if .Capabilities.APIVersions.Has "b.org/v1" }}',
+      ],
+    ].map(([title, condition]) => [
+      `what a chart makes ${title}`,
+      { ...chart('chart', {}, `${condition}${TEMPLATE} {{ end }}`), 'a.yaml': local({ values: LARGE }) },
+      BLOCKED,
+    ]),
     ['no path outside the repository', { 'a.yaml': deploying('../../../../etc') }, stays('this repository has no')],
     [
       'no artifact that is more than a copy',
@@ -377,6 +427,11 @@ describe.skipIf(!gitops || !helmPath || !helm3 || !binaries)('--render', () => {
     ],
   ])('judges %s', async (_, files, result) => {
     expect(await rendered(files)).toMatchObject(result);
+  });
+
+  it('deploys nothing below a folder that is skipped', async () => {
+    const files = { 'a.yaml': deploying('./apps/staging/store'), 'apps/staging/store/a.yaml': sized('48Gi') };
+    expect(await rendered(files, ['-f', '.', '--skip', 'apps/staging'])).toEqual(PASSES);
   });
 
   it('names a missing tool', async () => {

@@ -180,6 +180,50 @@ it.each([
     },
     [],
   ],
+  [
+    'an Application beside a workload that only borrows its label',
+    { 'a.yaml': [app({ destination: { namespace: 'sys' } }), store(BY_HAND)] },
+    ['Application'],
+  ],
+  [
+    'an Application of a tag',
+    { 'a.yaml': app({ source: { path: 'apps', targetRevision: 'v1.2.0' } }), 'apps/a.yaml': store() },
+    ['Application'],
+  ],
+  [
+    'a Kustomization of a tag',
+    {
+      'a.yaml': [flux({ path: './apps', ...fromGit('store') }), source('GitRepository', { ref: { tag: 'v1' } })],
+      'apps/a.yaml': store(),
+    },
+    ['Kustomization'],
+  ],
+  [
+    'a root Application beside the kustomization of Argo CD',
+    { 'kustomization.yaml': { resources: ['a.yaml'] }, 'a.yaml': store(), 'root.yaml': app() },
+    ['Application'],
+  ],
+  [
+    'an Application that was taken off a list of them',
+    {
+      'kustomization.yaml': { resources: ['a.yaml'] },
+      'a.yaml': app({ source: { path: 'apps' } }),
+      'old.yaml': app({}, { name: 'old' }),
+      'apps/a.yaml': store(),
+    },
+    [],
+  ],
+  [
+    "a release of one's own chart in an excluded namespace",
+    {
+      ...CHART,
+      'a.yaml': release({
+        targetNamespace: 'tenant-a',
+        chart: { spec: { chart: './charts/x', ...fromGit('flux-system') } },
+      }),
+    },
+    ['HelmRelease'],
+  ],
   ['an ApplicationSet', { 'a.yaml': { ...app(), kind: 'ApplicationSet' } }, ['ApplicationSet']],
   ['a plain kustomization', { 'kustomization.yaml': { resources: ['a.yaml'] }, 'a.yaml': store() }, []],
   ['one with a remote base', { 'kustomization.yaml': { resources: ['https://example.invalid/x'] } }, ['Overlay']],
@@ -247,7 +291,7 @@ it.each([
   });
 });
 
-it('judges each of several objects of one name once, under an identity of its own', async () => {
+it('judges each of several objects of one name, under an identity of its own', async () => {
   const [big, bigger] = ['40Gi', '50Gi'].map((size) => store({}, 'sys', requesting(size)));
   const root = repository({
     'a.yaml': [big, store(), bigger],
@@ -255,15 +299,20 @@ it('judges each of several objects of one name once, under an identity of its ow
     'c.yaml': store({}, 'sys', requesting('60Gi')),
   });
   const { results } = (await headroom(['audit', '-f', '.', '-o', 'sarif'], { cwd: root })).json().runs[0];
-  expect(new Set(results.map(({ partialFingerprints }) => JSON.stringify(partialFingerprints))).size).toBe(3);
+  expect(new Set(results.map(({ partialFingerprints }) => JSON.stringify(partialFingerprints))).size).toBe(4);
   const { findings } = (await headroom(['audit', '-f', '.', '-o', 'json'], { cwd: root })).json();
-  expect(findings.map(({ name }) => name).sort()).toEqual(['store', 'store (a.yaml)', 'store (b.yaml)']);
+  expect(findings.map(({ name }) => name).sort()).toEqual([
+    'store',
+    'store (a.yaml)',
+    'store (a.yaml, 3)',
+    'store (b.yaml)',
+  ]);
 });
 
-it('targets a Namespace by a label that only one of its files has', async () => {
+it('targets a Namespace that is selected in one of its files', async () => {
   const files = {
     'a.yaml': [namespace('sys', { tier: 'system' }), store({}, 'sys', OVERSIZED)],
-    'b.yaml': namespace('sys'),
+    'b.yaml': namespace('sys', { tier: 'other' }),
   };
   expect(rulesOf(await auditFiles(files, { namespaceSelector: 'tier=system' }))).toEqual([
     'request-above-default Deployment',

@@ -16,34 +16,39 @@ export class Helm {
 
   constructor(private readonly tools: Tools) {}
 
-  /** What the chart makes with these APIs and, if it asks about others, what it makes with those too. */
+  /** What the chart makes with these APIs. If it asks about others, or about an upgrade, then also what it makes so. */
   async render(step: HelmStep, apiVersions: readonly string[]): Promise<string[]> {
     const source = typeof step.chart === 'string' ? step.chart : await this.pull(step.chart);
     const chart = await this.completed(source, step.replacesDefaults);
     const text = await templatesOf(chart);
+    const flagsFor = (apis: readonly string[]): string[] => apis.map((each) => `--api-versions=${each}`);
     const asks = text.includes('APIVersions');
-    const unknown = asks ? (text.match(QUOTED_API) ?? []).filter((each) => !apiVersions.includes(each)) : [];
-    const clusters = [asks ? apiVersions : [], ...(unknown.length > 0 ? [[...apiVersions, ...new Set(unknown)]] : [])];
-    const outputs: PromiseSettledResult<string>[] = [];
-    for (const apis of clusters) {
-      const run = once(this.rendered, [step, apis], () => this.template(step, source, chart, apis));
-      outputs.push(...(await Promise.allSettled([run])));
-    }
-    // A chart may insist on an API, or refuse one.
-    const [first, texts] = [outputs[0], outputs.flatMap((each) => (each.status === 'fulfilled' ? each.value : []))];
-    if (texts.length === 0 && first?.status === 'rejected') throw first.reason;
-    return texts;
+    const unknown = [...new Set(asks ? text.match(QUOTED_API) : [])].filter((each) => !apiVersions.includes(each));
+    const failures: unknown[] = [];
+    const attempt = async (...more: string[]): Promise<string[]> => {
+      const flags = [...flagsFor(asks ? apiVersions : []), ...more];
+      try {
+        return [await once(this.rendered, [step, flags], () => this.template(step, source, chart, flags))];
+      } catch (error) {
+        failures.push(error);
+        return [];
+      }
+    };
+    const texts = await attempt();
+    if (/\.Release\.Is(Upgrade|Install)/.test(text)) texts.push(...(await attempt('--is-upgrade')));
+    const withAll = unknown.length > 0 ? await attempt(...flagsFor(unknown)) : [];
+    // A chart may insist on an API, or fail with one, which must not hide what the others bring.
+    if (withAll.length === 0) for (const each of unknown) texts.push(...(await attempt(...flagsFor([each]))));
+    if (texts.length + withAll.length === 0) throw failures[0];
+    return [...texts, ...withAll];
   }
 
-  private async template(step: HelmStep, source: string, chart: string, apis: readonly string[]): Promise<string> {
+  private async template(step: HelmStep, source: string, chart: string, own: readonly string[]): Promise<string> {
     const files = (step.files ?? [])
       .map((file) => (isAbsolute(file) ? file : join(source, resolve('/', file))))
       .filter((file) => !step.allowsMissingFiles || existsSync(file));
     const folder = await this.tools.folder();
-    const flags = [
-      ...(step.set ?? []).map(([flag, assignment]) => `--${flag}=${assignment}`),
-      ...apis.map((each) => `--api-versions=${each}`),
-    ];
+    const flags = [...(step.flags ?? []).map(([flag, value]) => `--${flag}=${value}`), ...own];
     // Helm would split a file's name at commas, or take it for a URL.
     for (const [index, text] of [...(await Promise.all(files.map(readText))), ...step.values].entries()) {
       await writeFile(join(folder, `${index}.yaml`), text);

@@ -66,7 +66,8 @@ export async function render(
       const withCause = ([key, install]: [string, Install]): Install => {
         const causes = install.steps.map((step) => (outcomeOf(step) ? outcomeOf(step)?.cause : ENDLESS));
         const cause = install.cause ?? causes.find(Boolean) ?? (isNew(key) ? ENDLESS : undefined);
-        return cause === undefined ? install : { ...install, cause };
+        const missing = install.steps.some((step) => outcomeOf(step)?.isComplete) ? [] : install.missing;
+        return cause === undefined ? { ...install, missing } : { ...install, cause };
       };
       return { objects, installs: [...planned].map(withCause) };
     }

@@ -1,21 +1,26 @@
 import { readdir } from 'node:fs/promises';
-import { dirname, resolve } from 'node:path';
-import { refuse, type Step, Unrenderable } from '../../core/audit/gitops/step.js';
+import { join, resolve } from 'node:path';
+import { minimatch } from 'minimatch';
+import pMap from 'p-map';
+import { type FluxStep, type FolderStep, refuse, type Step, Unrenderable } from '../../core/audit/gitops/step.js';
 import { nameIn } from '../../core/audit/gitops/written.js';
 import { InputError, messageOf } from '../../core/base/errors.js';
 import { isRecord } from '../../core/base/json.js';
 import { describeProblem } from '../../files/document.js';
 import { type Manifest, manifestsOf } from '../../files/manifests.js';
-import { type FilesReading, parseDocuments, readDocuments } from '../../files/read-files.js';
-import { kustomizationsIn, reachOf } from '../kustomize.js';
+import { type FilesReading, MANIFEST_NAME, parseDocuments, readDocuments, readText } from '../../files/read-files.js';
+import { kustomizationsIn, type Reach, reachOf } from '../kustomize.js';
 import { runFlux, runKustomize } from './build.js';
 import { Helm } from './helm.js';
 import type { Tools } from './tools.js';
+import { lacksVariable } from '../../core/audit/gitops/flux.js';
 
 export interface Outcome {
   readonly manifests: readonly Manifest[];
   /** The files and folders for which those stand. */
   readonly covered: ReadonlySet<string>;
+  /** Set where nothing that its plan calls missing could have changed a pod. */
+  readonly isComplete?: boolean;
   /** Why there are none. */
   readonly cause?: string;
 }
@@ -50,7 +55,7 @@ export class StepRunner {
         covered: new Set(),
       };
     }
-    if (step.tool === 'files' || step.tool === 'tree') return readFolder(step.folder, step.tool === 'tree');
+    if (step.tool === 'files') return readFolder(step);
     const components = step.tool === 'flux' ? step.components.map((each) => resolve(step.folder, each)) : [];
     const reach = await reachOf(step.folder, ...components);
     const output =
@@ -58,14 +63,30 @@ export class StepRunner {
         ? await runFlux(step, reach, this.tools)
         : await runKustomize(step.folder, reach, this.tools, apiVersions);
     const charts = kustomizationsIn(reach).flatMap((each) => each.charts);
-    return { manifests: manifestsIn(output), covered: new Set([...reach.keys(), ...charts]) };
+    const isComplete = step.tool === 'flux' && !(await mayLackVariable(step, reach));
+    return { manifests: manifestsIn(output), covered: new Set([...reach.keys(), ...charts]), isComplete };
   }
 }
 
-async function readFolder(folder: string, recursive: boolean): Promise<Outcome> {
-  if ((await readdir(folder, { recursive })).some((name) => name.endsWith('.jsonnet')))
-    refuse('its folder holds Jsonnet');
-  const reading = await readDocuments([folder], (path) => !recursive && dirname(dirname(path)) === folder);
+async function mayLackVariable({ spec, variables }: FluxStep, reach: Reach): Promise<boolean> {
+  const kustomizations = kustomizationsIn(reach);
+  if (kustomizations.some(({ resources }) => resources.some((each) => !reach.has(each)))) return true;
+  const beside = kustomizations.flatMap(({ file, patchFiles, dataFiles }) => [file, ...patchFiles, ...dataFiles]);
+  const files = [...reach.keys(), ...beside].filter((path) => MANIFEST_NAME.test(path));
+  const texts = await pMap(files, (file) => readText(file).catch(() => ''), { concurrency: 8 });
+  return [JSON.stringify(spec, undefined, 1), ...texts].some((text) => lacksVariable(text, variables));
+}
+
+async function readFolder({ folder, recurse: recursive = false, include, exclude }: FolderStep): Promise<Outcome> {
+  // In Argo CD's globs a star matches a slash too.
+  const matches = (name: string, glob: string): boolean =>
+    minimatch(name.replaceAll('/', ':'), glob.replaceAll('/', ':'), { dot: true });
+  const names = (await readdir(folder, { recursive })).filter(
+    (name) => (!include || matches(name, include)) && !(exclude && matches(name, exclude)),
+  );
+  if (names.some((name) => name.endsWith('.jsonnet'))) refuse('its folder holds Jsonnet');
+  const taken = new Set(names.map((name) => join(folder, name)));
+  const reading = await readDocuments([folder], (path) => MANIFEST_NAME.test(path) && !taken.has(path));
   return { manifests: whole(reading), covered: reading.foundInFolders };
 }
 

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { listOf, optional } from '../../kube/objects.js';
 import type { Sources } from './sources.js';
-import { assignment, chartIn, type HelmStep, type Plan, refuse, type Step } from './step.js';
+import { assignment, chartIn, type Flag, type HelmStep, type Plan, refuse, type Step } from './step.js';
 import { isGiven, type ManifestObject, nameIn, specOf, text } from './written.js';
 
 const helmSchema = z.object({
@@ -13,6 +13,8 @@ const helmSchema = z.object({
   valuesObject: z.unknown().optional(),
   parameters: listOf(z.object({ name: z.string(), value: text, forceString: isGiven })),
   fileParameters: isGiven,
+  kubeVersion: text,
+  apiVersions: listOf(z.string()),
 });
 const sourceSchema = z.object({
   repoURL: text,
@@ -22,7 +24,7 @@ const sourceSchema = z.object({
   ref: text,
   helm: optional(helmSchema),
   kustomize: optional(z.record(z.string(), z.unknown())),
-  directory: optional(z.object({ recurse: isGiven })),
+  directory: optional(z.object({ recurse: isGiven, include: text, exclude: text })),
   plugin: isGiven,
 });
 const applicationSchema = z.object({
@@ -35,6 +37,8 @@ type Source = z.infer<typeof sourceSchema>;
 const THIS_CLUSTER = ['https://kubernetes.default.svc', 'in-cluster', undefined];
 /** The options for kustomize that change no pod's memory or place. */
 const HARMLESS = ['images', 'commonLabels', 'commonAnnotations', 'version'];
+/** What looks like a tag or a commit, and not like a branch or a range. */
+const PINNED = /^(v?\d+(\.\d+)*(-[\w.]+)?|[0-9a-f]{7,40}|refs\/tags\/.*)$/;
 const KUSTOMIZATIONS = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 
 export function destinationOf(object: ManifestObject): string | undefined {
@@ -53,22 +57,27 @@ export function planApplication(object: ManifestObject, sources: Sources): Plan 
 }
 
 function stepFor(source: Source, all: readonly Source[], object: ManifestObject, sources: Sources): Step {
-  const { repoURL = '', path = '.', chart, targetRevision } = source;
+  const { repoURL = '', path = '.', chart, targetRevision, directory } = source;
   if (source.plugin) refuse('it names a plugin, and none is run');
   if (chart !== undefined) {
     const repo = repoURL.includes('://') ? repoURL : `oci://${repoURL}`;
     return { ...helmStep(source, all, object, sources), chart: chartIn(repo, chart, targetRevision) };
   }
-  sources.requireOwn(source.repoURL);
+  requireOwn(source, sources);
   const [folder, namespace] = [sources.locate(path, object), destinationOf(object)];
   const has = (name: string): boolean => sources.checkout.exists(`${folder}/${name}`);
   if (has('.argocd-source.yaml') || has(`.argocd-source-${nameIn(object)}.yaml`))
     refuse('its folder overrides its parameters');
-  if (has('Chart.yaml')) return { ...helmStep(source, all, object, sources), chart: folder };
+  const isKustomize = !source.helm && !directory && KUSTOMIZATIONS.some(has);
+  if (!isKustomize && has('Chart.yaml') && !directory)
+    return { ...helmStep(source, all, object, sources), chart: folder };
   const option = Object.keys(source.kustomize ?? {}).find((each) => !HARMLESS.includes(each));
   if (option !== undefined) refuse(`it has the option kustomize.${option}`);
-  if (KUSTOMIZATIONS.some(has) && !source.directory) return { tool: 'kustomize', folder, namespace };
-  return { tool: source.directory?.recurse ? 'tree' : 'files', folder, namespace };
+  return isKustomize ? { tool: 'kustomize', folder, namespace } : { tool: 'files', folder, namespace, ...directory };
+}
+
+function requireOwn({ repoURL, targetRevision = '' }: Source, sources: Sources): void {
+  sources.requireOwn(repoURL, PINNED.test(targetRevision) ? targetRevision : undefined);
 }
 
 function helmStep(
@@ -84,7 +93,7 @@ function helmStep(
     if (/:\/\/|[$*]/.test(rest)) refuse(`its values file ${file} is no plain path`);
     if (ref === undefined && source.chart !== undefined) return `./${file}`;
     if (ref !== undefined)
-      sources.requireOwn((all.find((each) => each.ref === ref) ?? refuse(`it has no source $${ref}`)).repoURL);
+      requireOwn(all.find((each) => each.ref === ref) ?? refuse(`it has no source $${ref}`), sources);
     const path = rest.startsWith('/') ? rest : `${source.path ?? '.'}/${rest}`;
     const isThere = sources.checkout.find(object.madeFrom ?? object.file, path) !== undefined;
     return isThere || !helm.ignoreMissingValueFiles ? sources.locate(path, object) : [];
@@ -96,9 +105,13 @@ function helmStep(
     files,
     allowsMissingFiles: helm.ignoreMissingValueFiles,
     values: [helm.valuesObject ? JSON.stringify(helm.valuesObject) : (helm.values ?? '')],
-    set: helm.parameters.map(({ name, value = '', forceString }) => [
-      forceString ? 'set-string' : 'set',
-      assignment(name, value),
-    ]),
+    flags: [
+      ...helm.parameters.map(({ name, value = '', forceString }): Flag => [
+        forceString ? 'set-string' : 'set',
+        assignment(name, value),
+      ]),
+      ...helm.apiVersions.map((each): Flag => ['api-versions', each]),
+      ...(helm.kubeVersion ? [['kube-version', helm.kubeVersion] as const] : []),
+    ],
   };
 }

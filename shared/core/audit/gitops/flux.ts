@@ -2,11 +2,11 @@ import * as z from 'zod';
 import { isRecord } from '../../base/json.js';
 import { listOf, optional } from '../../kube/objects.js';
 import type { Sources } from './sources.js';
-import { chartIn, type HelmStep, type Plan, refuse } from './step.js';
+import { chartIn, type Flag, type HelmStep, type Plan, refuse } from './step.js';
 import { isGiven, type ManifestObject, nameIn, type Reference, referenceSchema, specOf, text } from './written.js';
 
-/** A single value that cannot be read, which is mostly a password, counts only under a path like this. */
-const BEARS_ON_PODS = /memory|resources|limit|request|enabled|namespace/i;
+/** A single value that cannot be read is mostly a password or a domain, and counts only beside such a word. */
+const BEARS_ON_PODS = /memory|resources|limit|request|enabled|namespace|chart|version|values|path|kind/i;
 const ELSEWHERE = 'it has a kubeConfig, and so installs into another cluster';
 
 export const valuesFromSchema = listOf(referenceSchema.extend({ valuesKey: text, targetPath: text }));
@@ -15,6 +15,7 @@ const chartSchema = z.object({
   version: text,
   sourceRef: referenceSchema,
   valuesFiles: listOf(z.string()),
+  valuesFile: text,
   ignoreMissingValuesFiles: isGiven,
 });
 const releaseSchema = z.object({
@@ -47,25 +48,26 @@ const placeSchema = z
 export function placeOfRelease(object: ManifestObject): { release: string; namespace: string | undefined } {
   const { releaseName, targetNamespace } = placeSchema.parse(object.value.spec);
   const release = releaseName ?? (targetNamespace ? `${targetNamespace}-${nameIn(object)}` : nameIn(object));
-  return { release, namespace: targetNamespace ?? object.namespace };
+  // Flux shortens a name that Helm would refuse, though it ends it with a hash.
+  return { release: release.slice(0, 53).replace(/-$/, ''), namespace: targetNamespace ?? object.namespace };
 }
 
 export function planRelease(object: ManifestObject, sources: Sources): Plan {
   const spec = specOf(object, releaseSchema);
   if (spec.kubeConfig) refuse(ELSEWHERE);
-  const [values, set, missing]: [string[], ['set', string][], string[]] = [[], [], []];
+  const [values, flags, missing]: [string[], Flag[], string[]] = [[], [], []];
   for (const { valuesKey = 'values.yaml', targetPath, kind, name } of spec.valuesFrom) {
     const value = sources.dataOf({ kind, name }, object)?.[valuesKey];
     if (value === undefined) {
       if (BEARS_ON_PODS.test(targetPath ?? 'memory')) missing.push(`the values of ${kind} ${name}`);
     } else if (targetPath === undefined) values.push(value);
-    else set.push(['set', `${targetPath}=${value}`]);
+    else flags.push(['set', `${targetPath}=${value}`]);
   }
   const { release, namespace = 'default' } = placeOfRelease(object);
   const chart = spec.chart ? chartOf(spec.chart.spec, object, sources) : chartAt(spec.chartRef, object, sources);
   return {
     steps: [
-      { tool: 'helm', ...chart, release, namespace, values: [...values, JSON.stringify(spec.values ?? {})], set },
+      { tool: 'helm', ...chart, release, namespace, values: [...values, JSON.stringify(spec.values ?? {})], flags },
     ],
     missing: [...missing, ...(spec.postRenderers ? ['its postRenderers'] : [])],
   };
@@ -78,7 +80,8 @@ function sourceOf(ref: Reference, user: ManifestObject, sources: Sources): Manif
 }
 
 function chartOf(spec: z.infer<typeof chartSchema>, user: ManifestObject, sources: Sources): Chart {
-  const { chart, version, sourceRef, valuesFiles, ignoreMissingValuesFiles: allowsMissingFiles } = spec;
+  const { chart, version, sourceRef, ignoreMissingValuesFiles: allowsMissingFiles } = spec;
+  const valuesFiles = [...(spec.valuesFile ? [spec.valuesFile] : []), ...spec.valuesFiles];
   if (sourceRef.kind === 'HelmRepository') {
     const { url, insecure } = specOf(sourceOf(sourceRef, user, sources), sourceSchema);
     const files = valuesFiles.map((file) => `./${file}`);
@@ -123,6 +126,7 @@ export function planKustomization(object: ManifestObject, sources: Sources): Pla
         folder,
         namespace,
         components,
+        variables: Object.keys(substitute),
         spec: { ...spec, ...(postBuild && { postBuild: { substitute } }) },
       },
     ],
@@ -132,4 +136,13 @@ export function planKustomization(object: ManifestObject, sources: Sources): Pla
 
 export function fillsInVariables(object: ManifestObject): boolean {
   return object.kind === 'Kustomization' && isRecord(object.value.spec) && Boolean(object.value.spec.postBuild);
+}
+
+/** Whether a manifest has a variable without a value in a line that could change its pods. */
+export function lacksVariable(manifest: string, known: readonly string[]): boolean {
+  return (manifest.match(/^.*\$\{.*$/gm) ?? []).some(
+    (line) =>
+      (BEARS_ON_PODS.test(line) || /^\s*\$/.test(line)) &&
+      (line.match(/(?<=(?<!\$)\$\{)\w+/g) ?? []).some((name) => !known.includes(name)),
+  );
 }

@@ -24,14 +24,14 @@ export function planHelmChart(object: ManifestObject, sources: Sources): Plan {
   if (spec.chartContent || chart.includes('%{')) refuse('its chart is embedded in it, or served by the cluster');
   const config = sources.exactly({ kind: 'HelmChartConfig', name: nameIn(object) }, object);
   const layers = [spec, ...(config ? [specOf(config, schema)] : [])];
-  const set = Object.entries(spec.set ?? {}).map(
+  const flags = Object.entries(spec.set ?? {}).map(
     ([path, value = '']) =>
       [/^(-?\d+|true|false|null)$/.test(value) ? 'set' : 'set-string', assignment(path, value)] as const,
   );
   const remote = { ...(repo ? chartIn(repo, chart, version) : { name: chart, version }), isPlainHttp: spec.plainHTTP };
   const values = layers.flatMap((each) => [each.valuesContent ?? '', JSON.stringify(each.values ?? {})]);
   return {
-    steps: [{ tool: 'helm', chart: remote, release: nameIn(object), namespace, values, set }],
+    steps: [{ tool: 'helm', chart: remote, release: nameIn(object), namespace, values, flags }],
     missing: layers.some(({ valuesSecrets }) => valuesSecrets) ? ['its valuesSecrets'] : [],
   };
 }

@@ -7,12 +7,12 @@ import { placeOfRelease } from './flux.js';
 import { type ManifestObject, nameIn } from './written.js';
 
 const markedSchema = z
-  .object({ labels: stringMapSchema.catch({}), annotations: stringMapSchema.catch({}) })
+  .object({ uid: z.unknown().optional(), labels: stringMapSchema.catch({}), annotations: stringMapSchema.catch({}) })
   .catch({ labels: {}, annotations: {} });
 
 /** What an object's labels say of who deployed it. Any object may carry a release's name, so only a workload counts there. */
 export function marksOf({ kind, value, namespace = '' }: ManifestObject): string[] {
-  const { labels, annotations } = markedSchema.parse(value.metadata);
+  const { uid, labels, annotations } = markedSchema.parse(value.metadata);
   const flux = (tool: string): string =>
     `${tool} ${labels[`${tool}.toolkit.fluxcd.io/namespace`]}/${labels[`${tool}.toolkit.fluxcd.io/name`]}`;
   const instances = isWorkloadKind(kind) ? [labels['app.kubernetes.io/instance'], labels.release] : [];
@@ -28,7 +28,8 @@ export function marksOf({ kind, value, namespace = '' }: ManifestObject): string
     flux('helm'),
     flux('kustomize'),
     `argo ${annotations['argocd.argoproj.io/tracking-id']?.split(':')[0]}`,
-    ...instances.flatMap((name) => (name ? `instance ${namespace}/${name}` : [])),
+    // Argo CD's own label counts where a cluster has it.
+    ...(isHelms || uid ? instances : []).flatMap((name) => (name ? `instance ${namespace}/${name}` : [])),
     ...releases.flatMap((name) => (name ? `release ${namespace}/${name}` : [])),
   ];
 }

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { groupBy } from '../../base/group-by.js';
 import { isRecord } from '../../base/json.js';
-import { listOf } from '../../kube/objects.js';
+import { listOf, optional } from '../../kube/objects.js';
 import { refuse } from './step.js';
 import {
   isGiven,
@@ -25,10 +25,16 @@ export interface Checkout {
 
 /** `flux bootstrap` gives this name to the repository that it is run from. */
 const BOOTSTRAPPED = 'flux-system';
-const SOURCE_TYPES = /^(ConfigMap|Secret)\.$|\.(source\.(toolkit|extensions)\.fluxcd\.io|helm\.cattle\.io)$/;
+const SOURCE_TYPES = /^(ConfigMap|Secret)\.$|\.(fluxcd|cattle)\.io$/;
 /** How SOPS writes a value, and how Flux hides one. */
 const HIDDEN = /^ENC\[|\*\*SOPS\*\*/;
 
+const gitSchema = z.object({
+  url: text,
+  ref: optional(z.object({ commit: text, semver: text, tag: text })).transform(
+    (ref) => ref?.commit ?? (ref?.semver ? undefined : ref?.tag),
+  ),
+});
 const generatorSchema = z.object({
   sources: listOf(referenceSchema.extend({ alias: text })),
   artifacts: listOf(
@@ -65,10 +71,11 @@ export class Sources {
   /** In the namespace of `user`, unless the reference names another. */
   exactly({ kind = '', name, namespace }: Partial<Reference>, user: ManifestObject): ManifestObject | undefined {
     const home = namespace ?? user.namespace;
-    return nearestTo(
-      user,
-      this.named(kind, name).filter((each) => each.namespace === home),
-    );
+    const twins = this.named(user.kind, nameIn(user)).filter((each) => each.namespace === user.namespace);
+    // What lies nearer to another cluster's copy of the user belongs to that cluster.
+    const isOurs = (each: ManifestObject): boolean =>
+      each.namespace === home && twins.every((twin) => nearness(each, twin) <= nearness(each, user));
+    return nearestTo(user, this.named(kind, name).filter(isOurs));
   }
 
   /** A namesake stands in, since kustomize may have moved either. */
@@ -92,20 +99,26 @@ export class Sources {
 
   /** Turns paths in one of Flux's sources into paths of this repository. */
   pathIn(ref: Reference | undefined, path: string, user: ManifestObject): string {
-    if (ref?.name === BOOTSTRAPPED) return path;
     if (ref?.kind === 'ExternalArtifact') return this.pathInArtifact(ref, path, user);
-    if (ref !== undefined && ref.kind !== 'GitRepository')
+    const isBootstrapped = ref?.name === BOOTSTRAPPED;
+    if (ref !== undefined && ref.kind !== 'GitRepository' && !isBootstrapped)
       refuse(`its source is the ${ref.kind} ${ref.name}, and not this repository`);
-    const source = ref && this.of(ref, user);
-    // Every repository has a root, so that path is no sign that this one is meant.
-    if (source === undefined) return /^[./]*$/.test(path) ? refuse('its source is not in the input') : path;
-    this.requireOwn(specOf(source, z.object({ url: text })).url);
+    const source = ref?.kind === 'GitRepository' ? this.of(ref, user) : undefined;
+    if (source !== undefined) {
+      const { url, ref: pin } = specOf(source, gitSchema);
+      this.requireOwn(isBootstrapped ? undefined : url, pin);
+    } else if (!isBootstrapped && /^[./]*$/.test(path)) {
+      // Every repository has a root, so that path is no sign that this one is meant.
+      refuse('its source is not in the input');
+    }
     return path;
   }
 
-  requireOwn(url: string | undefined): void {
+  /** `pin` is a tag or a commit. A branch or a range of versions is taken for what is checked out. */
+  requireOwn(url: string | undefined, pin?: string): void {
     if (url !== undefined && !this.checkout.remotes.map(repositoryIn).includes(repositoryIn(url)))
       refuse(`its source is ${url.replace(/\/\/[^/]*@/, '//')}, which "git remote" does not list for this repository`);
+    if (pin !== undefined) refuse(`its source is pinned to ${pin}, which may differ from these files`);
   }
 
   locate(path: string, user: ManifestObject): string {
@@ -137,14 +150,16 @@ export class Sources {
 
 /** Each cluster of a repository may have its own, so the one that shares most folders with `user` is meant. */
 function nearestTo(user: ManifestObject, namesakes: readonly ManifestObject[]): ManifestObject | undefined {
-  const pathOf = ({ madeFrom, file }: ManifestObject): string[] => [...(madeFrom ?? file).split('/'), ''];
-  const shared = (each: ManifestObject): number => {
-    const differing = pathOf(each).findIndex((part, index) => part !== pathOf(user)[index]);
-    return differing < 0 ? Infinity : differing;
-  };
-  const nearest = Math.max(...namesakes.map(shared));
-  const [first, ...others] = namesakes.filter((each) => shared(each) === nearest);
+  const nearest = Math.max(...namesakes.map((each) => nearness(each, user)));
+  const [first, ...others] = namesakes.filter((each) => nearness(each, user) === nearest);
   const contentOf = ({ value }: ManifestObject): string => JSON.stringify([value.spec, value.data, value.stringData]);
   const rival = first && others.find((each) => contentOf(each) !== contentOf(first));
   return rival ? refuse(`${rival.kind} ${nameIn(rival)} differs between ${first.file} and ${rival.file}`) : first;
+}
+
+/** How many parts the paths from which they come have in common. */
+function nearness(...pair: readonly [ManifestObject, ManifestObject]): number {
+  const [a = [], b = []] = pair.map(({ madeFrom, file }) => [...(madeFrom ?? file).split('/'), '']);
+  const differing = a.findIndex((part, index) => part !== b[index]);
+  return differing < 0 ? Infinity : differing;
 }

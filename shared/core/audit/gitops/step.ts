@@ -20,16 +20,21 @@ export interface HelmStep {
   readonly allowsMissingFiles?: boolean;
   /** YAML texts, each overriding those before it. */
   readonly values: readonly string[];
-  /** Each a flag of Helm's, and its `path=value`. */
-  readonly set?: readonly (readonly ['set' | 'set-string', string])[];
+  readonly flags?: readonly Flag[];
 }
 
-interface FolderStep {
-  /** `files` are the manifests in the folder, and `tree` those below it too. */
-  readonly tool: 'kustomize' | 'files' | 'tree';
+/** One of Helm's flags, and its value. */
+export type Flag = readonly ['set' | 'set-string' | 'kube-version' | 'api-versions', string];
+
+export interface FolderStep {
+  /** `files` are the manifests as they are, which the last three fields choose as in Argo CD. */
+  readonly tool: 'kustomize' | 'files';
   readonly folder: string;
   /** For the objects that have none. */
   readonly namespace: string | undefined;
+  readonly recurse?: boolean;
+  readonly include?: string | undefined;
+  readonly exclude?: string | undefined;
 }
 
 export interface FluxStep {
@@ -38,6 +43,8 @@ export interface FluxStep {
   /** For all objects. */
   readonly namespace: string | undefined;
   readonly components: readonly string[];
+  /** The names of those that have a value. */
+  readonly variables: readonly string[];
   readonly spec: Readonly<Record<string, unknown>>;
 }
 

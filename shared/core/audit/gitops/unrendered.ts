@@ -60,7 +60,10 @@ export function installsIn(objects: readonly ManifestObject[], checkout: Checkou
       missing: [],
     };
     try {
-      return { ...install, ...PLANNERS[typeOf(object)]?.(object, sources) };
+      const plan = PLANNERS[typeOf(object)]?.(object, sources);
+      // A chart of one's own often names other namespaces than its release's.
+      const isOwn = plan?.steps.some((step) => step.tool === 'helm' && typeof step.chart === 'string');
+      return { ...install, ...plan, ...(isOwn && { subject: { ...install.subject, target: undefined } }) };
     } catch (error) {
       if (error instanceof Unrenderable) return { ...install, cause: error.message };
       throw error;
