@@ -54,7 +54,9 @@ export async function printFleet(named: readonly string[] | undefined, flags: Co
 async function readRow(context: string, flags: CommonFlags): Promise<Row> {
   try {
     const status = await readStatus({ ...flags, context });
-    return { context, status, error: status.overview.gaps.slice(0, 1).map(describeFailure).join() };
+    const { gaps, nodes, coverage } = status.overview;
+    const [gap] = [...gaps, ...nodes.gaps].map(describeFailure);
+    return { context, status, error: gap ?? (coverage ? '' : 'not all running pods could be read') };
   } catch (error) {
     return { context, error: stackOfBug(error) ?? messageOf(error) };
   }

@@ -1,4 +1,5 @@
 import pMap from 'p-map';
+import * as z from 'zod';
 import type { Assessment } from '../../shared/core/protect/assess.js';
 import { summarize } from '../../shared/core/protect/event-filter.js';
 import { probeNeed } from '../../shared/core/protect/probe-need.js';
@@ -9,8 +10,9 @@ import { type Context, logOnce } from '../../shared/reconcile/context.js';
 import { checkTalos } from './nodes.js';
 import { handlersAmong, oomHandlerOf } from '../../shared/core/kube/talos.js';
 import { KillCollector, KILLS_KEPT_MS } from '../../shared/core/kills/collector.js';
-import { type Node } from '../../shared/core/kube/node.js';
 import { type ResyncSummary } from '../../shared/telemetry/cluster-gauges.js';
+import { readList } from '../../shared/cluster/read.js';
+import { type Kill } from '../../shared/core/kills/kill.js';
 
 const PARALLEL_SAMPLES = 16;
 
@@ -35,7 +37,11 @@ export async function findOutOfDate(resync: Resync): Promise<string[]> {
   logOnce([...unchecked, ...(talos.unchecked ? [talos.unchecked] : [])], context);
   if (talos.failure) resync.failures.push(talos.failure);
   const scanned = assessments.filter(({ isScanned }) => isScanned);
-  if (kills && nodes) context.gauges?.onResync(summaryOf(scanned, nodes.items, kills, context));
+  if (kills && nodes) {
+    // A list that failed must not clear an alert.
+    if (nodes.gaps.length === 0 || nodes.items.length > 0) context.lastSeen.nodes = nodes.items;
+    context.gauges?.onResync({ ...summaryOf(scanned, context), ...(await killsIn(kills, context)) });
+  }
   context.lastAssessments.clear();
   for (const each of assessments) context.lastAssessments.set(each.namespace.name, summarize(each));
   const names = await pMap(
@@ -49,22 +55,38 @@ export async function findOutOfDate(resync: Resync): Promise<string[]> {
 
 function summaryOf(
   scanned: readonly Assessment[],
-  nodes: readonly Node[],
-  collector: KillCollector,
-  context: Context,
-): ResyncSummary {
-  const [hasHandler, settings, now] = [handlersAmong(nodes), context.settings.last, context.now().getTime()];
-  const unsafe = acceptsUnsafeTalos(settings)
+  { lastSeen: { nodes }, settings }: Context,
+): Pick<ResyncSummary, 'namespaces' | 'unsafeNodes'> {
+  const hasHandler = handlersAmong(nodes ?? []);
+  const unsafe = acceptsUnsafeTalos(settings.last)
     ? []
-    : nodes.filter(({ osImage }) => oomHandlerOf(osImage).killsZeroScore);
+    : nodes?.filter(({ osImage }) => oomHandlerOf(osImage).killsZeroScore);
   return {
     namespaces: scanned.map(({ namespace, running }) => ({
       namespace,
       coverage: running?.coverage,
       exposed: running?.exposed(hasHandler),
     })),
-    unsafeNodes: unsafe.map(({ name }) => name),
-    kills: collector.kills(settings, nodes, now).map(({ namespace, workload, by, time }) => ({
+    unsafeNodes: unsafe?.map(({ name }) => name),
+  };
+}
+
+async function killsIn(
+  collector: KillCollector,
+  context: Context,
+): Promise<Pick<ResyncSummary, 'kills' | 'keptSince'>> {
+  const now = context.now().getTime();
+  const find = (): Kill[] => collector.kills(context.settings.last, context.lastSeen.nodes ?? [], now);
+  // The kubelet's own reason for a SIGKILL is in a Normal Event, which a scan does not read.
+  for (const namespace of new Set(find().flatMap((each) => (each.certain ? [] : each.namespace)))) {
+    const { items } = await readList(context.cluster, 'Event', z.looseObject({}), {
+      namespace,
+      fields: { reason: 'Killing' },
+    });
+    for (const event of items) collector.add(namespace, 'Event', event);
+  }
+  return {
+    kills: find().map(({ namespace, workload, by, time }) => ({
       labels: { namespace, workload: `${workload.kind}/${workload.name}`, by },
       time: Date.parse(time),
     })),

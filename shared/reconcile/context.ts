@@ -28,8 +28,8 @@ export interface Context extends Sources {
   readonly contention: Contention;
   /** The extra kinds whose absence has been logged. */
   readonly loggedUnchecked: Set<Kind>;
-  /** What this process last saw of the nodes' Talos versions. It only says when to look again. */
-  readonly lastSeen: { unsafeTalos?: string | null | undefined };
+  /** What this process last saw of the nodes' Talos versions. No decision rests on it. */
+  readonly lastSeen: { unsafeTalos?: string | null | undefined; nodes?: readonly Node[] };
   /** Absent in a command, which has no metrics. */
   readonly gauges?: ClusterGauges;
   readNodes(): Promise<Listing<Node>>;

@@ -12,8 +12,8 @@ export interface ResyncSummary {
     readonly coverage: Coverage | undefined;
     readonly exposed: Exposed | undefined;
   }[];
-  /** The nodes with an unsafe Talos that is not acknowledged. */
-  readonly unsafeNodes: readonly string[];
+  /** The nodes with an unsafe Talos that is not acknowledged. Undefined where no Node could be read. */
+  readonly unsafeNodes: readonly string[] | undefined;
   readonly kills: readonly LastKill[];
   /** A kill before this time is no longer published. */
   readonly keptSince: number;
@@ -78,8 +78,8 @@ export class ClusterGauges {
       pods.set({ namespace, covered: 'false' }, coverage.pods - coverage.covered);
       for (const killer of EXPOSURES) exposed.set({ namespace, killer }, counts[killer]);
     }
-    if (unsafeNodes.length === 0) unsafeTalos.set(0);
-    for (const node of unsafeNodes) unsafeTalos.set({ node }, 1);
+    if (unsafeNodes?.length === 0) unsafeTalos.set(0);
+    for (const node of unsafeNodes ?? []) unsafeTalos.set({ node }, 1);
     this.targets = new Map(namespaces.map(({ namespace }) => [namespace.name, namespace]));
     this.setStatuses(this.targets);
     this.setKills(kills, keptSince);

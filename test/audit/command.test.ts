@@ -45,25 +45,28 @@ describe('input', () => {
     expect(result.json()).toMatchObject({ workloads: [{ name: 'good' }], gaps: [{ file: 'stdin', line }] });
   });
 
-  it("skips a folder's values and chart files with a notice, and puts objects without a namespace in -n", async () => {
+  it("skips a folder's values with a notice, and puts objects without a namespace in -n", async () => {
     const folder = scratchFolder();
     writeFileSync(join(folder, 'values.yaml'), 'replicas: 2\n');
-    writeFileSync(join(folder, 'Chart.yaml'), 'apiVersion: v2\nname: chart\n');
     writeFileSync(join(folder, 'web.yaml'), stringify(workload('Deployment', null, 'web')));
     const result = await headroom(['audit', '-f', folder, '-n', 'storage', '-o', 'json']);
     expect(result).toMatchObject({ code: 0, stderr: expect.stringContaining('values.yaml:1: skipped') });
     expect(result.json().workloads).toMatchObject([{ namespace: 'storage', name: 'web' }]);
   });
 
-  it('keeps apart two hooks with one generateName, and takes the last of two namesakes', async () => {
+  it('keeps apart two hooks with one generateName, and judges both of two namesakes', async () => {
     const hook = workload('Job', 'system', undefined, BARE, { metadata: { generateName: 'hook-' } });
     const result = await auditStdin(
       asStream([hook, hook, pod('system', 'p'), pod('system', 'p', limited())]),
       '-o',
       'json',
     );
-    expect(result.stderr).toContain('stdin:4: Pod system/p replaces the one at stdin:3');
-    expect(result.json().workloads.map(({ verdict }) => verdict)).toEqual(['on-restart', 'on-restart', 'protected']);
+    expect(result.json().workloads.map(({ name, verdict }) => `${name} ${verdict}`)).toEqual([
+      'hook-(line 1) on-restart',
+      'hook-(line 2) on-restart',
+      'p protected',
+      'p (stdin) on-restart',
+    ]);
   });
 
   it.each([

@@ -4,7 +4,7 @@ import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, statSync, wri
 import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { parse } from 'yaml';
+import { parse, stringify } from 'yaml';
 import { HELM_3 } from '../../tools/control-plane/binaries.js';
 import { inCheckout } from '../../tools/manifests.js';
 import { helmPath } from '../support/chart.js';
@@ -373,7 +373,7 @@ describe.skipIf(!gitops || !helmPath || !helm3 || !binaries)('--render', () => {
     [
       'a Kustomization whose missing variables touch no pod',
       {
-        'apps/a.yaml': data('ConfigMap', 'site', { host: 'www.${DOMAIN}' }),
+        'apps/a.yaml': stringify(data('ConfigMap', 'site', { host: 'www.${DOMAIN}' })),
         'a.yaml': deploying('./apps', { postBuild: { substituteFrom: from('keys') } }),
       },
       PASSES,

@@ -8,6 +8,7 @@ import { scratchFolder, startServer, startWatch } from '../support/cli.js';
 import { dataPath, readJsonLines } from '../support/data.js';
 import { container, OVERSIZED, workload } from '../support/objects.js';
 import { describeOnServer } from '../support/world.js';
+import { withoutVariables } from '../../shared/core/kube/redact.js';
 
 const PING = JSON.stringify({ specversion: '1.0', id: '1', source: '/test', type: 'dev.knative.sources.ping' });
 
@@ -27,6 +28,22 @@ describe('the wire form', () => {
       });
     }
   });
+});
+
+it.each([
+  { extraEnv: '- name: PW\n  value: hunter2' },
+  { extraEnvironmentVars: { PW: 'hunter2' }, environmentVariables: { PW: 'hunter2' }, env_vars: ['PW=hunter2'] },
+  { annotations: { copy: '{"extraEnv":[{"name":"PW","value":"hunter2"}]}' } },
+  {
+    patches: [
+      { patch: 'spec:\n  env:\n  - value: hunter2' },
+      { patch: '[{"path":"/a/env/0/value","value":"hunter2"}]' },
+    ],
+  },
+])('records no value of %j', (values) => {
+  const kept = { envFrom: [{ configMapRef: { name: 'a' } }], envoy: { image: 'b' }, labels: { env: 'production' } };
+  const recorded = withoutVariables({ ...values, ...kept });
+  expect([JSON.stringify(recorded), recorded]).toMatchObject([expect.not.stringContaining('hunter2'), kept]);
 });
 
 describeOnServer('recordings', { crds: [inCheckout('examples/crds')] }, (world) => {

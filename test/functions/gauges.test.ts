@@ -2,7 +2,7 @@ import { expect, it } from 'vitest';
 import { node, podOn } from '../audit/support.js';
 import { PING, post } from '../release/support.js';
 import { startServer } from '../support/cli.js';
-import { BARE, OVERSIZED, ownedBy, workload } from '../support/objects.js';
+import { BARE, OVERSIZED, ownedBy, warning, workload } from '../support/objects.js';
 import { describeOnServer } from '../support/world.js';
 
 describeOnServer('the gauges', {}, (world) => {
@@ -50,5 +50,25 @@ describeOnServer('the gauges', {}, (world) => {
     expect(await resync()).toEqual(gauge);
     await world.admin.must('DELETE', `${await world.pathOf(victims[0])}?gracePeriodSeconds=0`);
     expect(await resync()).toEqual(gauge);
+  });
+
+  it('show a likely kill by Talos, but no restart that the kubelet explains, also while Nodes cannot be read', async () => {
+    const name = await world.newNamespace();
+    await world.create(node('old', 'Talos (v1.13.3)'));
+    const resync = await resyncing(new RegExp(`^headroom_(unsafe_talos|last_kill.*"${name}").*`, 'gm'));
+    await resync();
+    const finishedAt = new Date(Date.now() - 60_000).toISOString();
+    const lastState = { terminated: { exitCode: 137, reason: 'Error', finishedAt } };
+    const containerStatuses = [{ name: 'app', image: 'i', imageID: '', ready: true, restartCount: 1, lastState }];
+    for (const each of ['killed', 'changed'])
+      await world.patch(await world.create(podOn('old', name, each)), { status: { containerStatuses } }, '/status');
+    const involvedObject = { kind: 'Pod', namespace: name, name: 'changed' };
+    const fields = { type: 'Normal', reason: 'Killing', involvedObject, lastTimestamp: finishedAt };
+    await world.create(warning(name, 'e', 'Container app definition changed, will be restarted', fields));
+    world.tap.fail(/nodes/, 403);
+    expect(await resync()).toEqual([
+      'headroom_unsafe_talos{node="old"} 1',
+      expect.stringContaining('workload="Pod/killed",by="talos"'),
+    ]);
   });
 });

@@ -116,6 +116,7 @@ const [CGROUPFS, SYSTEMD] = [
 it.each([
   ['node', 'oom_memcg=/kubepods', CGROUPFS],
   ['node', 'oom_memcg=/kubepods.slice', SYSTEMD],
+  ['node', 'oom_memcg=/kubelet.slice/kubelet-kubepods.slice', SYSTEMD],
   ['node', 'global_oom', CGROUPFS],
   ['limit', `oom_memcg=${CGROUPFS}`, CGROUPFS],
   ['limit', 'oom_memcg=/kubepods/burstable/poda-1', CGROUPFS],
@@ -130,11 +131,84 @@ it.each([
   kernelLines('global_oom', CGROUPFS)[0],
   kernelLines('global_oom', CGROUPFS)[1].slice(0, 90),
   'Sending SIGKILL to cgroup in some later format',
+  killLines('c')[2],
+  'oom_reaper: reaped process 42 (agent), now anon-rss:0kB',
+  'kubelet.service: A process of this unit has been killed by the OOM killer.',
 ])('never answers a plain "No kill" to %j', async (line) => {
   const args = ['kills', '-f', dataPath('nodes/node.json'), '--talos-log', '-'];
   const { stdout, stderr } = await headroom(args, { stdin: `[talos] up\n${line}\n` });
   expect(stdout + stderr).toContain('mention a kill that could not be read');
   expect(stdout).not.toContain('No kill for memory was found.');
+});
+
+const undated = (line, stamp = '100.000000') => line.replace(/^.*?\]:/, `[${stamp}]`);
+const victimsOf = async (objects, lines) =>
+  (await killsOf(objects, { lines })).kills.map(({ pod, workload, by }) => `${pod || workload.name} ${by}`).sort();
+
+it.each([
+  [
+    'two kills of dmesg -T apart',
+    [ubuntu],
+    [
+      undated(kernelLines('global_oom', '/a')[1], 'Thu Dec 31 09:50:00 2026'),
+      '[Thu Dec 31 10:05:00 2026] Out of memory: Killed process 9 (etcd)',
+    ],
+    ['a kernel', 'etcd kernel'],
+  ],
+  ['a kill far into a line', [ubuntu], [`${'x'.repeat(3000)} Out of memory: Killed process 9 (etcd)`], ['etcd kernel']],
+  ['a bare line with its container', [ubuntu, killed('a')], [kernelLines('global_oom', '/a')[2]], ['a kernel']],
+  [
+    'a log without dates that is given twice',
+    [ubuntu],
+    [0, 1].flatMap(() => kernelLines('global_oom', '/a').map((line) => undated(line))),
+    ['a kernel'],
+  ],
+  [
+    "an earlier container's kill apart from the latest",
+    [ubuntu, killed('a', { containerID: `containerd://${'b'.repeat(64)}` })],
+    kernelLines('global_oom', `/kubepods/burstable/poda-1/${'a'.repeat(64)}`).map((line) => undated(line)),
+    ['a kernel', 'a kernel'],
+  ],
+  [
+    'the processes that died after a container',
+    [
+      ubuntu,
+      killed('a'),
+      ...[
+        ['app', 1],
+        ['etcd', 20],
+      ].map(([name, seconds]) =>
+        warning('default', name, `System OOM encountered, victim process: ${name}, pid: ${seconds}`, {
+          reason: 'SystemOOM',
+          involvedObject: { kind: 'Node', name: 'n' },
+          lastTimestamp: at(seconds),
+        }),
+      ),
+    ],
+    undefined,
+    ['a kernel', 'etcd kernel'],
+  ],
+])('lists %s', async (_, objects, lines, victims) => {
+  expect(await victimsOf(objects, lines)).toEqual(victims);
+});
+
+it("takes the end of a finished Job's sidecar for no kill", async () => {
+  const ended = (name, exitCode, reason, seconds) => [
+    { name, state: { terminated: { exitCode, reason, finishedAt: at(seconds) } } },
+  ];
+  const job = podOn('n', 'sys', 'job', {
+    containers: [container('app')],
+    initContainers: [container('proxy', { restartPolicy: 'Always' })],
+  });
+  const endingAt = (seconds) => ({
+    ...job,
+    status: {
+      containerStatuses: ended('app', 1, 'Error', 0),
+      initContainerStatuses: ended('proxy', 137, 'Error', seconds),
+    },
+  });
+  expect(await victimsOf([node('n'), endingAt(30)])).toEqual([]);
+  expect(await victimsOf([node('n'), endingAt(-30)])).toEqual(['job talos']);
 });
 
 it('keeps the node of a line in colour', () => {

@@ -29,7 +29,8 @@ export function causeOf(record: RecordOf<'oom-killed'>, scene: Scene): Cause {
   const { limit, isDefault } = pod ? limitOf(pod, termination.container, scene.cluster) : {};
   const { allocatable, capacity } = scene.cluster.node(node) ?? {};
   const room = allocatable?.memory ?? capacity?.memory;
-  if (nodeRanOut) return { cause: 'node', why: 'The whole node ran out of memory, as an Event of the node says.' };
+  if (nodeRanOut)
+    return { cause: 'node', why: 'The whole node ran out of memory at about that time, as an Event of the node says.' };
   if (!limit) return { cause: 'node', why: 'It has no limit, so the node ran out of memory.' };
   const which = `${isDefault ? 'the default' : 'its own'} limit of ${formatQuantity(limit)}`;
   if (room !== undefined && limit > room)

@@ -50,6 +50,7 @@ export class KillCollector {
       forecasts: [],
       limitRanges: [],
       usage: [],
+      isPartial: true,
     });
     return kills.filter(
       ({ namespace, time, certain }) =>

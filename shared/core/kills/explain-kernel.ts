@@ -11,7 +11,7 @@ export const IF_UNKNOWN =
   'The kernel\'s log names the cgroup that ran out: give the node\'s dmesg to --talos-log. A request that covers its use ("headroom size") helps if it was the node.';
 
 /** The cgroups whose limit is the node's memory for pods, or all of it. */
-const NODE_WIDE = /^\/(kubepods(\.slice)?(\/(kubepods-)?(burstable|besteffort)(\.slice)?)?)?$/;
+const NODE_WIDE = /[/-]kubepods([/-](burstable|besteffort))?(\.slice)?$/;
 
 export function explainOomKilled(record: RecordOf<'oom-killed'>, scene: Scene): Explanation {
   const { name, termination, node } = record;

@@ -58,7 +58,7 @@ function explainRemembered({ by, pod, container }: RememberedKill): Explanation 
       : `kube-state-metrics recorded that container ${container} of pod ${pod} was OOMKilled.`;
   if (by === 'eviction') return { ...EVICTED, message };
   if (by === 'kernel')
-    return { by, certain: true, cause: 'unknown', defaultWouldHelp: false, message, mend: IF_UNKNOWN };
+    return { by, certain: pod !== undefined, cause: 'unknown', defaultWouldHelp: false, message, mend: IF_UNKNOWN };
   const mend = 'Run "headroom audit" to see whether it has a memory limit now, and "headroom rollout" if not.';
   return { ...BY_TALOS, certain: false, defaultWouldHelp: true, message, mend };
 }

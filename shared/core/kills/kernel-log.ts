@@ -17,8 +17,8 @@ const MAX_NODES = 10_000;
 
 /** Follows the several lines that the kernel writes for one kill. */
 export class KernelLog {
-  /** By node: when its latest kill was. */
-  private readonly latest = new Map<string, number>();
+  /** Each node's latest kill. */
+  private readonly latest = new Map<string, { readonly moment: number; readonly pid: string }>();
   private readonly invoked = new Set<string>();
   private unfinished = 0;
 
@@ -36,14 +36,15 @@ export class KernelLog {
       this.latest.delete(node);
       return true;
     }
-    const moment = time ?? Number(UPTIME.exec(line)?.[1]) * 1000;
+    const moment = time ?? momentIn(line);
     const kill = summaryIn(line) ?? killIn(line);
     if (kill === undefined) return false;
     const previous = this.latest.get(node);
-    if (kill.cgroup === '' && previous !== undefined && !(Math.abs(moment - previous) > GROUP_MS)) return true;
+    const isSame =
+      previous !== undefined && (previous.pid === kill.pid || Math.abs(moment - previous.moment) <= GROUP_MS);
+    if (kill.cgroup === '' && isSame) return true;
     this.invoked.delete(node);
-    // Without a clock, a bare line can be told from the one before it only if that was no summary.
-    if (kill.cgroup !== '' || !Number.isNaN(moment)) this.latest.set(structuredClone(node), moment);
+    this.latest.set(structuredClone(node), structuredClone({ moment, pid: kill.pid }));
     return kill;
   }
 
@@ -52,6 +53,12 @@ export class KernelLog {
     this.invoked.clear();
     this.latest.clear();
   }
+}
+
+/** By the uptime or the time of day, which tell kills apart though they date none. NaN without either. */
+function momentIn(line: string): number {
+  const uptime = UPTIME.exec(line)?.[1];
+  return uptime === undefined ? Date.parse(`1970-01-01T${/\d\d:\d\d:\d\d/.exec(line)?.[0]}Z`) : Number(uptime) * 1000;
 }
 
 function summaryIn(line: string): KernelKill | undefined {

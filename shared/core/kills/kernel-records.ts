@@ -1,7 +1,7 @@
 // The kernel's kills show in its log, in a container's status and in two kinds of Event. Each is listed once.
 import { groupBy } from '../base/group-by.js';
 import { killIn } from './kernel-log.js';
-import { isNear, type KillRecord, type RecordOf, SLACK, type Traced } from './record.js';
+import { isNear, type KillRecord, type RecordOf, SECOND, SLACK, type Traced } from './record.js';
 import type { EventTrace, Termination } from './traces.js';
 
 type Logged = RecordOf<'kernel'>;
@@ -21,9 +21,7 @@ export function byKernel(
 
   const containers = traced.flatMap((each) =>
     each.trace.terminations.toReversed().flatMap((termination): KillRecord[] => {
-      const own = loggedFor
-        .get(each.where.pod)
-        ?.findLast((line) => !joined.has(line) && endedBy(termination, line.time));
+      const own = loggedFor.get(each.where.pod)?.findLast((line) => !joined.has(line) && endedBy(termination, line));
       if (own !== undefined) joined.set(own, termination);
       if (own !== undefined || !(termination.isOomKilled || isLikely(termination, each))) return [];
       const time = termination.livedOn ? undefined : termination.time;
@@ -31,11 +29,25 @@ export function byKernel(
       return [{ ...each.where, time, trace: 'oom-killed', termination, nodeRanOut }];
     }),
   );
-  const lines = logged.map((line): KillRecord => {
-    const termination = joined.get(line);
-    return { ...line, termination, time: line.time ?? (termination?.livedOn ? undefined : termination?.time) };
-  });
-  const placed = new Set([...containers, ...lines].flatMap(({ node, time }) => witnesses(node, time)));
+  // A line without a cgroup can be told only by its time.
+  const isAmongContainers = ({ kill, node, time }: Logged): boolean =>
+    kill.cgroup === '' &&
+    time !== undefined &&
+    containers.some((each) => [each.node, ''].includes(node) && isNear(each.time ?? NaN, time, 2 * SECOND));
+  const lines = logged
+    .filter((line) => !isAmongContainers(line))
+    .map((line): KillRecord => {
+      const termination = joined.get(line);
+      return { ...line, termination, time: line.time ?? (termination?.livedOn ? undefined : termination?.time) };
+    });
+  // One kill accounts for the nearest Event, and for those about the rest of its container.
+  const placed = new Set(
+    [...containers, ...lines].flatMap(({ node, time }) => {
+      const away = ({ last }: EventTrace): number => Math.abs((last ?? NaN) - (time ?? NaN)) || 0;
+      const near = witnesses(node, time).sort((a, b) => away(a) - away(b));
+      return near.filter(({ last }) => isNear(last, near[0]?.last, 2 * SECOND));
+    }),
+  );
   const known = new Set(logged.map(({ kill }) => `${kill.pid} ${kill.process}`));
   const processes = events.filter((each) => !placed.has(each)).map(asProcess);
   const distinct = new Map(processes.map((each) => [`${each.node} ${each.kill.pid || each.time}`, each]));
@@ -46,10 +58,11 @@ export function byKernel(
   ];
 }
 
-function endedBy({ livedOn, startedAt = -Infinity, time }: Termination, killedAt: number | undefined): boolean {
-  return livedOn && killedAt !== undefined
-    ? startedAt <= killedAt && killedAt <= (time ?? Infinity)
-    : isNear(time, killedAt, SLACK);
+function endedBy({ id, isOomKilled, livedOn, startedAt = -Infinity, time }: Termination, line: Logged): boolean {
+  const logged = /[0-9a-f]{64}/.exec(line.kill.cgroup)?.[0];
+  if (id !== undefined && logged !== undefined && id !== logged) return false;
+  if (line.time === undefined) return isOomKilled || (id !== undefined && id === logged);
+  return livedOn ? startedAt <= line.time && line.time <= (time ?? Infinity) : isNear(time, line.time, SLACK);
 }
 
 /** An Event names only a process, so it is a kill of its own only where nothing else tells of one then. */

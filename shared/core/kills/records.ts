@@ -66,7 +66,10 @@ function likelyByTalos(
   unexplained: (pod: Traced) => Termination[],
   logged: readonly KillRecord[],
 ): RecordOf<'sigkill'>[] {
-  const loggedFor = groupBy(logged, ({ pod }) => pod);
+  const loggedFor = groupBy(
+    logged.filter(({ trace, time }) => trace === 'log' || time !== undefined),
+    ({ pod }) => pod,
+  );
   return traced.flatMap(({ trace, where }) => {
     const { node, pod } = where;
     const { isAbsent, killsZeroScore } = cluster.handlerOn(node);
@@ -153,6 +156,7 @@ function fromLogs(cluster: ClusterIndex): KillRecord[] {
     .filter(({ node, time, cgroup, byKernel }) => {
       // Two logs of one node tell each kill twice, and no pod is back within a second.
       const key = `${podUidIn(cgroup) ? '' : (cluster.node(node)?.name ?? node)} ${cgroup} ${byKernel?.pid}`;
+      if (byKernel && time === undefined && latest.has(key)) return false;
       if (time !== undefined && time - (latest.get(key) ?? -Infinity) < SECOND) return false;
       latest.set(key, time);
       return true;

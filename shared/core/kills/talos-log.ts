@@ -19,7 +19,7 @@ export interface TalosLog {
 
 /** These two bound the memory that a log of any size takes. */
 const MAX_KILLS = 10_000;
-const MAX_LINE = 1024;
+const MAX_LINE = 16_384;
 
 const TALOS_LINE = /\[talos\]|"talos-time"|^\[ *\d+\.\d+\] |"controller\\?": ?\\?"\w+\.\w+/;
 // A log shipper that wraps the line in JSON escapes its quotes, and Talos's own JSON has the fields beside the message.
@@ -27,6 +27,8 @@ const OOM_LINE =
   /(Sending SIGKILL to cgroup|victim processes:|OOM controller triggered|no eligible cgroup to kill)(?=\s*(?:\{|$|(?:\\n)?" *[,}]))/;
 /** Whatever has these and is not understood is a gap, unless it is the command that searched for them. */
 const MENTION = /SIGKILL to cgroup|oom-kill|Kill(?:ed)? process \d/i;
+/** These follow a kill that other lines tell of, and are a gap only in a log that has none. */
+const ECHO = /oom_reaper: reaped|killed due to memory\.oom\.group|killed by the OOM killer/;
 // eslint-disable-next-line no-control-regex
 const COLOUR = /(?:\x1b|\\u001[bB])\[[\d;]*m/g;
 const NODE_FIELD = /"(?:talos-node|node|hostname|host)": ?"([\w.:-]+)"/;
@@ -48,7 +50,7 @@ export class TalosLogReader {
   private readonly triggered = new Set<string>();
   /** Set where the first line is a trigger or a SIGKILL, since that line may have lost the start of its prefix. */
   private firstNode: string | undefined;
-  private readonly counts = { idle: 0, cutOff: 0, dropped: 0, unread: 0 };
+  private readonly counts = { idle: 0, cutOff: 0, dropped: 0, unread: 0, echoes: 0 };
   private readonly kernel = new KernelLog();
 
   constructor(private readonly file: string) {}
@@ -65,7 +67,7 @@ export class TalosLogReader {
     for (const node of this.pending.keys()) this.confirm(node);
     this.keepLatest();
     const { file, kills, hasTalosLines, counts } = this;
-    const unread = counts.unread + this.kernel.cutOff;
+    const unread = counts.unread + this.kernel.cutOff || (kills.length + counts.cutOff === 0 ? counts.echoes : 0);
     const messages = [
       !hasTalosLines &&
         'no line of it comes from Talos or the kernel; give the output of "talosctl dmesg" or "talosctl logs controller-runtime"',
@@ -84,6 +86,7 @@ export class TalosLogReader {
     this.hasTalosLines ||= message !== undefined || TALOS_LINE.test(line);
     if (message !== undefined) this.readHandlerLine(message, line);
     else if (MENTION.test(line)) this.readKernelLine(line);
+    if (ECHO.test(line) || (message === 'victim processes:' && !NO_PROCESSES.test(line))) this.counts.echoes++;
   }
 
   private readKernelLine(line: string): void {

@@ -25,6 +25,8 @@ const LOW_ON_MEMORY = 'low on resource: memory';
 /** A container that the kernel killed, or that died of a SIGKILL from somewhere. */
 export interface Termination {
   readonly container: string;
+  /** The runtime's, which ends the name of its cgroup. */
+  readonly id?: string | undefined;
   readonly isOomKilled: boolean;
   /** Set where the kernel killed only a child, at any time in the container's life. */
   readonly livedOn?: boolean;
@@ -53,6 +55,8 @@ function isOomKill({ reason, message }: { readonly reason?: unknown; readonly me
   );
 }
 
+const idIn = (containerId = ''): string | undefined => containerId.split('://')[1];
+
 export const podTraceSchema: z.ZodType<PodTrace> = z
   .object({
     metadata: metadataSchema
@@ -68,18 +72,25 @@ export const podTraceSchema: z.ZodType<PodTrace> = z
     const disruption = status?.conditions.find((each) => each.type === 'DisruptionTarget' && each.status === 'True');
     // The kubelet itself sends a SIGKILL to end a pod that is deleted, evicted, preempted or past its deadline.
     const isStopped = Boolean(metadata.deletionTimestamp || status?.reason || disruption);
+    // And to end a sidecar that outlives the main containers.
+    const doneAt = Math.max(
+      ...(status?.containerStatuses ?? []).map(({ state }) => state?.terminated?.finishedAt ?? Infinity),
+    );
+    const wasEnded = (time = -Infinity): boolean => isStopped || (Number.isFinite(doneAt) && time > doneAt);
     const terminations = statuses.flatMap(({ name, restartCount, state, lastState }) =>
       [lastState, state].flatMap((each) => {
         if (each?.terminated === undefined) return [];
-        const { exitCode = -1, reason, startedAt, finishedAt } = each.terminated;
+        const { exitCode = -1, reason, startedAt, finishedAt, containerID } = each.terminated;
         const isOomKilled = isOomKill(each.terminated);
-        const isUnexplained = exitCode === SIGKILL_EXIT && reason === 'Error' && !(isStopped && each === state);
+        const isUnexplained =
+          exitCode === SIGKILL_EXIT && reason === 'Error' && !(wasEnded(finishedAt) && each === state);
         // The kubelet may show one termination in both places.
         const isRepeated =
           each === lastState && finishedAt !== undefined && finishedAt === state?.terminated?.finishedAt;
         if (isRepeated || (!isOomKilled && !isUnexplained)) return [];
         return {
           container: name,
+          id: idIn(containerID),
           isOomKilled,
           livedOn: ORDERLY_EXITS.includes(exitCode),
           time: finishedAt,

@@ -47,7 +47,14 @@ const stateSchema = optional(
   z.object({
     running: optional(z.object({ startedAt: timeSchema })),
     terminated: optional(
-      z.object({ exitCode: number, reason: text, message: text, startedAt: timeSchema, finishedAt: timeSchema }),
+      z.object({
+        exitCode: number,
+        reason: text,
+        message: text,
+        containerID: text,
+        startedAt: timeSchema,
+        finishedAt: timeSchema,
+      }),
     ),
   }),
 );

@@ -2,26 +2,23 @@ import { isRecord } from '../base/json.js';
 import { heapSettingsIn } from './heap.js';
 
 /** Kubernetes's `env`, and its like in custom resources and in a chart's values. */
-const VARIABLES = /^(env|environment)$|[eE]nvs?(Vars)?$/;
+const VARIABLES = /(^env|_env|Env)(s|ironment)?(?!From)([A-Z_]|$)/;
+/** A text that holds a manifest, values or a patch, with variables. */
+const EMBEDDED = /env(s|ironment(_?var\w*)?|_?var\w*)?\\?"? ?:|\/env\//i;
 
 /** A copy without the values of variables, but for the words that size a heap. */
 export function withoutVariables(value: unknown, key = ''): unknown {
   if (VARIABLES.test(key)) return redacted(value);
+  if (typeof value === 'string') return key !== 'message' && /[\n{]/.test(value) && EMBEDDED.test(value) ? '' : value;
   if (Array.isArray(value)) return value.map((each) => withoutVariables(each));
-  if (!isRecord(value)) return value;
-  // kubectl and others keep a copy of the whole manifest in an annotation.
-  const isCopy = (each: unknown): boolean =>
-    key === 'annotations' && typeof each === 'string' && /\benv\\?"? ?:/.test(each);
-  const kept = Object.entries(value).filter(([, each]) => !isCopy(each));
-  return Object.fromEntries(
-    kept.map(([name, each]) => [name, withoutVariables(each, key === 'labels' || key === 'matchLabels' ? '' : name)]),
-  );
+  if (!isRecord(value) || key === 'labels' || key === 'matchLabels') return value;
+  return Object.fromEntries(Object.entries(value).map(([name, each]) => [name, withoutVariables(each, name)]));
 }
 
 function redacted(variables: unknown): unknown {
   if (isRecord(variables))
     return Object.fromEntries(Object.entries(variables).map(([name, value]) => [name, heapWordsIn(value, name)]));
-  if (!Array.isArray(variables)) return variables;
+  if (!Array.isArray(variables)) return typeof variables === 'string' ? heapWordsIn(variables, '') : variables;
   return variables.map((each: unknown) => {
     if (!isRecord(each)) return heapWordsIn(each, '');
     return 'value' in each ? { ...each, value: heapWordsIn(each.value, String(each.name)) } : each;
