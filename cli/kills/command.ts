@@ -1,4 +1,4 @@
-import { type Command } from 'commander';
+import type { Command } from 'commander';
 import pMap from 'p-map';
 import { ApiError } from '../../shared/cluster/api-error.js';
 import { gapIn } from '../../shared/core/audit/gaps.js';
@@ -18,8 +18,8 @@ import { toScreen } from '../output/screen.js';
 import { readTalosLog } from './read-log.js';
 import { describeReadError } from '../output/kills.js';
 import { addPrometheusOptions, historyPeriod, namedServers } from '../common/prometheus.js';
-import { type TalosLog } from '../../shared/core/kills/talos-log.js';
-import { type ApiCluster } from '../../shared/cluster/api-cluster.js';
+import type { TalosLog } from '../../shared/core/kills/talos-log.js';
+import type { ApiCluster } from '../../shared/cluster/api-cluster.js';
 import { withProgress } from '../output/progress.js';
 import { readRememberedKills } from '../../shared/prometheus/kills.js';
 import { readHistory } from '../../shared/prometheus/history.js';

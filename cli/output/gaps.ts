@@ -1,4 +1,4 @@
-import { type Gap } from '../../shared/core/audit/report.js';
+import type { Gap } from '../../shared/core/audit/report.js';
 
 /** Such as "chart.yaml:12"; empty for what came from a cluster. */
 export function placeOf({ file, line }: Pick<Gap, 'file' | 'line'>): string {

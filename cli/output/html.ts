@@ -1,6 +1,6 @@
 import { printable } from './terminal.js';
-import { type Block } from './blocks.js';
-import { type Cell } from './table.js';
+import type { Block } from './blocks.js';
+import type { Cell } from './table.js';
 
 /** HTML that is safe as it stands. */
 export class Markup {

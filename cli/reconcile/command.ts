@@ -7,8 +7,8 @@ import { count } from '../../shared/core/base/text.js';
 import { coverageLine, type Overview, readOverview, tally, whyEmpty } from '../common/overview.js';
 import { runPass, passTargetFor } from '../common/pass.js';
 import { withCluster } from '../common/session.js';
-import { type Outcome } from '../../shared/reconcile/outcome.js';
-import { type Settings } from '../../shared/core/settings/settings.js';
+import type { Outcome } from '../../shared/reconcile/outcome.js';
+import type { Settings } from '../../shared/core/settings/settings.js';
 
 interface Flags extends CommonFlags {
   readonly dryRun?: boolean;

@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import { indexUsage } from '../../shared/core/analysis/usage.js';
-import { type PodUsage } from '../../shared/core/kube/pod-metrics.js';
+import type { PodUsage } from '../../shared/core/kube/pod-metrics.js';
 import { InputError, quote } from '../../shared/core/base/errors.js';
 import { groupBy } from '../../shared/core/base/group-by.js';
 import { type RolloutInput, type DryRunResult, dryRunKey } from '../../shared/core/rollout/input.js';

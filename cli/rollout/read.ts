@@ -24,7 +24,7 @@ import { withKubeletStats } from '../../shared/snapshot/kubelet-stats.js';
 import { describeGap } from '../output/gaps.js';
 import { contextFor } from '../../shared/snapshot/simulate.js';
 import { readWithProgress } from '../common/source.js';
-import { type History } from '../../shared/core/size/history.js';
+import type { History } from '../../shared/core/size/history.js';
 import { peaksIn } from '../../shared/core/size/size.js';
 import { groupWorkloads } from '../../shared/core/analysis/workload-group.js';
 

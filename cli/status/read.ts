@@ -5,8 +5,8 @@ import type { CommonFlags } from '../common/options.js';
 import type { Settings } from '../../shared/core/settings/settings.js';
 import { type Overview, readOverview } from '../common/overview.js';
 import { settingsForReading, withCluster } from '../common/session.js';
-import { type Unchecked } from '../../shared/core/protect/extra-evidence.js';
-import { type Node } from '../../shared/core/kube/node.js';
+import type { Unchecked } from '../../shared/core/protect/extra-evidence.js';
+import type { Node } from '../../shared/core/kube/node.js';
 
 export interface ClusterStatus {
   readonly settings: Settings;

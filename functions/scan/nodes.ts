@@ -5,7 +5,7 @@ import { type Unchecked, unchecked } from '../../shared/core/protect/extra-evide
 import { readScan, type ScanInput } from '../../shared/core/protect/scan.js';
 import { acceptsUnsafeTalos, type Settings } from '../../shared/core/settings/settings.js';
 import { type Context, logOnce } from '../../shared/reconcile/context.js';
-import { type Reconciliation } from '../../shared/reconcile/reconciliation.js';
+import type { Reconciliation } from '../../shared/reconcile/reconciliation.js';
 import { hasDefault } from '../../shared/core/protect/observe.js';
 
 export interface TalosCheck {

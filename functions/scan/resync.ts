@@ -10,9 +10,9 @@ import { type Context, logOnce } from '../../shared/reconcile/context.js';
 import { checkTalos } from './nodes.js';
 import { handlersAmong, oomHandlerOf } from '../../shared/core/kube/talos.js';
 import { KillCollector, KILLS_KEPT_MS } from '../../shared/core/kills/collector.js';
-import { type ResyncSummary } from '../../shared/telemetry/cluster-gauges.js';
+import type { ResyncSummary } from '../../shared/telemetry/cluster-gauges.js';
 import { readList } from '../../shared/cluster/read.js';
-import { type Kill } from '../../shared/core/kills/kill.js';
+import type { Kill } from '../../shared/core/kills/kill.js';
 
 const PARALLEL_SAMPLES = 16;
 

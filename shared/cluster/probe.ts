@@ -8,7 +8,7 @@ import { imageOf, likenessOf, mutationIn, type ProbePods, probePodsOf, samplePod
 import { denialFigures, type BlockerCause } from '../core/protect/causes.js';
 import { ApiError, isDenial } from './api-error.js';
 import type { Cluster, KubeObject } from './cluster.js';
-import { type WorkloadKind } from '../core/kube/workload.js';
+import type { WorkloadKind } from '../core/kube/workload.js';
 
 export interface ProbeResult {
   /** The workloads whose pods are denied with the default, and admitted with other memory settings. */

@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import { type Identity } from '../core/kube/identity.js';
+import type { Identity } from '../core/kube/identity.js';
 import { parseWith } from '../core/base/json.js';
 import { isManaged, type LimitRange, limitRangeSchema } from '../core/kube/limit-range.js';
 import { type Namespace, namespaceSchema } from '../core/kube/objects.js';
@@ -12,7 +12,7 @@ import {
   packageSourceSchema,
   releaseNamespaces,
 } from '../core/protect/targets.js';
-import { type Cluster, type KubeObject, type Query } from './cluster.js';
+import type { Cluster, KubeObject, Query } from './cluster.js';
 import type { Kind } from '../core/kube/kinds.js';
 import { type Failure, failureOf } from './failure.js';
 

@@ -1,4 +1,4 @@
-import { type ReadError } from '../core/base/errors.js';
+import type { ReadError } from '../core/base/errors.js';
 
 export type Path = readonly (string | number)[];
 

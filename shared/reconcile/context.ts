@@ -15,8 +15,8 @@ import type { Log } from '../telemetry/log.js';
 import { Contention } from './contention.js';
 import type { SettingsSource } from './settings-source.js';
 import { sharedRead } from './work-queue.js';
-import { type Unchecked } from '../core/protect/extra-evidence.js';
-import { type ClusterGauges } from '../telemetry/cluster-gauges.js';
+import type { Unchecked } from '../core/protect/extra-evidence.js';
+import type { ClusterGauges } from '../telemetry/cluster-gauges.js';
 
 /** Everything impure that a function needs. */
 export interface Context extends Sources {

@@ -1,7 +1,7 @@
 import { type Failure, failureOf } from '../cluster/failure.js';
 import type { Explanation, Reason } from '../core/protect/reasons.js';
 import type { Log } from '../telemetry/log.js';
-import { type Action } from '../core/protect/steps.js';
+import type { Action } from '../core/protect/steps.js';
 
 export type ReserveReason = 'Calculated' | 'InvalidNodeGroup' | 'NotRequested';
 

@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import { type Cluster, type KubeObject, type Query } from '../cluster/cluster.js';
+import type { Cluster, KubeObject, Query } from '../cluster/cluster.js';
 import { canDoWithout, servedKinds } from '../cluster/read-evidence.js';
 import { CUSTOM, isCustom, type Kind } from '../core/kube/kinds.js';
 import { isExtraKind, type Unchecked, unchecked } from '../core/protect/extra-evidence.js';

@@ -22,10 +22,10 @@ import { contextFor } from './simulate.js';
 import { ClusterReader } from '../cluster/cluster-reader.js';
 import { nameIn } from '../core/audit/gitops/written.js';
 import { fillsInVariables } from '../core/audit/gitops/flux.js';
-import { type Placed } from './placed.js';
+import type { Placed } from './placed.js';
 import { IS_TEMPLATE, readLayout, TEMPLATE } from './layout.js';
 import { namesOfTwins } from './twins.js';
-import { type FilesReading } from '../files/read-files.js';
+import type { FilesReading } from '../files/read-files.js';
 import { matchesSelector } from '../core/kube/selector.js';
 
 export interface FileOptions extends RenderOptions {

@@ -6,7 +6,7 @@ import { compareText } from '../core/base/text.js';
 import { suggestTargets } from '../cluster/suggest.js';
 import { simulate } from './simulate.js';
 import type { AuditSource } from './snapshot.js';
-import { type Reconciler } from '../reconcile/reconciler.js';
+import type { Reconciler } from '../reconcile/reconciler.js';
 
 export type Gathered = AuditInput & Pick<KillsInput, 'podTraces' | 'eventTraces'>;
 

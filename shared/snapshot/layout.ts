@@ -1,7 +1,8 @@
 // Which files of a repository are manifests, and which are parts of charts and kustomizations, or never deployed.
 import { existsSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
-import { minimatch } from 'minimatch';
+// The main entry has its dependencies bundled in, where the SBOM would miss them.
+import { minimatch } from 'minimatch/raw';
 import pMap from 'p-map';
 import type { FileProblem } from '../files/document.js';
 import { type FilesReading, readDocuments, readText } from '../files/read-files.js';

@@ -9,7 +9,7 @@ import { Pipeline } from '../reconcile/pipeline.js';
 import { fixedSettings } from '../reconcile/settings-source.js';
 import { SILENT } from '../telemetry/log.js';
 import type { Snapshot } from './snapshot.js';
-import { type Reconciler } from '../reconcile/reconciler.js';
+import type { Reconciler } from '../reconcile/reconciler.js';
 
 export interface Simulation extends Pick<AuditInput, 'forecasts' | 'retired' | 'limitRanges' | 'namespaceNames'> {
   readonly failures: readonly Failure[];

@@ -20,7 +20,7 @@ const SCALED_DOWN = {
   name: 'vertical-pod-autoscaler-recommender',
 };
 
-function agreesWithTheFacts(audit) {
+function agreesWithTheFacts(audit, stderr = '') {
   it.each(['32Gi', '4Gi', '512Mi', '128Mi'])('finds the totals and the blockers at %s', async (limit) => {
     const facts = snapshotFacts();
     const expected = (field, rule) =>
@@ -36,7 +36,7 @@ function agreesWithTheFacts(audit) {
 
     const result = await audit(['--limit', limit, '-o', 'json']);
     const { totals, namespaces, findings } = result.json();
-    expect(result).toMatchObject({ code: blockers.length > 0 ? 1 : 0, stderr: '' });
+    expect(result).toMatchObject({ code: blockers.length > 0 ? 1 : 0, stderr });
     expect(totals).toEqual({ namespaces: 52, workloads: 113, limitFreeWorkloads: 55, limitFreeContainers: 65 });
     expect(namespaces.map(({ name }) => name)).toEqual(facts.systemNamespaces);
     expect(findings.filter(({ severity }) => severity === 'error')).toMatchObject(blockers);
@@ -49,7 +49,11 @@ function agreesWithTheFacts(audit) {
 }
 
 describe.skipIf(!hasReference)('audit on the Cozystack snapshot as files', () => {
-  agreesWithTheFacts((args) => headroom(['audit', ...SNAPSHOT_FILES.flatMap((file) => ['-f', file]), ...args]));
+  agreesWithTheFacts(
+    (args) => headroom(['audit', ...SNAPSHOT_FILES.flatMap((file) => ['-f', file]), ...args]),
+    // The snapshot's workloads lack the labels that would tie them to these releases.
+    'headroom: 77 sources were not judged in full; pass --render.\n',
+  );
 });
 
 describeOnServer(

@@ -93,6 +93,15 @@ describe.skipIf(!helmPath)('the chart', () => {
     expect(readFileSync(`${CHART}/Chart.yaml`, 'utf8')).toContain(`appVersion: ${version}\n`);
   });
 
+  it('passes on the requests that size prints, and leaves the key out without any', async () => {
+    const requests = [{ namespace: 'sys', workload: 'DaemonSet/1e3', container: 'app', request: '480Mi' }];
+    const { requests: entries } = formatSettings(parseSettings(valuesFromVariables(await settingsOf({ requests }))));
+    expect([entries, await settingsOf({})]).toEqual([
+      'sys/DaemonSet/1e3/app=480Mi',
+      expect.not.objectContaining({ HEADROOM_REQUESTS: expect.anything() }),
+    ]);
+  });
+
   it("has the core's default settings, and targets its own namespace", async () => {
     expect(formatSettings(parseSettings(valuesFromVariables(await settingsOf({}))))).toEqual(
       formatSettings(parseSettings({ namespaces: 'headroom' })),

@@ -1,7 +1,7 @@
 // What every format begins with: one sentence, and the coverage now and after.
 import type { AuditReport } from '../../../shared/core/audit/index.js';
 import { count } from '../../../shared/core/base/text.js';
-import { type Style } from '../../output/terminal.js';
+import type { Style } from '../../output/terminal.js';
 import { describeExposed } from '../../../shared/core/kube/exposure.js';
 import { lacksHandler } from '../../../shared/core/audit/report.js';
 

@@ -17,7 +17,7 @@ import { STATUSES } from '../../../shared/core/kube/identity.js';
 import { killsHeadline } from '../../output/kills.js';
 import { count } from '../../../shared/core/base/text.js';
 import { describeGap } from '../../output/gaps.js';
-import { type PodName } from '../../../shared/core/analysis/killers.js';
+import type { PodName } from '../../../shared/core/analysis/killers.js';
 
 export const ESTIMATE_NOTE = '~ is an estimate from requests, where there was no measurement.';
 export const UNKNOWN_ORDER = 'No pod here is measured, so the order is unknown; --kubelet-stats measures them.';

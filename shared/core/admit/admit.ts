@@ -17,7 +17,7 @@ import { ceilingsOf, countedSides } from './quotas.js';
 import type { Ratios } from './ratio-settings.js';
 import { type RatioBasis, withCpuRatios, withMemoryRatio } from './ratios.js';
 import { isHarmedBy, withoutOurDefaults } from './withhold.js';
-import { type Defaults } from '../kube/defaults.js';
+import type { Defaults } from '../kube/defaults.js';
 import { raisesIn } from './requests.js';
 
 const ORIGINAL_CPU_ANNOTATION = 'headroom.dev/original-cpu-requests';

@@ -10,7 +10,7 @@ import { formatQuantity, type Quantity } from '../kube/quantity.js';
 import { isBlockedPod, workloadsOf } from '../protect/blocked.js';
 import { type AdmitInput, decideAdmission } from './admit.js';
 import { requestsFor } from './requests.js';
-import { type RequestEntry } from '../settings/values.js';
+import type { RequestEntry } from '../settings/values.js';
 
 export interface PatchOperation {
   readonly op: 'add';

@@ -1,6 +1,6 @@
 import { shellCommand } from '../base/shell.js';
 import { isCustomResource, operatorsWay } from '../kube/operators.js';
-import { type WorkloadGroup } from './workload-group.js';
+import type { WorkloadGroup } from './workload-group.js';
 
 export function howToCover({ namespace, kind, topOwner }: Pick<WorkloadGroup, 'namespace' | 'kind' | 'topOwner'>): {
   readonly mend: string;

@@ -2,7 +2,7 @@ import { findManaged, type LimitRange } from '../kube/limit-range.js';
 import type { PodSpec } from '../kube/pod.js';
 import { formatQuantity } from '../kube/quantity.js';
 import { isEnabled, settingsIn } from '../settings/settings.js';
-import { type Defaults } from '../kube/defaults.js';
+import type { Defaults } from '../kube/defaults.js';
 import { blockedAmong, isBlockedWorkload } from '../protect/blocked.js';
 import { blockedIn, readScan } from '../protect/scan.js';
 import { describeNamespace } from '../protect/status.js';

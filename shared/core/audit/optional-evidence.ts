@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { AdmitHook } from './admit-hooks.js';
 import type { HeapValues } from '../kube/heap.js';
 import type { Gap } from './report.js';
-import { type ReadError } from '../base/errors.js';
+import type { ReadError } from '../base/errors.js';
 
 export interface RuntimeClass {
   readonly name: string;

@@ -7,10 +7,10 @@ import type { ObjectRef } from '../kube/object-ref.js';
 import type { OomHandler } from '../kube/talos.js';
 import type { Verdict } from './verdict.js';
 import type { Victim } from '../analysis/victims.js';
-import { type ReadError } from '../base/errors.js';
-import { type Exposed } from '../kube/exposure.js';
-import { type PodName } from '../analysis/killers.js';
-import { type SizedContainer } from '../size/size.js';
+import type { ReadError } from '../base/errors.js';
+import type { Exposed } from '../kube/exposure.js';
+import type { PodName } from '../analysis/killers.js';
+import type { SizedContainer } from '../size/size.js';
 
 /** What `headroom audit -o json` prints. */
 export interface AuditReport {

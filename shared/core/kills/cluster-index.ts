@@ -12,7 +12,7 @@ import type { Workload } from '../kube/workload.js';
 import type { Settings } from '../settings/settings.js';
 import type { TalosLog } from './talos-log.js';
 import type { EventTrace, PodTrace } from './traces.js';
-import { type Killer } from '../kube/exposure.js';
+import type { Killer } from '../kube/exposure.js';
 
 export type Placed = Workload & { readonly namespace: string };
 

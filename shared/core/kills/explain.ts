@@ -7,7 +7,7 @@ import type { Explanation, Kill } from './kill.js';
 import type { ClusterIndex, Placed, RememberedKill } from './cluster-index.js';
 import type { KillRecord, RecordOf } from './record.js';
 import { explainKernelLine, explainOomKilled, IF_UNKNOWN, restartsOf } from './explain-kernel.js';
-import { type Scene } from './cause.js';
+import type { Scene } from './cause.js';
 
 type Fix = Pick<Kill, 'mend' | 'command'>;
 

@@ -1,5 +1,5 @@
-import { type ReadError } from '../base/errors.js';
-import { type Killer } from '../kube/exposure.js';
+import type { ReadError } from '../base/errors.js';
+import type { Killer } from '../kube/exposure.js';
 
 export interface Suspect {
   readonly namespace: string;

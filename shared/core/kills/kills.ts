@@ -3,11 +3,11 @@ import { explain } from './explain.js';
 import type { Kill, KillsReport, Suspect } from './kill.js';
 import { type KillsInput, ClusterIndex } from './cluster-index.js';
 import { findKillRecords } from './records.js';
-import { type KillRecord } from './record.js';
+import type { KillRecord } from './record.js';
 import { suspectsOn } from './suspects.js';
 import { formatTime } from '../base/text.js';
 import { groupBy } from '../base/group-by.js';
-import { type Scene } from './cause.js';
+import type { Scene } from './cause.js';
 
 const MAX_SUSPECTS = 3;
 

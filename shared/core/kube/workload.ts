@@ -10,8 +10,8 @@ import { asStored, isLimitFree, type PodSpec, podSpecSchema, type Requests, reso
 import { isResizeUnconfirmed, mayBeResized } from './resized.js';
 import { specFields } from './pod-fields.js';
 import { RAISED_IN_PLACE_ANNOTATION } from './identity.js';
-import { type Quantity } from './quantity.js';
-import { type Defaults } from './defaults.js';
+import type { Quantity } from './quantity.js';
+import type { Defaults } from './defaults.js';
 
 export const WORKLOAD_KINDS = [
   'Deployment',

@@ -2,7 +2,7 @@
 import { type Identity, LIMIT_LABEL, STATUS_LABEL } from '../kube/identity.js';
 import { changesOnly, type Namespace, type NamespacePatch } from '../kube/objects.js';
 import type { ApplyPlan } from './apply.js';
-import { type Scope } from './assess.js';
+import type { Scope } from './assess.js';
 import { stalledIn, withStalled } from './pending.js';
 import { patching, recording, reporting, type Step } from './steps.js';
 

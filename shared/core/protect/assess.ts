@@ -5,7 +5,7 @@ import type { Namespace } from '../kube/objects.js';
 import type { LocalObjectRef } from '../kube/owners.js';
 import type { WorkloadKind } from '../kube/workload.js';
 import { isEnabled, type Settings, settingsIn } from '../settings/settings.js';
-import { type Defaults } from '../kube/defaults.js';
+import type { Defaults } from '../kube/defaults.js';
 import { entryFor } from './ack-entry.js';
 import type { MemoryTarget } from './autoscaler.js';
 import { Evidence, type Findings, type FoundBlocker } from './evidence.js';
@@ -14,7 +14,7 @@ import type { Blocker } from './blockers.js';
 import { acknowledges, readAck, readState } from './state.js';
 import type { Targeting } from './targets.js';
 import type { Autoscaler } from './vertical-autoscaler.js';
-import { type RunningPods } from './running-pods.js';
+import type { RunningPods } from './running-pods.js';
 
 export interface ScopeInput {
   readonly namespace: Namespace;

@@ -3,7 +3,7 @@ import { defaultsOf, type LimitRange } from '../kube/limit-range.js';
 import { changesOnly, type Namespace, type NamespacePatch } from '../kube/objects.js';
 import { formatQuantity } from '../kube/quantity.js';
 import { effectiveState, stateAnnotation, withCurrentLimit } from './state.js';
-import { type Explanation } from './reasons.js';
+import type { Explanation } from './reasons.js';
 import { patching, recording, reporting, type Step } from './steps.js';
 
 export interface CleanupInput {

@@ -4,7 +4,7 @@ import { isRecord } from '../base/json.js';
 import { Gi, MAX_INT64 } from '../kube/quantity.js';
 import { parseWorkload } from '../kube/workload.js';
 import { isDisabled, type Settings } from '../settings/settings.js';
-import { type Defaults } from '../kube/defaults.js';
+import type { Defaults } from '../kube/defaults.js';
 import { type Assessment, type Criteria, criteriaOf, evidenceFor } from './assess.js';
 import { type MemoryTarget, unsizedContainers } from './autoscaler.js';
 import type { ExtraKind } from './extra-evidence.js';

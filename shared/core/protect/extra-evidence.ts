@@ -1,5 +1,5 @@
 import { CUSTOM, type CustomKindName, isCustom, type Kind, resourceOf } from '../kube/kinds.js';
-import { type ReadError } from '../base/errors.js';
+import type { ReadError } from '../base/errors.js';
 
 export const SCANNED_CUSTOM_KINDS: readonly CustomKindName[] = [...CUSTOM]
   .filter(([, { scanned }]) => scanned)

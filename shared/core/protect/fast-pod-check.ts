@@ -8,7 +8,7 @@ import { mayBeResized } from '../kube/resized.js';
 import { isWorkloadKind, MIRROR_ANNOTATION, priorityOf } from '../kube/workload.js';
 import type { Defaults } from '../kube/defaults.js';
 import { killerFactsOf, type KillerFacts } from '../kube/exposure.js';
-import { type Container } from '../kube/pod.js';
+import type { Container } from '../kube/pod.js';
 
 const memory = z.object({ memory: z.string().optional() }).optional();
 const resources = z.object({ requests: memory, limits: memory });

@@ -27,7 +27,7 @@ import { blockedIn, readScan } from './scan.js';
 import { isDisabled, isEnforced, namespaceLimitFor, type Settings, settingsIn } from '../settings/settings.js';
 import { type Hold, readState, tokenOf } from './state.js';
 import type { Targeting } from './targets.js';
-import { type Exposed } from '../kube/exposure.js';
+import type { Exposed } from '../kube/exposure.js';
 
 export interface StatusInput extends Policies {
   readonly namespace: Namespace;

@@ -9,7 +9,7 @@ import { ifEnforced } from '../protect/observe.js';
 import { blockedIn, readScan } from '../protect/scan.js';
 import { readState } from '../protect/state.js';
 import { isEnforced } from '../settings/settings.js';
-import { type Defaults } from '../kube/defaults.js';
+import type { Defaults } from '../kube/defaults.js';
 import type { RolloutNamespace } from './input.js';
 
 /** admit lifts the limit of these to their request. */

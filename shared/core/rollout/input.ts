@@ -10,8 +10,8 @@ import type { Budget } from './budget.js';
 import type { Controller } from './controller.js';
 import type { RolloutPod } from './pod.js';
 import type { Action, IncludableReason, Target } from './step.js';
-import { type ResourceQuota } from '../protect/foreign.js';
-import { type Scalers } from '../size/obstacles.js';
+import type { ResourceQuota } from '../protect/foreign.js';
+import type { Scalers } from '../size/obstacles.js';
 
 export interface RolloutNamespace extends Pick<
   Assessment,

@@ -1,6 +1,6 @@
 import { oomHandlerOf, UPGRADE } from '../kube/talos.js';
 import { formatMemory } from '../kube/pod-metrics.js';
-import { type Victim } from '../analysis/victims.js';
+import type { Victim } from '../analysis/victims.js';
 import { requestOf, withMemoryDefaults } from '../kube/pod.js';
 import { groupBy } from '../base/group-by.js';
 import { allowsNode, closingTaint } from '../kube/placement.js';

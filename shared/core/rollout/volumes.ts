@@ -1,7 +1,7 @@
 // What would go with a pod. Each list here names what is known to be harmless, and anything else counts as a loss.
 // The mounts are those of the containers that keep running: what an init container writes, it writes again.
 import type { Labels } from '../kube/selector.js';
-import { type Mount, type Volume } from '../kube/pod-fields.js';
+import type { Mount, Volume } from '../kube/pod-fields.js';
 
 /** Volumes whose content outlives the pod, or is made anew for its successor. */
 const LASTING = [

@@ -17,7 +17,7 @@ import {
   UNSAFE_TALOS,
 } from './values.js';
 import { nearest } from '../base/text.js';
-import { type Defaults } from '../kube/defaults.js';
+import type { Defaults } from '../kube/defaults.js';
 
 export interface Settings extends Defaults {
   readonly namespaces: readonly string[];

@@ -10,7 +10,7 @@ import {
   roundAsStored,
   suggestQuantity,
 } from '../kube/quantity.js';
-import { type ObjectRef } from '../kube/object-ref.js';
+import type { ObjectRef } from '../kube/object-ref.js';
 
 /** A default for the namespaces that match a name or a glob. */
 export interface NamespaceLimit {

@@ -8,7 +8,7 @@ import { formatMemory } from '../kube/pod-metrics.js';
 import { memoryRequestOf, requestOf, withRequests } from '../kube/pod.js';
 import { max, type Quantity } from '../kube/quantity.js';
 import { objectKey } from '../kube/object-ref.js';
-import { type RequestEntry } from '../settings/values.js';
+import type { RequestEntry } from '../settings/values.js';
 
 /** By node. */
 type Needs = ReadonlyMap<string, Quantity>;

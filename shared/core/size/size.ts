@@ -19,7 +19,7 @@ import { obstacleTo, type Scalers } from './obstacles.js';
 import { type Measurements, Peaks } from './peaks.js';
 import { Room } from './room.js';
 import { formatTime } from '../base/text.js';
-import { type Defaults } from '../kube/defaults.js';
+import type { Defaults } from '../kube/defaults.js';
 
 export interface SizeInput extends Measurements, Scalers {
   readonly settings: Settings;

@@ -1,6 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { minimatch } from 'minimatch';
+import { minimatch } from 'minimatch/raw';
 import pMap from 'p-map';
 import { type FluxStep, type FolderStep, refuse, type Step, Unrenderable } from '../../core/audit/gitops/step.js';
 import { nameIn } from '../../core/audit/gitops/written.js';

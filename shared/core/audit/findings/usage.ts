@@ -1,7 +1,7 @@
 import { isLimitFree } from '../../kube/pod.js';
 import { formatQuantity, type Quantity } from '../../kube/quantity.js';
 import type { Defaults } from '../../kube/defaults.js';
-import { type UsageOf } from '../../analysis/usage.js';
+import type { UsageOf } from '../../analysis/usage.js';
 import { formatMemory } from '../../kube/pod-metrics.js';
 import { successorOf, type WorkloadGroup } from '../../analysis/workload-group.js';
 import { type Finding, finding } from './rules.js';

@@ -71,9 +71,13 @@ function stepFor(source: Source, all: readonly Source[], object: ManifestObject,
   const isKustomize = !source.helm && !directory && KUSTOMIZATIONS.some(has);
   if (!isKustomize && has('Chart.yaml') && !directory)
     return { ...helmStep(source, all, object, sources), chart: folder };
-  const option = Object.keys(source.kustomize ?? {}).find((each) => !HARMLESS.includes(each));
-  if (option !== undefined) refuse(`it has the option kustomize.${option}`);
+  requireHarmless(source.kustomize);
   return isKustomize ? { tool: 'kustomize', folder, namespace } : { tool: 'files', folder, namespace, ...directory };
+}
+
+function requireHarmless(kustomize: object = {}): void {
+  const option = Object.keys(kustomize).find((each) => !HARMLESS.includes(each));
+  if (option !== undefined) refuse(`it has the option kustomize.${option}`);
 }
 
 function requireOwn({ repoURL, targetRevision = '' }: Source, sources: Sources): void {
