@@ -8,6 +8,7 @@ import { describeProblem, type Document } from '../../shared/files/document.js';
 import { manifestsOf } from '../../shared/files/manifests.js';
 import { parseDocuments } from '../../shared/files/read-files.js';
 import { placed } from '../../shared/snapshot/placed.js';
+import { isRecord } from '../../shared/core/base/json.js';
 
 /** Cozystack gives it to every release. It holds only the platform's `_cluster` and `_namespace`. */
 const PLATFORM_VALUES = 'cozystack-values';
@@ -43,7 +44,8 @@ function valuesFrom(release: ManifestObject, sources: Sources): ValuesFrom {
     if (name === PLATFORM_VALUES || (targetPath !== undefined && !SIZING_KEYS.test(targetPath))) continue;
     const text = sources.dataOf({ kind, name }, release)?.[valuesKey];
     const reading = text === undefined || targetPath !== undefined ? undefined : parseDocuments(text, '');
-    if (reading?.problems.length === 0) layers.push(...reading.documents.map(({ value }) => value));
+    const values = reading?.problems.length === 0 ? reading.documents.map(({ value }) => value) : undefined;
+    if (values?.every(isRecord)) layers.push(...values);
     else unread.push(`${kind} ${name}`);
   }
   return { layers, unread };

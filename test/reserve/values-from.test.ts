@@ -17,6 +17,7 @@ it("lays a release's own values over those of its valuesFrom", async () => {
 it.each([
   ['is not in the input', RELEASE],
   ['is no YAML', CASE.replace('"nodeGroups: {', '"nodeGroups: {{')],
+  ['holds no map', CASE.replace(/"nodeGroups.*"/, 'words')],
   ['sets a single figure', CASE.replace('name: sizes}]', 'name: sizes, targetPath: nodeGroups.md0.resources.memory}]')],
 ])('refuses by name a release whose ConfigMap %s', async (_, stdin) => {
   expect(await reserve(stdin)).toMatchObject({
