@@ -34,7 +34,19 @@ export async function render({ plane }: Rig): Promise<Row[]> {
     const options = { cwd, env: { ...process.env, PATH: dirname(helm) }, maxBuffer: 2 ** 28 };
     const run = async (program: string, ...args: string[]): Promise<string> =>
       (await promisify(execFile)(program, args, options)).stdout;
-    const audit = [inCheckout('dist/headroom.js'), 'audit', '--render', '-f', '.', '-o', 'json', '--fail-on', 'never'];
+    const audit = [
+      inCheckout('dist/headroom.js'),
+      'audit',
+      '--render',
+      '-f',
+      '.',
+      '-o',
+      'json',
+      '--fail-on',
+      'never',
+      '--namespaces',
+      '*',
+    ];
     const { ours, theirs } = await interleave(
       { rounds: 3, warmUps: 0 },
       {
