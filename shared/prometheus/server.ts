@@ -4,7 +4,7 @@ import { pathOf } from '../cluster/api-cluster.js';
 import type { Call } from '../cluster/api-error.js';
 import type { Transport } from '../cluster/transport.js';
 import { InputError, messageOf } from '../core/base/errors.js';
-import { parseJson } from '../core/base/json.js';
+import { isRecord, parseJson } from '../core/base/json.js';
 
 export interface ServerOptions {
   /** Added to every query. */
@@ -34,12 +34,16 @@ const QUERY_DEADLINE_MS = 120_000;
 const SERVICE = /^([a-z0-9-]+)\/((?:https:)?[a-z0-9-]+:[a-z0-9-]+)((?:\/[\w-][\w.-]*)*)\/?$/;
 const HEADER = /^([\w!#$%&'*+.^`|~-]+): *([ -~]*)$/;
 
+// z.record would copy each of the tens of thousands of label sets.
+const labelsSchema = z.custom<Sample['labels']>(
+  (value) => isRecord(value) && Object.values(value).every((each) => typeof each === 'string'),
+);
 const answerSchema = z.object({
   status: z.literal('success'),
   warnings: z.array(z.string()).default([]),
   isPartial: z.boolean().optional(),
   data: z.object({
-    result: z.array(z.object({ metric: z.record(z.string(), z.string()), value: z.tuple([z.number(), z.string()]) })),
+    result: z.array(z.object({ metric: labelsSchema, value: z.tuple([z.number(), z.string()]) })),
   }),
 });
 const errorSchema = z.object({ error: z.string() });

@@ -65,6 +65,7 @@ export async function size(rig: Rig): Promise<Row[]> {
     queries.push(url);
     void ask(url).then((body) => response.end(body));
   });
+  const askAll = (): Promise<unknown> => pMap(queries, ask, { concurrency: PARALLEL_QUERIES });
   const run = async (url: string): Promise<number> => {
     const running = rig.headroom(['size', '--prometheus', url]);
     const peak = await peakMemoryOf(running);
@@ -80,7 +81,8 @@ export async function size(rig: Rig): Promise<Row[]> {
       { rounds: 5, warmUps: 1 },
       {
         size: () => milliseconds(async () => peaks.push(await run(store.url))),
-        bare: () => milliseconds(() => pMap(queries, ask, { concurrency: PARALLEL_QUERIES })),
+        bare: () => milliseconds(askAll),
+        withPods: () => milliseconds(() => Promise.all([askAll(), rig.plane.admin.send('GET', '/api/v1/pods')])),
       },
     );
     const work = `size of ${DAEMON_SETS * NODES} containers over ${DAYS} days`;
@@ -88,6 +90,7 @@ export async function size(rig: Rig): Promise<Row[]> {
       ratioRow(`${work}, to its ${queries.length} queries sent bare`, [median(times.size), median(times.bare)], 'ms', {
         atMost: 1.5,
       }),
+      ratioRow('The same, to those and its list of pods', [median(times.size), median(times.withPods)], 'ms'),
       amountRow('The same: peak memory', Math.max(...peaks), 'MiB', 300),
     ];
   } finally {
