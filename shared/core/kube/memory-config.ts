@@ -3,6 +3,7 @@ import { listOf, optional, quantitySchema } from './objects.js';
 import { isLimitFree, type PodSpec } from './pod.js';
 import type { Quantity } from './quantity.js';
 import { type HeapSetting, heapSettingsIn, largest } from './heap.js';
+import { isRecord } from '../base/json.js';
 
 /** What in a pod's spec depends on its memory limits, beyond the resources themselves. */
 export interface MemoryConfig {
@@ -114,7 +115,11 @@ export const memoryConfigSchema: z.ZodType<MemoryConfig> = z
 const SIGNS = /"resourceFieldRef"|"Memory"|"runtimeClassName"|"GOMEMLIMIT"|-Xm[sx]|HeapSize=|--max[-_]old/;
 
 export function mayDependOnLimits(spec: unknown): boolean {
-  return SIGNS.test(JSON.stringify(spec) ?? '');
+  const { containers, initContainers, volumes, runtimeClassName } = isRecord(spec) ? spec : {};
+  const programs = [containers, initContainers]
+    .flat()
+    .map((each) => isRecord(each) && [each.command, each.args, each.env]);
+  return SIGNS.test(JSON.stringify({ programs, volumes, runtimeClassName }));
 }
 
 /** Undefined for a pod spec that no default could harm in these ways. */
