@@ -185,10 +185,9 @@ describe('a static pod', () => {
 });
 
 it('documents every rule with its severity', () => {
-  const rows = readFileSync(inCheckout('docs/audit.md'), 'utf8').matchAll(
-    /^\| `([a-z-]+)` +\| (error|warning|info) /gm,
+  const tables = readFileSync(inCheckout('docs/audit.md'), 'utf8').matchAll(/^\| (Error|Warning|Info) [^]*?\n\n/gm);
+  const rows = [...tables].flatMap(([table, severity]) =>
+    [...table.matchAll(/^\| `([a-z-]+)`/gm)].map(([, rule]) => [rule, severity.toLowerCase()]),
   );
-  expect([...rows].map(([, rule, severity]) => [rule, severity])).toEqual(
-    Object.entries(RULES).map(([rule, { severity }]) => [rule, severity]),
-  );
+  expect(rows).toEqual(Object.entries(RULES).map(([rule, { severity }]) => [rule, severity]));
 });
