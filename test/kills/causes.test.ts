@@ -101,6 +101,13 @@ it.each([
   expect((await killsOf([ubuntu, killed('a', terminated)])).kills).toHaveLength(length);
 });
 
+it('takes a kill by Talos for no sign that the node ran out', async () => {
+  const { kills } = await killsOf([ubuntu, killed('a'), killed('b', { reason: 'Completed', exitCode: 0 })], {
+    lines: killLines(cgroupOf('b-1')),
+  });
+  expect(kills.map(({ pod, by, cause }) => `${pod} ${by} ${cause}`).sort()).toEqual(['a kernel unknown', 'b talos ']);
+});
+
 const kernelLines = (ranOut, cgroup) =>
   [
     'app invoked oom-killer: gfp_mask=0xcc0(GFP_KERNEL), order=0, oom_score_adj=998',

@@ -159,8 +159,19 @@ it("tells a cgroup.kill from the kernel's kill and from a failed probe, and rank
   await start('b-large', { command: holding('40M') });
   await start('c-burstable', { request: '8Mi', command: holding('80M') });
   const cgroup = `/sys/fs/cgroup/kubepods/besteffort/pod${small}`;
-  await lab.guest.run(`echo 1 >${cgroup}/cgroup.kill`);
-  const log = killLines(cgroup, { node: '10.0.2.15', time: new Date().toISOString() }).join('\n');
+  const sigkill = { terminated: { exitCode: 137, reason: 'Error' } };
+  // Now and then the kubelet shows no last state after a kill, and then there is nothing to explain.
+  let killedAt = 0;
+  const afterKill = async () => {
+    const status = await statusOf('a-small');
+    if (status.ready && !status.lastState.terminated && Date.now() - killedAt > 30_000) {
+      await lab.guest.run(`echo 1 >${cgroup}/cgroup.kill`);
+      killedAt = Date.now();
+    }
+    return status;
+  };
+  await expect.poll(afterKill, SLOWLY).toMatchObject({ lastState: sigkill, ready: true });
+  const log = killLines(cgroup, { node: '10.0.2.15', time: new Date(killedAt).toISOString() }).join('\n');
   await start('greedy', { limit: '24Mi', command: holding('80M') }, 'Never');
   await start(
     'unhealthy',
@@ -168,8 +179,6 @@ it("tells a cgroup.kill from the kernel's kill and from a failed probe, and rank
     'Never',
   );
 
-  const sigkill = { terminated: { exitCode: 137, reason: 'Error' } };
-  await until('a-small', { lastState: sigkill, ready: true });
   await until('greedy', { state: { terminated: { reason: 'OOMKilled' } } });
   await until('unhealthy', { state: sigkill });
   const byTalos = { pod: 'a-small', node: NODE, by: 'talos', defaultWouldHelp: true };

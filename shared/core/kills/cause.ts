@@ -82,13 +82,17 @@ function highestUse(
   return max(BigInt(peak?.peakBytes ?? 0) * ONE, now);
 }
 
-/** Replicas that get the same load reach their own limits together, so only another workload counts. */
+/**
+ * Replicas that get the same load reach their own limits together, so only another workload counts. Talos's victims do
+ * not, since its handler also fires when a pod thrashes at its own limit.
+ */
 function otherVictim({ node, time, namespace, name }: KillRecord, { cluster, killsOn }: Scene): KillRecord | undefined {
   const workloadOf = (pod: Pick<KillRecord, 'namespace' | 'name'>): string =>
     `${pod.namespace}/${cluster.ownersOf(pod.namespace, pod.name).workload.name}`;
   if (time === undefined || node === '') return undefined;
   return killsOn(node).find(
     (each) =>
+      !['log', 'sigkill'].includes(each.trace) &&
       each.time !== undefined &&
       isNear(each.time, time, SLACK) &&
       each.name !== '' &&
