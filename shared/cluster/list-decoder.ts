@@ -9,6 +9,7 @@ const CLOSE_BRACE = 0x7d;
 const MANAGED_FIELDS = Buffer.from('"managedFields":');
 /** The managedFields of a pod with this annotation say when it was resized. */
 const DEFAULTED = Buffer.from(`"${DEFAULTED_ANNOTATION}"`);
+const BEFORE_KEY = /^\]\}?,"[a-z]/;
 
 // How deep a value lies in {"items": [{"metadata": {"managedFields": [...]}}]}.
 const IN_LIST = 1;
@@ -58,6 +59,7 @@ export class ListDecoder {
     for (let at = this.nextBracket(chunk, this.skip); at < chunk.length; at = this.nextBracket(chunk, at + 1)) {
       if (chunk[at] === OPEN_BRACE || chunk[at] === OPEN_BRACKET) open(at, this.depth++);
       else close(at, --this.depth);
+      if (this.place === 'managedFields') at += plainLength(chunk, at + 1);
     }
     moveTo(this.place, chunk.length);
     return items;
@@ -68,24 +70,25 @@ export class ListDecoder {
     return Buffer.concat(this.envelopeParts).toString();
   }
 
-  /** The first bracket or brace outside a string, or the chunk's length. Every byte of a list passes through here. */
+  /** The next bracket or brace that is outside a string and no deeper than `managedFields`, or the chunk's length. */
   private nextBracket(chunk: Buffer, from: number): number {
     const { length } = chunk;
-    let { isInString } = this;
-    let at = from;
+    let { depth } = this;
+    let at = this.isInString ? endOfString(chunk, from) + 1 : from;
     for (; at < length; at++) {
-      if (isInString) {
-        for (let byte; at < length && (byte = chunk[at]) !== QUOTE; at++) if (byte === BACKSLASH) at++;
-        if (at >= length) break;
-        isInString = false;
-      } else {
-        const byte = chunk[at];
-        if (byte === QUOTE) isInString = true;
-        else if (byte === OPEN_BRACE || byte === CLOSE_BRACE || byte === OPEN_BRACKET || byte === CLOSE_BRACKET) break;
+      const byte = chunk[at];
+      if (byte === QUOTE) at = endOfString(chunk, at + 1);
+      else if (byte === OPEN_BRACE || byte === OPEN_BRACKET) {
+        if (depth <= IN_METADATA) break;
+        depth++;
+      } else if (byte === CLOSE_BRACE || byte === CLOSE_BRACKET) {
+        if (depth <= IN_METADATA + 1) break;
+        depth--;
       }
     }
-    this.isInString = isInString;
-    this.skip = Math.max(0, at - length);
+    this.depth = depth;
+    this.isInString = at > length;
+    this.skip = Math.max(0, at - length - 1);
     return at;
   }
 
@@ -97,4 +100,22 @@ export class ListDecoder {
     const here = chunk.subarray(from, at);
     return !(this.itemParts.length === 0 ? here : Buffer.concat([...this.itemParts, here])).includes(DEFAULTED);
   }
+}
+
+/** Where the closing quote is. Without one it is the chunk's length, or one more if the chunk ends on a backslash. */
+function endOfString(chunk: Buffer, from: number): number {
+  const { length } = chunk;
+  let at = from;
+  for (let byte; at < length && (byte = chunk[at]) !== QUOTE; at++) if (byte === BACKSLASH) at++;
+  return at;
+}
+
+/**
+ * The length of an array's content where a search for the bracket tells it, and else 0. That is far quicker than a look
+ * at each byte. A bracket before the next key is in no string, since no letter can follow a string's closing quote.
+ */
+function plainLength(chunk: Buffer, from: number): number {
+  const end = chunk.indexOf(CLOSE_BRACKET, from);
+  const isFlat = end >= 0 && !chunk.subarray(from, end).includes(OPEN_BRACKET);
+  return isFlat && BEFORE_KEY.test(chunk.toString('latin1', end, end + 5)) ? end - from : 0;
 }

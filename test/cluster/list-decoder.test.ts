@@ -43,6 +43,22 @@ it('empties managedFields, and nothing else', () => {
   expect(decode(text, [1000], false)).toEqual({ items: [object([])] });
 });
 
+it('finds the end of managedFields, whatever its keys and values hold', () => {
+  const tricky = fc.oneof(awkward, fc.constantFrom(']},', '],', ']},"spec":{'));
+  const fields = fc.array(fc.dictionary(tricky, fc.oneof(tricky, fc.jsonValue())));
+  fc.assert(
+    fc.property(fc.array(fields), fc.integer({ min: 1, max: 2000 }), (all, chunkSize) => {
+      const items = all.map((managedFields) => ({ metadata: { managedFields }, spec: { ports: [1], a: [] } }));
+      const decoded = decode(JSON.stringify({ items }), [chunkSize], false).items;
+      // It is kept where the edge of a chunk cuts its key.
+      for (const [index, each] of decoded.entries())
+        expect([[], JSON.parse(JSON.stringify(all[index]))]).toContainEqual(each.metadata.managedFields);
+      expect(decoded.map(({ spec }) => spec)).toEqual(items.map(({ spec }) => spec));
+    }),
+    { numRuns: 500 },
+  );
+});
+
 it('leaves an envelope that does not parse when the list is cut short', () => {
   expect(() => decode('{"metadata":{},"items":[{"a":1},{"b"', [7], true)).toThrow(SyntaxError);
 });

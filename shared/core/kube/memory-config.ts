@@ -112,14 +112,21 @@ export const memoryConfigSchema: z.ZodType<MemoryConfig> = z
   });
 
 /** Every harmful effect of a default leaves one of these in a pod's spec. Looking for them is far cheaper than parsing it. */
-const SIGNS = /"resourceFieldRef"|"Memory"|"runtimeClassName"|"GOMEMLIMIT"|-Xm[sx]|HeapSize=|--max[-_]old/;
+const SIGNS = /^(?:Memory|GOMEMLIMIT)$|-Xm[sx]|HeapSize=|--max[-_]old/;
+
+function hasSign(value: unknown): boolean {
+  if (typeof value === 'string') return SIGNS.test(value);
+  if (Array.isArray(value)) return value.some(hasSign);
+  if (!isRecord(value)) return false;
+  for (const key in value) if (key === 'resourceFieldRef' || hasSign(value[key])) return true;
+  return false;
+}
 
 export function mayDependOnLimits(spec: unknown): boolean {
   const { containers, initContainers, volumes, runtimeClassName } = isRecord(spec) ? spec : {};
-  const programs = [containers, initContainers]
-    .flat()
-    .map((each) => isRecord(each) && [each.command, each.args, each.env]);
-  return SIGNS.test(JSON.stringify({ programs, volumes, runtimeClassName }));
+  const runsSign = (each: unknown): boolean => isRecord(each) && [each.command, each.args, each.env].some(hasSign);
+  const inAny = (list: unknown): boolean => Array.isArray(list) && list.some(runsSign);
+  return runtimeClassName !== undefined || inAny(containers) || inAny(initContainers) || hasSign(volumes);
 }
 
 /** Undefined for a pod spec that no default could harm in these ways. */

@@ -3,14 +3,14 @@ import { DEFAULTED_ANNOTATION, RAISED_IN_PLACE_ANNOTATION, RESIZED_ANNOTATION } 
 import { isRecord } from '../base/json.js';
 import { LIMIT_RANGER_ANNOTATION } from '../kube/as-written.js';
 import { mayDependOnLimits } from '../kube/memory-config.js';
-import { parseQuantity, type Quantity } from '../kube/quantity.js';
+import { quantitySchema } from '../kube/objects.js';
 import { mayBeResized } from '../kube/resized.js';
 import { isWorkloadKind, MIRROR_ANNOTATION, priorityOf } from '../kube/workload.js';
 import type { Defaults } from '../kube/defaults.js';
 import { killerFactsOf, type KillerFacts } from '../kube/exposure.js';
 import type { Container } from '../kube/pod.js';
 
-const memory = z.object({ memory: z.string().optional() }).optional();
+const memory = z.object({ memory: quantitySchema.optional() }).optional();
 const resources = z.object({ requests: memory, limits: memory });
 const containers = z.array(z.object({ name: z.string(), restartPolicy: z.string().optional(), resources }));
 const statuses = z.array(z.object({ name: z.string(), resources: resources.optional() })).optional();
@@ -46,8 +46,7 @@ const podSchema = z.object({
     .optional(),
 });
 
-const amountOf = (list: z.infer<typeof memory>): Quantity | undefined =>
-  list?.memory === undefined ? 0n : parseQuantity(list.memory);
+type FastPod = z.infer<typeof podSchema>;
 
 /**
  * Judges an ordinary running pod in a fraction of the time that the whole pod model takes. Undefined where that is
@@ -59,50 +58,44 @@ export function checkPodFast(
 ): { facts: KillerFacts; isProbed: boolean } | undefined {
   const parsed = podSchema.safeParse(pod).data;
   if (parsed === undefined) return undefined;
-  const { annotations = {}, ownerReferences = [] } = parsed.metadata;
-  const all = [...parsed.spec.containers, ...(parsed.spec.initContainers ?? [])];
-  if (mayBeResized(annotations) || !all.every(({ resources }) => fits(resources.requests, defaults))) return undefined;
+  const { metadata, spec, status } = parsed;
+  const { annotations = {}, ownerReferences = [] } = metadata;
+  const all = containersOf(spec);
+  const fits = ({ requests }: Container): boolean => defaults.every(({ limit }) => (requests.memory ?? 0n) <= limit);
+  if (mayBeResized(annotations) || isResizing(parsed) || !all.every(fits)) return undefined;
   // The schema has kept only the annotations that tell of a default.
-  const takesDefault = Object.keys(annotations).length > 0 || all.some((each) => !each.resources.limits?.memory);
+  const takesDefault = Object.keys(annotations).length > 0 || all.some(({ limits }) => limits.memory === undefined);
   if (takesDefault && isRecord(pod) && mayDependOnLimits(pod.spec)) return undefined;
-  const isProbed = takesDefault && !ownerReferences.some(({ kind }) => isWorkloadKind(kind));
-  const facts = plainFacts(parsed);
-  return facts && { facts, isProbed };
-}
-
-function fits(requests: z.infer<typeof memory>, defaults: readonly Defaults[]): boolean {
-  const request = amountOf(requests);
-  return request !== undefined && defaults.every(({ limit }) => request <= limit);
-}
-
-/** Undefined where they depend on a resize, or on CPU. */
-function plainFacts({ spec, status }: z.infer<typeof podSchema>): KillerFacts | undefined {
-  const toContainer = ({ name, resources }: z.infer<typeof containers>[number], role: Container['role']): Container => {
-    const limit = amountOf(resources.limits) ?? 0n;
-    const request = resources.requests?.memory === undefined ? limit : (amountOf(resources.requests) ?? 0n);
-    return { name, role, requests: { memory: request }, limits: { memory: limit } };
-  };
-  const all = [
-    ...(spec.initContainers ?? []).map((each) =>
-      toContainer(each, each.restartPolicy === 'Always' ? 'sidecar' : 'init'),
-    ),
-    ...spec.containers.map((each) => toContainer(each, 'app')),
-  ];
-  const reported = [...(status?.containerStatuses ?? []), ...(status?.initContainerStatuses ?? [])];
-  const isResizing = reported.some(({ name, resources }) => {
-    const own = [...spec.containers, ...(spec.initContainers ?? [])].find((each) => each.name === name)?.resources;
-    return (
-      resources &&
-      own &&
-      (['requests', 'limits'] as const).some((side) => own[side]?.memory !== resources[side]?.memory)
-    );
-  });
+  // Only the status tells whether such a pod is Guaranteed, since CPU is not read here.
   const mayBeGuaranteed = all.every(({ requests, limits }) => limits.memory && requests.memory === limits.memory);
-  if (isResizing || (mayBeGuaranteed && status?.qosClass === undefined)) return undefined;
-  const pod = { containers: all, resources: { requests: {}, limits: {} } };
-  return killerFactsOf(
+  if (mayBeGuaranteed && status?.qosClass === undefined) return undefined;
+  const facts = killerFactsOf(
     { node: spec.nodeName || undefined, ...priorityOf(spec) },
-    pod,
+    { containers: all, resources: { requests: {}, limits: {} } },
     status?.qosClass === 'Guaranteed',
+  );
+  return { facts, isProbed: takesDefault && !ownerReferences.some(({ kind }) => isWorkloadKind(kind)) };
+}
+
+function containersOf({ initContainers = [], containers: apps }: FastPod['spec']): Container[] {
+  const toContainer = ({ name, resources }: (typeof apps)[number], role: Container['role']): Container => {
+    const { limits = {}, requests } = resources;
+    return { name, role, limits, requests: { memory: requests?.memory ?? limits.memory ?? 0n } };
+  };
+  return [
+    ...initContainers.map((each) => toContainer(each, each.restartPolicy === 'Always' ? 'sidecar' : 'init')),
+    ...apps.map((each) => toContainer(each, 'app')),
+  ];
+}
+
+function isResizing({ spec, status }: FastPod): boolean {
+  const all = [...spec.containers, ...(spec.initContainers ?? [])];
+  return [...(status?.containerStatuses ?? []), ...(status?.initContainerStatuses ?? [])].some(
+    ({ name, resources }) => {
+      const own = resources && all.find((each) => each.name === name)?.resources;
+      return (
+        own && (own.requests?.memory !== resources.requests?.memory || own.limits?.memory !== resources.limits?.memory)
+      );
+    },
   );
 }
