@@ -16,6 +16,8 @@ import { print, printJson, tell } from '../output/terminal.js';
 import { type ClusterStatus, nodesAtRiskIn, readStatus, toJson, warningsOf } from './read.js';
 
 const PARALLEL_CLUSTERS = 64;
+/** As long as a request may take, so that a login that waits for a browser hides no other cluster. */
+const LOGIN_SECONDS = 30;
 
 interface Row {
   readonly context: string;
@@ -53,7 +55,7 @@ export async function printFleet(named: readonly string[] | undefined, flags: Co
 
 async function readRow(context: string, flags: CommonFlags): Promise<Row> {
   try {
-    const status = await readStatus({ ...flags, context });
+    const status = await readStatus({ ...flags, context, loginSeconds: LOGIN_SECONDS });
     const { gaps, nodes, coverage } = status.overview;
     const [gap] = [...gaps, ...nodes.gaps].map(describeFailure);
     return { context, status, error: gap ?? (coverage ? '' : 'not all running pods could be read') };

@@ -33,11 +33,12 @@ describe.skipIf(!binaries)('three clusters, of which one is down', () => {
   });
   afterAll(() => Promise.all(planes.map((plane) => plane.stop())));
 
-  function run(...args) {
+  function runWith(changes, ...args) {
     const KUBECONFIG = join(scratchFolder(), 'config');
-    writeFileSync(KUBECONFIG, JSON.stringify(kubeconfig));
+    writeFileSync(KUBECONFIG, JSON.stringify({ ...kubeconfig, ...changes }));
     return headroom(args, { env: { KUBECONFIG } });
   }
+  const run = (...args) => runWith({}, ...args);
 
   it('gives three rows, and exits with 1', async () => {
     const [table, json] = await Promise.all([
@@ -59,6 +60,16 @@ describe.skipIf(!binaries)('three clusters, of which one is down', () => {
         { context: 'west', error: '', namespaces: [{ name: 'west-system' }] },
       ],
     ]);
+  });
+
+  it('gives the other rows where a login never ends', async () => {
+    const exec = { command: process.execPath, args: ['-e', 'setInterval(() => {}, 1000)'] };
+    const users = kubeconfig.users.map((each) => (each.name === 'east' ? { name: 'east', user: { exec } } : each));
+    expect(await runWith({ users }, 'status', '--all-contexts')).toMatchObject({
+      code: 1,
+      stdout: expect.stringMatching(/\neast .* not read\n.*\nwest .* 1 pending\n$/),
+      stderr: expect.stringMatching(/^headroom: east: .*more than 30 s/m),
+    });
   });
 
   it('takes --context twice, which other commands refuse', async () => {

@@ -380,6 +380,11 @@ describeOnServer('credentials', { apiServerFlags }, (world) => {
       expect(runs().map(({ args }) => args)).toEqual([[], [], ['other']]);
     });
 
+    it('is given up after the time that the caller allows', async () => {
+      const { file } = withPlugin({ script: 'return setInterval(() => {}, 1000)' });
+      await expect(new CredentialCache({ files: [file], loginSeconds: 1 }).get()).rejects.toThrow('more than 1 s');
+    });
+
     it.each([
       [
         { exec: { command: 'absent-login', installHint: 'Ask for it.' } },

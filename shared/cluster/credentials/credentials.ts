@@ -39,13 +39,16 @@ export async function loadCredentials(context: KubeContext, kept?: PluginCredent
 type Identity = Login & Pick<Credentials, 'fromPlugin'>;
 
 async function identify(context: KubeContext, kept?: PluginCredential): Promise<Identity> {
-  const { server, cluster, user } = context;
+  const { server, cluster, user, loginSeconds } = context;
   // As in kubectl, nothing secret is sent unencrypted, and a plugin runs only for a user who has nothing else.
   if (server.protocol === 'http:') return { headers: {} };
   const login = await logIn(context);
   if (!user.exec || login.cert || login.auth || login.headers.Authorization) return login;
   const { askPlugin } = await import('./exec-plugin.js');
-  const fromPlugin = await askPlugin({ exec: user.exec, folder: user.folder, cluster, ca: login.ca }, kept);
+  const fromPlugin = await askPlugin(
+    { exec: user.exec, folder: user.folder, cluster, ca: login.ca, loginSeconds },
+    kept,
+  );
   const { cert, key, token } = fromPlugin;
   return { ...login, cert, key, headers: { Authorization: token && `Bearer ${token.trim()}` }, fromPlugin };
 }

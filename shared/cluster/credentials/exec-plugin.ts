@@ -14,6 +14,7 @@ export interface Plugin {
   readonly folder: string;
   readonly cluster: ClusterEntry;
   readonly ca: string | undefined;
+  readonly loginSeconds: number | undefined;
 }
 
 export interface PluginCredential {
@@ -72,7 +73,9 @@ async function run(command: string, plugin: Plugin): Promise<string> {
   if (interactiveMode === 'Always' && !interactive)
     throw new Error('its "interactiveMode" is Always, but stdin is not a terminal; run this from one');
   const spec = { interactive, cluster: provideClusterInfo ? clusterInfo(plugin) : undefined };
+  const signal = plugin.loginSeconds ? AbortSignal.timeout(plugin.loginSeconds * 1000) : undefined;
   const child = spawn(command, args, {
+    signal,
     env: {
       ...process.env,
       ...Object.fromEntries(env.map(({ name, value = '' }) => [name, value])),
@@ -80,7 +83,14 @@ async function run(command: string, plugin: Plugin): Promise<string> {
     },
     stdio: [interactive ? 'inherit' : 'ignore', 'pipe', 'inherit'],
   });
-  const [output] = await Promise.all([text(child.stdout), once(child, 'close')]);
+  const [output] = await Promise.all([text(child.stdout), once(child, 'close')]).catch((cause: unknown) => {
+    // Neither the plugin nor a child of it, such as a browser, is to keep this process alive.
+    child.stdout.destroy();
+    child.unref();
+    throw signal?.aborted
+      ? new Error(`it took more than ${plugin.loginSeconds} s; log in to that cluster first`)
+      : cause;
+  });
   if (child.exitCode === 0) return output;
   throw new Error(
     `it ended with ${child.signalCode ?? `exit code ${child.exitCode}`}; see its own output, or log in again`,

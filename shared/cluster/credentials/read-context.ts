@@ -19,7 +19,7 @@ import {
 export type InFolder<T> = T & { readonly folder: string };
 
 /** The cluster and the user that a kubeconfig, or the pod, says to use. */
-export interface KubeContext {
+export interface KubeContext extends Pick<KubeconfigSource, 'loginSeconds'> {
   /** For messages. */
   readonly where: string;
   /** The cluster's name in the kubeconfig. A pod does not know it. */
@@ -31,7 +31,7 @@ export interface KubeContext {
 
 type Kubeconfig = z.infer<typeof kubeconfigSchema> & { readonly file: string };
 
-export async function readContext({ files, context }: KubeconfigSource): Promise<KubeContext> {
+export async function readContext({ files, context, loginSeconds }: KubeconfigSource): Promise<KubeContext> {
   const configs = files.length === 0 ? [podKubeconfig()] : await Promise.all(files.map(readKubeconfig));
   const where = files.length === 0 ? "the pod's service account" : `the kubeconfig ${files.join(', ')}`;
 
@@ -56,6 +56,7 @@ export async function readContext({ files, context }: KubeconfigSource): Promise
     server: new URL(cluster.server),
     cluster,
     user,
+    loginSeconds,
   };
 }
 
