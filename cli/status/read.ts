@@ -1,5 +1,5 @@
 import { findUnchecked } from '../../shared/cluster/read-evidence.js';
-import { oomHandlerOf } from '../../shared/core/kube/talos.js';
+import { isUnsafeTalos } from '../../shared/core/kube/talos.js';
 import { suggestTargets } from '../../shared/cluster/suggest.js';
 import type { CommonFlags } from '../common/options.js';
 import type { Settings } from '../../shared/core/settings/settings.js';
@@ -29,9 +29,7 @@ export function readStatus(flags: CommonFlags): Promise<ClusterStatus> {
 }
 
 export function nodesAtRiskIn({ nodes }: Overview): Pick<Node, 'name' | 'osImage'>[] {
-  return nodes.items
-    .filter(({ osImage }) => oomHandlerOf(osImage).killsZeroScore)
-    .map(({ name, osImage }) => ({ name, osImage }));
+  return nodes.items.filter(({ osImage }) => isUnsafeTalos(osImage)).map(({ name, osImage }) => ({ name, osImage }));
 }
 
 export function toJson({ overview, unchecked, suggested }: ClusterStatus): object {

@@ -1,6 +1,6 @@
 import type { KubeObject } from '../../shared/cluster/cluster.js';
 import { nodeSchema } from '../../shared/core/kube/node.js';
-import { oomHandlerOf } from '../../shared/core/kube/talos.js';
+import { isUnsafeTalos } from '../../shared/core/kube/talos.js';
 
 export interface Watched {
   reset(objects: readonly KubeObject[]): void;
@@ -54,7 +54,7 @@ export class UnsafeNodes implements Watched {
   }
 
   update(node: KubeObject, exists: boolean): void {
-    const isUnsafe = exists && oomHandlerOf(nodeSchema.safeParse(node).data?.osImage).killsZeroScore;
+    const isUnsafe = exists && isUnsafeTalos(nodeSchema.safeParse(node).data?.osImage);
     this.names?.[isUnsafe ? 'add' : 'delete'](node.metadata.name);
   }
 }

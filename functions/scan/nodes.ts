@@ -1,4 +1,6 @@
 import type { Failure } from '../../shared/cluster/failure.js';
+import type { Listing } from '../../shared/cluster/read.js';
+import type { Node } from '../../shared/core/kube/node.js';
 import { unsafeTalosIn } from '../../shared/core/kube/talos.js';
 import type { Assessment } from '../../shared/core/protect/assess.js';
 import { type Unchecked, unchecked } from '../../shared/core/protect/extra-evidence.js';
@@ -15,8 +17,10 @@ export interface TalosCheck {
   readonly failure?: Failure;
 }
 
-export async function checkTalos(context: Context, settings: Settings): Promise<TalosCheck> {
-  const { items, gaps } = acceptsUnsafeTalos(settings) ? { items: [], gaps: [] } : await context.readNodes();
+const NO_NODES: Listing<Node> = { items: [], gaps: [] };
+
+export function checkTalos(nodes: Listing<Node>, settings: Settings, context: Context): TalosCheck {
+  const { items, gaps } = acceptsUnsafeTalos(settings) ? NO_NODES : nodes;
   const [failure] = gaps;
   if (failure !== undefined) return failure.permanent ? { unchecked: unchecked('Node', failure.message) } : { failure };
   return { unsafeTalos: (context.lastSeen.unsafeTalos = unsafeTalosIn(items.map(({ osImage }) => osImage)) ?? null) };
@@ -35,7 +39,8 @@ export async function withTalos(
   reconciliation: Reconciliation,
 ): Promise<Assessment & ScanInput> {
   const { context, settings } = reconciliation;
-  const check: TalosCheck = needsTalosCheck(assessment, context) ? await checkTalos(context, settings) : {};
+  if (!needsTalosCheck(assessment, context)) return assessment;
+  const check = checkTalos(acceptsUnsafeTalos(settings) ? NO_NODES : await context.readNodes(), settings, context);
   logOnce(check.unchecked ? [check.unchecked] : [], context);
   if (check.failure === undefined) return { ...assessment, unsafeTalos: check.unsafeTalos };
   reconciliation.failed([{ ...check.failure, message: `the scan is partial: ${check.failure.message}` }]);

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { node, podOn } from '../audit/support.js';
+import { limited, node, podOn } from '../audit/support.js';
 import { PING, post } from '../release/support.js';
 import { startServer } from '../support/cli.js';
 import { BARE, OVERSIZED, ownedBy, warning, workload } from '../support/objects.js';
@@ -70,5 +70,16 @@ describeOnServer('the gauges', {}, (world) => {
       'headroom_unsafe_talos{node="old"} 1',
       expect.stringContaining('workload="Pod/killed",by="talos"'),
     ]);
+  });
+
+  it('show the kill of a pod with a limit, on a Talos that kills any cgroup', async () => {
+    const name = await world.newNamespace();
+    await world.create(node('unsafe', 'Talos (v1.13.3)'));
+    const terminated = { exitCode: 137, reason: 'Error', finishedAt: new Date(Date.now() - 60_000).toISOString() };
+    const status = { name: 'app', image: 'i', imageID: '', ready: true, restartCount: 1, lastState: { terminated } };
+    const victim = await world.create(podOn('unsafe', name, 'p', limited('1Gi')));
+    await world.patch(victim, { status: { containerStatuses: [status] } }, '/status');
+    const resync = await resyncing(new RegExp(`^headroom_last_kill.*"${name}".*`, 'gm'));
+    expect(await resync()).toEqual([expect.stringContaining('workload="Pod/p",by="talos"')]);
   });
 });

@@ -115,15 +115,16 @@ const kernelLines = (ranOut, cgroup) =>
     'Memory cgroup out of memory: Killed process 7 (app) total-vm:1kB',
     'Memory cgroup out of memory: Killed process 8 (child) total-vm:1kB',
   ].map((line) => `n: kern: info: [${at(0)}]: ${line}`);
-const [CGROUPFS, SYSTEMD] = [
+const [CGROUPFS, SYSTEMD, UNDER_ROOT] = [
   '/kubepods/burstable/poda-1/c',
   '/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-poda_1.slice/cri-containerd-c.scope',
+  '/kubelet.slice/kubelet-kubepods.slice/kubelet-kubepods-burstable.slice/kubelet-kubepods-burstable-poda_1.slice/c.scope',
 ];
 
 it.each([
   ['node', 'oom_memcg=/kubepods', CGROUPFS],
   ['node', 'oom_memcg=/kubepods.slice', SYSTEMD],
-  ['node', 'oom_memcg=/kubelet.slice/kubelet-kubepods.slice', SYSTEMD],
+  ['node', 'oom_memcg=/kubelet.slice/kubelet-kubepods.slice', UNDER_ROOT],
   ['node', 'global_oom', CGROUPFS],
   ['limit', `oom_memcg=${CGROUPFS}`, CGROUPFS],
   ['limit', 'oom_memcg=/kubepods/burstable/poda-1', CGROUPFS],

@@ -45,8 +45,6 @@ export interface KillsInput {
     readonly container: string;
     readonly peakBytes: number;
   }[];
-  /** Set where `sources` lacks pods, so that Talos may have had victims out of sight. */
-  readonly isPartial?: boolean;
   /** Milliseconds since the epoch. A kill without a time is always listed. */
   readonly since?: number | undefined;
 }
@@ -121,7 +119,7 @@ export class ClusterIndex {
 
   /** Whether the handler has another pod to choose on that node. */
   hasOtherVictim(node: string, pod: Placed | undefined): boolean {
-    return this.input.isPartial || this.podsOn(node).some((each) => each !== pod && !hasMemoryMax(this.specOf(each)));
+    return this.podsOn(node).some((each) => each !== pod && !hasMemoryMax(this.specOf(each)));
   }
 
   /** A pod that is gone is placed by its name: under the controller of that name, or else with its like, as `agent-*`. */

@@ -39,7 +39,7 @@ export class KillCollector {
     }
   }
 
-  /** Those of the last day that have a time. */
+  /** Those of the last day that have a time. Tenants' pods are out of sight, so none can clear an unsafe Talos of a SIGKILL. */
   kills(settings: Settings, nodes: readonly Node[], now: number): Kill[] {
     const { kills } = findKills({
       settings,
@@ -50,7 +50,6 @@ export class KillCollector {
       forecasts: [],
       limitRanges: [],
       usage: [],
-      isPartial: true,
     });
     return kills.filter(
       ({ namespace, time, certain }) =>

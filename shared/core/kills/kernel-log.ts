@@ -74,7 +74,7 @@ export function killIn(line: string): KernelKill | undefined {
   return victim === undefined ? undefined : { process: victim, pid: itsPid, cgroup: '', exhausted: '/' };
 }
 
-/** The UID in a pod's cgroup or one below it, under either cgroup driver. */
+/** The UID in a pod's cgroup or one below it, under either cgroup driver and any cgroup root. */
 export function podUidIn(cgroup: string): string | undefined {
-  return /\/kubepods.*?[/-]pod([\w-]+)(?:\.slice)?(?:\/|$)/.exec(cgroup)?.[1]?.replaceAll('_', '-');
+  return /[/-]kubepods.*?[/-]pod([\w-]+)(?:\.slice)?(?:\/|$)/.exec(cgroup)?.[1]?.replaceAll('_', '-');
 }

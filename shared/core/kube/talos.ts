@@ -64,9 +64,14 @@ export function oomHandlerOf(osImage: string | undefined): OomHandler {
     : older;
 }
 
-/** The versions among these nodes' that kill any cgroup once every pod has a limit. Undefined where there is none. */
+/** Whether this version kills any cgroup once every pod has a limit. */
+export function isUnsafeTalos(osImage: string | undefined): boolean {
+  return oomHandlerOf(osImage).killsZeroScore;
+}
+
+/** The first few unsafe versions among these, as words. Undefined where there is none. */
 export function unsafeTalosIn(osImages: Iterable<string | undefined>): string | undefined {
-  const unsafe = [...new Set(osImages)].filter((osImage) => oomHandlerOf(osImage).killsZeroScore);
+  const unsafe = [...new Set(osImages)].filter(isUnsafeTalos);
   return unsafe.sort().slice(0, 3).join(' or ') || undefined;
 }
 
