@@ -1,6 +1,8 @@
 import { existsSync } from 'node:fs';
 import { Agent, request } from 'node:http';
-import type { KubeObject } from '../../shared/cluster/cluster.js';
+import pMap from 'p-map';
+import * as z from 'zod';
+import { type KubeObject, kubeObjectSchema } from '../../shared/cluster/cluster.js';
 import { toMessage, type WireEvent } from '../../shared/server/wire.js';
 import type { Binaries } from '../control-plane/binaries.js';
 import { ControlPlane } from '../control-plane/control-plane.js';
@@ -38,6 +40,32 @@ export function pod(namespaceName: string, name: string, memory = '64Mi'): KubeO
     metadata: { namespace: namespaceName, name, labels: { app: 'example', tier: 'system' } },
     spec,
   };
+}
+
+const podSchema = z.object({ spec: z.looseObject({ containers: z.array(z.looseObject({})) }) });
+
+/** A DaemonSet of everyday pods in a targeted namespace, with a pod named NAME-NODE on each of these nodes. */
+export async function createDaemonSet(
+  { plane: { admin } }: Rig,
+  { home, name, isBestEffort = false }: { home: string; name: string; isBestEffort?: boolean },
+  nodes: readonly string[],
+): Promise<void> {
+  const [{ spec }, labels] = [podSchema.parse(pod(home, name)), { app: name }];
+  if (isBestEffort) spec.containers = spec.containers.map((each) => ({ ...each, resources: {} }));
+  await admin.apply(namespace(home, SYSTEM));
+  const { metadata } = kubeObjectSchema.parse(
+    await admin.must('POST', `/apis/apps/v1/namespaces/${home}/daemonsets`, {
+      metadata: { name },
+      spec: { selector: { matchLabels: labels }, template: { metadata: { labels }, spec } },
+    }),
+  );
+  const ownerReferences = [{ apiVersion: 'apps/v1', kind: 'DaemonSet', name, uid: metadata.uid, controller: true }];
+  const create = (nodeName: string): Promise<unknown> =>
+    admin.must('POST', `/api/v1/namespaces/${home}/pods`, {
+      metadata: { name: `${name}-${nodeName}`, labels, ownerReferences },
+      spec: { ...spec, nodeName },
+    });
+  await pMap(nodes, create, { concurrency: 8 });
 }
 
 export interface Rig {

@@ -1,11 +1,9 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import pMap from 'p-map';
-import * as z from 'zod';
-import { kubeObjectSchema } from '../../shared/cluster/cluster.js';
 import { flush, importInto, startVictoriaMetrics, type Store } from '../metrics-stores.js';
 import { freePorts } from '../processes.js';
-import { namespace, pod, type Rig, SYSTEM } from './fixtures.js';
+import { createDaemonSet, type Rig } from './fixtures.js';
 import { amountRow, interleave, median, milliseconds, peakMemoryOf, ratioRow, type Row } from './measure.js';
 
 const [NAMESPACES, DAEMON_SETS, NODES] = [25, 50, 100];
@@ -13,14 +11,14 @@ const [DAYS, SCRAPE_SECONDS] = [14, 30];
 /** As many as the command sends at once. */
 const PARALLEL_QUERIES = 4;
 
-const podSchema = z.object({ spec: z.looseObject({}) });
+const WORKING_SET = 'container_memory_working_set_bytes';
 
 /** Each node runs a pod of each DaemonSet, and the store has every sample of each. */
-async function populate({ plane: { admin } }: Rig, store: Store): Promise<void> {
+async function populate(rig: Rig, store: Store): Promise<void> {
   const nodes = Array.from({ length: NODES }, (_, index) => `node-${index}`);
   const memory = { memory: '64Gi' };
   for (const name of nodes)
-    await admin.must('POST', '/api/v1/nodes', {
+    await rig.plane.admin.must('POST', '/api/v1/nodes', {
       metadata: { name },
       status: { capacity: memory, allocatable: memory },
     });
@@ -32,24 +30,9 @@ async function populate({ plane: { admin } }: Rig, store: Store): Promise<void> 
   });
   for (let index = 0; index < DAEMON_SETS; index++) {
     const [home, name] = [`system-${index % NAMESPACES}`, `agent-${index}`];
-    const [{ spec }, labels] = [podSchema.parse(pod(home, name)), { app: name }];
-    await admin.apply(namespace(home, SYSTEM));
-    const { metadata } = kubeObjectSchema.parse(
-      await admin.must('POST', `/apis/apps/v1/namespaces/${home}/daemonsets`, {
-        metadata: { name },
-        spec: { selector: { matchLabels: labels }, template: { metadata: { labels }, spec } },
-      }),
-    );
-    const ownerReferences = [{ apiVersion: 'apps/v1', kind: 'DaemonSet', name, uid: metadata.uid, controller: true }];
-    const add = async (nodeName: string): Promise<void> => {
-      const own = { name: `${name}-${nodeName}`, labels, ownerReferences };
-      await admin.must('POST', `/api/v1/namespaces/${home}/pods`, { metadata: own, spec: { ...spec, nodeName } });
-      const metric = {
-        __name__: 'container_memory_working_set_bytes',
-        namespace: home,
-        pod: own.name,
-        container: 'app',
-      };
+    await createDaemonSet(rig, { home, name }, nodes);
+    const add = async (node: string): Promise<void> => {
+      const metric = { __name__: WORKING_SET, namespace: home, pod: `${name}-${node}`, container: 'app' };
       await importInto(store, '', `{"metric":${JSON.stringify(metric)},${samples.slice(1)}`);
     };
     await pMap(nodes, add, { concurrency: 4 });
