@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { baselineOf, withBaseline, withoutRules } from '../../shared/core/audit/baseline.js';
 import { describeStep, firstSteps } from '../../shared/core/audit/first-steps.js';
 import { InputError } from '../../shared/core/base/errors.js';
-import { count, nearest } from '../../shared/core/base/text.js';
+import { count, formatTime, nearest } from '../../shared/core/base/text.js';
 import { reaches, type Rule, RULES } from '../../shared/core/audit/findings/rules.js';
 import { audit } from '../../shared/core/audit/audit.js';
 import { type AuditReport, SEVERITIES, type Severity } from '../../shared/core/audit/index.js';
@@ -14,7 +14,7 @@ import { toSarif } from './output/sarif.js';
 import { toSummary } from './output/summary.js';
 import { describeGap } from '../output/gaps.js';
 import { addSourceOptions, defaultSince, readInput, readsFiles, type SourceFlags } from '../common/source.js';
-import { addCommonOptions, examples, parseSeconds } from '../common/options.js';
+import { addCommonOptions, examples, parseSeconds, repeatable } from '../common/options.js';
 import { print, printJson, tell } from '../output/terminal.js';
 import { addPrometheusOptions } from '../common/prometheus.js';
 
@@ -53,7 +53,7 @@ export function define(command: Command): void {
   addPrometheusOptions(addSourceOptions(command))
     .addOption(
       new Option('-k, --kustomize <folder>', 'read what kustomize or kubectl builds from this folder; repeatable')
-        .argParser((folder, earlier: readonly string[] = []) => [...earlier, folder])
+        .argParser(repeatable)
         .conflicts(['kubeconfig', 'context', 'kubeletStats']),
     )
     .option('--render', 'render the overlays, charts and releases in the files, with kustomize, helm and flux')
@@ -63,11 +63,7 @@ export function define(command: Command): void {
       parseApis,
     )
     .option('--timeout <seconds>', 'how long one run of such a tool may take (default: 120)', parseSeconds)
-    .option(
-      '--skip <glob>',
-      'leave these paths of a folder out; repeatable',
-      (glob, earlier: readonly string[] = []) => [...earlier, glob],
-    )
+    .option('--skip <glob>', 'leave these paths of a folder out; repeatable', repeatable)
     .option('--ignore <rules>', 'leave these rules out, comma-separated; repeatable', parseRules)
     .option('--baseline <file>', 'count the findings in this file, but fail on none of them')
     .addOption(
@@ -104,7 +100,7 @@ async function run(flags: Flags): Promise<void> {
   if ((flags.render || flags.skip || flags.apiVersions || flags.timeout) && !readsFiles(flags))
     throw new InputError('--render, --skip, --api-versions and --timeout are for files; add -f or -k');
   const triage = await triageFor(flags);
-  const time = new Date().toISOString().replace(/\.\d+Z$/, 'Z');
+  const time = formatTime(Date.now());
   const input = await readInput(flags, {});
   const { kills } = findKills({ ...input, since: defaultSince(flags) });
   const report = await triage({ time, cluster: input.cluster, ...audit(input), kills });

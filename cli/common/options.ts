@@ -105,6 +105,11 @@ export function examples(lines: Readonly<Record<string, string>>): string {
     .join('\n')}`;
 }
 
+/** The parser of a flag that may be given more than once. */
+export function repeatable(value: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, value];
+}
+
 export function parseSeconds(text: string): number {
   const seconds = Number(text.replace(/s$/, ''));
   if (seconds > 0 && seconds <= 86_400) return seconds;

@@ -7,6 +7,7 @@ import { readHistory } from '../../shared/prometheus/history.js';
 import { parseMatchers } from '../../shared/prometheus/promql.js';
 import { DAY_MS, type Period } from '../../shared/prometheus/reader.js';
 import { Prometheus } from '../../shared/prometheus/server.js';
+import { repeatable } from './options.js';
 import { withProgress } from '../output/progress.js';
 import { tell } from '../output/terminal.js';
 
@@ -18,8 +19,6 @@ export interface PrometheusFlags {
 
 export const HISTORY_DAYS = 14;
 const LONGEST_DAYS = 400;
-
-const repeatable = (value: string, earlier: readonly string[] = []): string[] => [...earlier, value];
 
 /** The values are checked later, since commander would quote a bad one, credential and all. */
 export function addPrometheusOptions(command: Command): Command {

@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { AuditReport } from '../../shared/core/audit/report.js';
 import { InputError } from '../../shared/core/base/errors.js';
 import { isNamespaceName } from '../../shared/core/kube/selector.js';
-import type { CommonFlags } from './options.js';
+import { type CommonFlags, repeatable } from './options.js';
 import { checkSpelling, settingsForReading, withCluster } from './session.js';
 import { readCluster, type ReadOptions } from '../../shared/snapshot/from-cluster.js';
 import { gather, type Gathered } from '../../shared/snapshot/gather.js';
@@ -35,7 +35,7 @@ export function addSourceOptions(command: Command): Command {
   return command
     .addOption(
       new Option('-f, --filename <path>', 'read a file, a folder or - (stdin) instead of a cluster; repeatable')
-        .argParser((path, earlier: readonly string[] = []) => [...earlier, path])
+        .argParser(repeatable)
         .conflicts(['kubeconfig', 'context', 'kubeletStats']),
     )
     .option(

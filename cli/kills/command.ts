@@ -9,7 +9,7 @@ import { inventoryOf, type Gathered } from '../../shared/snapshot/gather.js';
 import { placeOf } from '../output/gaps.js';
 import { addSourceOptions, defaultSince, readInput, readLive, readsFiles, type SourceFlags } from '../common/source.js';
 import { Snapshot } from '../../shared/snapshot/snapshot.js';
-import { addCommonOptions, examples, parseSince } from '../common/options.js';
+import { addCommonOptions, examples, parseSince, repeatable } from '../common/options.js';
 import { ownSettings, withCluster } from '../common/session.js';
 import { print, printJson, tell } from '../output/terminal.js';
 import { documentOf, timelineOf } from './output.js';
@@ -50,7 +50,7 @@ export function define(command: Command): void {
     .option(
       '--talos-log <file>',
       'the output of dmesg, or of talosctl dmesg or logs controller-runtime; repeatable, - for stdin',
-      (path, earlier: readonly string[] = []) => [...earlier, path],
+      repeatable,
     );
   addCommonOptions(command, Object.keys(PRINTERS))
     .addHelpText(
@@ -110,9 +110,9 @@ async function investigate(
   const victims = new Set(
     input.podTraces.filter(({ terminations }) => terminations.length > 0).map(({ namespace }) => namespace),
   );
-  const { containers: peaks } = await readHistory(servers, [...victims], period);
-  const report = findKills({ ...input, logs, remembered, peaks, since });
-  return { input, report: { ...report, gaps: [...report.gaps, ...gaps] } };
+  const history = victims.size > 0 ? await readHistory(servers, [...victims], period) : undefined;
+  const report = findKills({ ...input, logs, remembered, peaks: history?.containers, since });
+  return { input, report: { ...report, gaps: [...report.gaps, ...gaps, ...(history?.gaps ?? [])] } };
 }
 
 /** The API server may be among the victims, and a log is worth reading without it. */

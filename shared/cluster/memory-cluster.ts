@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isRecord } from '../core/base/json.js';
+import { formatTime } from '../core/base/text.js';
 import { stringMapSchema } from '../core/kube/objects.js';
 import { matchesSelector, parseSelector } from '../core/kube/selector.js';
 import { ApiError, type Call } from './api-error.js';
@@ -191,7 +192,7 @@ export class MemoryCluster implements Cluster {
   }
 
   private timestamp(): string {
-    return `${this.now().toISOString().slice(0, 19)}Z`;
+    return formatTime(this.now().getTime());
   }
 }
 

@@ -1,4 +1,5 @@
 import { messageOf } from '../core/base/errors.js';
+import { formatTime } from '../core/base/text.js';
 import type { Notice, Reason } from '../core/protect/reasons.js';
 import type { Context } from './context.js';
 import type { ReserveReason } from './outcome.js';
@@ -20,7 +21,7 @@ export async function recordEvent(
   subject: InvolvedObject,
   { type, reason, message }: Notice<Reason | ReserveReason>,
 ): Promise<void> {
-  const timestamp = `${context.now().toISOString().slice(0, 19)}Z`;
+  const timestamp = formatTime(context.now().getTime());
   try {
     await context.cluster.create('Event', {
       metadata: { generateName: 'headroom-', namespace: subject.namespace },

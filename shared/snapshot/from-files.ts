@@ -78,7 +78,7 @@ export async function readFiles(options: FileOptions): Promise<AuditSource> {
   const snapshot = new Snapshot();
   const { loaded, hidden } = load(manifests, snapshot, { ...options, ...reading }, problems);
   const unrendered = [...deployed.unrendered, ...hidden];
-  snapshot.implyNamespaces(unrendered.flatMap(({ target }) => target ?? []));
+  snapshot.implyNamespaces(unrendered.flatMap(({ targets }) => targets ?? []));
 
   const originOf = (subject: ObjectRef): Origin | undefined => {
     const manifest = loaded.get(objectKey(subject.kind === 'Namespace' ? { ...subject, namespace: '' } : subject));

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import * as z from 'zod';
+import { KUSTOMIZATION_FILES } from '../core/audit/gitops/step.js';
 import { listOf, optional } from '../core/kube/objects.js';
 import { readDocuments } from '../files/read-files.js';
 import { foldersAbove } from './checkout.js';
@@ -23,7 +24,6 @@ export interface Kustomization {
   readonly written: z.infer<typeof schema>;
 }
 
-const NAMES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 const TRANSFORMING = [
   'patches',
   'patchesStrategicMerge',
@@ -59,7 +59,7 @@ const schema = z.looseObject({
 });
 
 export function kustomizationFileIn(folder: string): string | undefined {
-  return NAMES.map((name) => join(folder, name)).find((file) => existsSync(file));
+  return KUSTOMIZATION_FILES.map((name) => join(folder, name)).find((file) => existsSync(file));
 }
 
 /** By folder. Those above the input count too, since a patch may be named without its kustomization. */

@@ -51,7 +51,7 @@ export function encryptedFile({ file, madeFrom }: Placed): Unrendered {
 /** For an object that is not valid until Flux has filled in a `${VARIABLE}`. */
 export function withVariable(subject: ObjectRef, { file, line = 1, message }: FileProblem): Unrendered {
   return {
-    ...{ ...subject, file, line, target: subject.namespace || undefined },
+    ...{ ...subject, file, line, targets: subject.namespace ? [subject.namespace] : undefined },
     message: `${subject.kind} ${subject.name} has a variable for Flux to fill in, so it was not judged: ${message}.`,
     mend: 'Pass --render with the ConfigMap that holds the variable, or write the value out.',
   };

@@ -8,7 +8,7 @@ import { namespace, OVERSIZED, pod, requesting } from '../support/objects.js';
 import { binaries } from '../support/world.js';
 import { asStream, limited } from './support.js';
 import { readInput } from '../../cli/common/source.js';
-import { app, flux, fromGit, release, repository, rulesOf, source, store } from './gitops.js';
+import { app, custom, flux, fromGit, release, repository, rulesOf, source, store } from './gitops.js';
 
 async function auditFiles(files, { only = [''], ...flags } = {}) {
   const root = repository(files);
@@ -23,6 +23,7 @@ const CHART = {
 const byFlux = (tool) => ({
   labels: { [`${tool}.toolkit.fluxcd.io/name`]: 'store', [`${tool}.toolkit.fluxcd.io/namespace`]: 'sys' },
 });
+const helmChart = custom('helm.cattle.io/v1', 'HelmChart');
 const SOPS = { sops: { mac: 'ENC[AES256_GCM,data:A]' } };
 
 describe('the cases', () => {
@@ -104,6 +105,16 @@ it.each([
     ['HelmRelease'],
   ],
   ['a release into an excluded namespace', { 'a.yaml': release({ targetNamespace: 'tenant-a' }) }, []],
+  [
+    'such a release whose values name another namespace',
+    { 'a.yaml': release({ targetNamespace: 'tenant-a', values: { cni: { namespaceOverride: 'sys' } } }) },
+    ['HelmRelease'],
+  ],
+  [
+    "the same in k3s's HelmChart",
+    { 'a.yaml': helmChart({ targetNamespace: 'tenant-a', valuesContent: 'a: 1\nnamespace: "sys"' }) },
+    ['HelmChart'],
+  ],
   ['a release into a variable', { 'a.yaml': release({ targetNamespace: '${NS}' }) }, ['HelmRelease']],
   ['a Kustomization of a folder in the input', { 'c/a.yaml': flux({ path: './apps' }), 'apps/a.yaml': store() }, []],
   [

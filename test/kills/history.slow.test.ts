@@ -63,6 +63,12 @@ describe.each([
     ]);
   });
 
+  it("says where it lacks a victim's earlier use", async () => {
+    expect((await kills('-f', dataPath('cases/node-ran-out-under-default.yaml'))).json().gaps).toEqual([
+      { message: expect.stringContaining('the history has no container_memory_working_set_bytes') },
+    ]);
+  });
+
   it('says where the history could not have shown a kill', async () => {
     expect((await kills('--since', '2d')).json()).toMatchObject({
       kills: [],

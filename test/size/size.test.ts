@@ -138,7 +138,8 @@ it.each([
   ],
 ])('counts %s as unmeasured', async (_, objects, history) => {
   const input = await readInput({ filename: [fileOf([sized('n', '16Gi'), ...objects])] });
-  expect(audit({ ...input, history }).exposed).toEqual({ talos: 0, eviction: 0, kernel: 0, unmeasured: 1 });
+  const { exposed, nodes } = audit({ ...input, history });
+  expect([exposed, nodes[0].unmeasured]).toEqual([{ talos: 0, eviction: 0, kernel: 0, unmeasured: 1 }, 1]);
 });
 
 describe('a pod that is gone', () => {

@@ -139,7 +139,11 @@ export function nodeNotes({ note, orderUnknown, unmeasured, killers }: AuditedNo
   return [
     ...(note === undefined ? [] : [note]),
     ...(orderUnknown ? [UNKNOWN_ORDER] : []),
-    ...(isPartial ? [`The kubelet's and the kernel's orders leave out ${count(unmeasured, 'unmeasured pod')}.`] : []),
+    ...(isPartial
+      ? [
+          `The kubelet's and the kernel's orders are incomplete, as ${count(unmeasured, 'pod is', 'pods are')} unmeasured.`,
+        ]
+      : []),
   ];
 }
 

@@ -269,7 +269,7 @@ function auditWorkloads(
 function auditUnrendered({ unrendered = [], targets, settings }: Facts): Finding[] {
   return unrendered.flatMap((each) => {
     if (each.guess !== undefined && targets.has(each.guess)) return [];
-    const defaults = each.target === undefined ? settings : targets.get(each.target)?.defaults;
+    const defaults = each.targets ? each.targets.map((name) => targets.get(name)?.defaults).find(Boolean) : settings;
     return defaults ? unrenderedFindings(each, isEnabled(settings) ? defaults : undefined) : [];
   });
 }

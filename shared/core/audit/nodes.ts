@@ -9,11 +9,12 @@ import type { AuditedNode } from './report.js';
 import { oomHandlerOf } from '../kube/talos.js';
 import { type PodUsage, toBytes } from '../kube/pod-metrics.js';
 import { isOrderUnknown, type PodOnNode, rankVictims } from '../analysis/victims.js';
-import { evictionOrder, kernelOrder, type MeasuredPod } from '../analysis/killers.js';
+import { evictionOrder, kernelOrder } from '../analysis/killers.js';
+import type { ExposedPod } from './findings/exposure.js';
 
 export function auditNodes(
   known: readonly Node[],
-  podsOnNodes: readonly (PodOnNode & MeasuredPod)[],
+  podsOnNodes: readonly (PodOnNode & ExposedPod)[],
   measure: (pod: PodSource) => PodUsage | undefined,
   settings: Settings,
 ): { rows: AuditedNode[]; findings: Finding[] } {
@@ -29,7 +30,7 @@ export function auditNodes(
       const victimsNow = rankVictims(here, 'now', handler, measure);
       const victimsAfter = rankVictims(here, 'after', handler, measure);
       const runsOut = handler.killsZeroScore && (victimsNow.length === 0 || victimsAfter.length === 0);
-      const unmeasured = here.filter(({ use }) => use.length === 0).length;
+      const unmeasured = here.filter(({ exposure }) => exposure.unmeasured).length;
       const row: AuditedNode = {
         name: node.name,
         osImage: node.osImage,

@@ -72,6 +72,11 @@ export function ceilDiv(dividend: bigint, divisor: bigint): bigint {
   return (dividend + divisor - 1n) / divisor;
 }
 
+/** In whole Mi. A coarser figure, or one rounded down, could equal the request that it exceeds. */
+export function formatUse(use: Quantity): string {
+  return formatQuantity(ceilDiv(use, Mi) * Mi);
+}
+
 export function max(first: Quantity, ...others: readonly (Quantity | undefined)[]): Quantity {
   return others.reduce<Quantity>((best, next) => (next !== undefined && next > best ? next : best), first);
 }

@@ -7,13 +7,11 @@ import { allowsNode, closingTaint } from '../kube/placement.js';
 import { max, type Quantity } from '../kube/quantity.js';
 import { runningSpec } from '../kube/workload.js';
 import type { RolloutNode } from './input.js';
+import { priorityOf } from '../kube/workload.js';
 import type { RolloutPod } from './pod.js';
 import { isInfeasible } from './resize.js';
 import { type ActionStep, including, type Skip, skip, type SkipReason } from './step.js';
 import { freeMemory } from '../analysis/free-memory.js';
-
-/** That of system-cluster-critical; system-node-critical is higher. */
-const SYSTEM_CRITICAL = 2_000_000_000;
 
 const nameOf = ({ namespace, name }: Victim | RolloutPod): string => `${namespace}/${name}`;
 
@@ -30,9 +28,7 @@ export class NodeForecast {
   ) {
     this.victims = new Map(node.victims.map((victim) => [nameOf(victim), victim]));
     this.free = freeMemory(node, pods);
-    this.criticalAndLeft = new Set(
-      pods.filter((pod) => pod.priority >= SYSTEM_CRITICAL && !isPlanned(pod)).map(nameOf),
-    );
+    this.criticalAndLeft = new Set(pods.filter((pod) => priorityOf(pod).isCritical && !isPlanned(pod)).map(nameOf));
   }
 
   /** Counts the step in, unless it gives an objection. */

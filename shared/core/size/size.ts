@@ -13,7 +13,7 @@ import {
   withMemoryDefaults,
   withRequests,
 } from '../kube/pod.js';
-import { ceilDiv, formatQuantity, max, Mi, min, type Quantity } from '../kube/quantity.js';
+import { ceilDiv, formatQuantity, formatUse, max, Mi, min, type Quantity } from '../kube/quantity.js';
 import { type Settings, settingsIn } from '../settings/settings.js';
 import { obstacleTo, type Scalers } from './obstacles.js';
 import { type Measurements, Peaks } from './peaks.js';
@@ -138,7 +138,7 @@ function sizeWorkload(group: WorkloadGroup, forecast: Forecast, { input, peaks, 
       workload: { kind, name },
       container: container.name,
       request: formatQuantity(request),
-      peak: peak === undefined ? '' : formatQuantity(ceilDiv(peak, Mi) * Mi),
+      peak: peak === undefined ? '' : formatUse(peak),
       uncertain: uncertainty !== undefined,
     };
     return skipped === undefined

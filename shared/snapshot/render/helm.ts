@@ -40,7 +40,7 @@ export class Helm {
     // A chart may insist on an API, or fail with one, which must not hide what the others bring.
     if (withAll.length === 0) for (const each of unknown) texts.push(...(await attempt(...flagsFor([each]))));
     if (texts.length + withAll.length === 0) throw failures[0];
-    return [...texts, ...withAll];
+    return [...new Set([...texts, ...withAll])];
   }
 
   private async template(step: HelmStep, source: string, chart: string, own: readonly string[]): Promise<string> {

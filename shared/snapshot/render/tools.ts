@@ -49,6 +49,8 @@ export class Tools {
       GIT_TERMINAL_PROMPT: '0',
       HELM_CACHE_HOME: this.root,
       TMPDIR: this.root,
+      // These tools end soon, and would otherwise spend a fifth of their time collecting garbage.
+      GOGC: '300',
     };
     try {
       const running = promisify(execFile)(program, args, {

@@ -5,7 +5,7 @@ import { type Exposure, workingSetOf } from '../../kube/exposure.js';
 import { isRaise } from '../../size/entries.js';
 import type { SizedContainer } from '../../size/size.js';
 import { type Advice, finding, type Finding } from './rules.js';
-import { ceilDiv, formatQuantity, Mi } from '../../kube/quantity.js';
+import { formatQuantity, formatUse } from '../../kube/quantity.js';
 
 export interface ExposedPod extends MeasuredPod {
   readonly exposure: Exposure;
@@ -24,7 +24,7 @@ export function exposureFindings(
   );
   if (evicted !== undefined) {
     const message =
-      `Pod ${evicted.source.name} uses ${roundedUp(useOf(evicted))} against a request of ${formatQuantity(evicted.facts.evictedAbove ?? 0n)}. ` +
+      `Pod ${evicted.source.name} uses ${formatUse(useOf(evicted))} against a request of ${formatQuantity(evicted.facts.evictedAbove ?? 0n)}. ` +
       `When its node runs short, the kubelet evicts it before any pod that is within its request or has a higher priority, ` +
       `limit or not.${evicted.exposure.kernel ? ' The kernel would choose it early too.' : ''}`;
     return [finding('evicted-first', group, { message, ...fixFor(group, evicted, sized) })];
@@ -32,15 +32,10 @@ export function exposureFindings(
   const [container, request] = killed?.facts.scoredBy?.find(([name, amount]) => usedBy(killed, name) > amount) ?? [];
   if (killed === undefined || container === undefined) return [];
   const message =
-    `Container ${container} of pod ${killed.source.name} uses ${roundedUp(usedBy(killed, container))}, and started with a request of ` +
+    `Container ${container} of pod ${killed.source.name} uses ${formatUse(usedBy(killed, container))}, and started with a request of ` +
     `${formatQuantity(request ?? 0n)}. When its node runs out, the kernel may kill it before a far larger tenant: it scores single ` +
     'processes by their use above the request, and spares only pods that are Guaranteed or system-node-critical.';
   return [finding('killed-first', group, { message, ...fixFor(group, killed, sized) })];
-}
-
-/** A coarser figure could equal the request that it exceeds. */
-function roundedUp(use: bigint): string {
-  return formatQuantity(ceilDiv(use, Mi) * Mi);
 }
 
 function usedBy({ use }: ExposedPod, container: string): bigint {

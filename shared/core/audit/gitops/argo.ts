@@ -1,7 +1,16 @@
 import * as z from 'zod';
 import { listOf, optional } from '../../kube/objects.js';
 import type { Sources } from './sources.js';
-import { assignment, chartIn, type Flag, type HelmStep, type Plan, refuse, type Step } from './step.js';
+import {
+  assignment,
+  chartIn,
+  type Flag,
+  type HelmStep,
+  KUSTOMIZATION_FILES,
+  type Plan,
+  refuse,
+  type Step,
+} from './step.js';
 import { isGiven, type ManifestObject, nameIn, specOf, text } from './written.js';
 
 const helmSchema = z.object({
@@ -39,7 +48,6 @@ const THIS_CLUSTER = ['https://kubernetes.default.svc', 'in-cluster', undefined]
 const HARMLESS = ['images', 'commonLabels', 'commonAnnotations', 'version'];
 /** What looks like a tag or a commit, and not like a branch or a range. */
 const PINNED = /^(v?\d+(\.\d+)*(-[\w.]+)?|[0-9a-f]{7,40}|refs\/tags\/.*)$/;
-const KUSTOMIZATIONS = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 
 export function destinationOf(object: ManifestObject): string | undefined {
   return applicationSchema.pick({ destination: true }).safeParse(object.value.spec).data?.destination?.namespace;
@@ -68,7 +76,7 @@ function stepFor(source: Source, all: readonly Source[], object: ManifestObject,
   const has = (name: string): boolean => sources.checkout.exists(`${folder}/${name}`);
   if (has('.argocd-source.yaml') || has(`.argocd-source-${nameIn(object)}.yaml`))
     refuse('its folder overrides its parameters');
-  const isKustomize = !source.helm && !directory && KUSTOMIZATIONS.some(has);
+  const isKustomize = !source.helm && !directory && KUSTOMIZATION_FILES.some(has);
   if (!isKustomize && has('Chart.yaml') && !directory)
     return { ...helmStep(source, all, object, sources), chart: folder };
   requireHarmless(source.kustomize);
@@ -99,8 +107,7 @@ function helmStep(
     if (ref !== undefined)
       requireOwn(all.find((each) => each.ref === ref) ?? refuse(`it has no source $${ref}`), sources);
     const path = rest.startsWith('/') ? rest : `${source.path ?? '.'}/${rest}`;
-    const isThere = sources.checkout.find(object.madeFrom ?? object.file, path) !== undefined;
-    return isThere || !helm.ignoreMissingValueFiles ? sources.locate(path, object) : [];
+    return helm.ignoreMissingValueFiles ? (sources.find(path, object) ?? []) : sources.locate(path, object);
   });
   return {
     tool: 'helm',

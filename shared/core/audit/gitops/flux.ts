@@ -90,7 +90,7 @@ function chartOf(spec: z.infer<typeof chartSchema>, user: ManifestObject, source
   }
   const inSource = (path: string): string => sources.pathIn(sourceRef, path, user);
   const files = valuesFiles
-    .filter((file) => !allowsMissingFiles || sources.checkout.find(user.madeFrom ?? user.file, inSource(file)))
+    .filter((file) => !allowsMissingFiles || sources.find(inSource(file), user))
     .map((file) => sources.locate(inSource(file), user));
   return { chart: sources.locate(inSource(chart), user), files, replacesDefaults: files.length > 0 };
 }

@@ -121,8 +121,13 @@ export class Sources {
     if (pin !== undefined) refuse(`its source is pinned to ${pin}, which may differ from these files`);
   }
 
+  /** Where a path that `user` names lies on disk. */
+  find(path: string, user: ManifestObject): string | undefined {
+    return this.checkout.find(user.madeFrom ?? user.file, path);
+  }
+
   locate(path: string, user: ManifestObject): string {
-    return this.checkout.find(user.madeFrom ?? user.file, path) ?? refuse(`this repository has no ${path}`);
+    return this.find(path, user) ?? refuse(`this repository has no ${path}`);
   }
 
   /** An artifact that copies whole folders of one source, and keeps their places to each other, is a view of that source. */

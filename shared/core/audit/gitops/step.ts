@@ -1,5 +1,7 @@
 // What a controller would do to get an object's manifests. Paths on disk are absolute.
 
+export const KUSTOMIZATION_FILES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
+
 export interface RemoteChart {
   /** A name in `repo`, or else a URL. */
   readonly name: string;

@@ -14,7 +14,7 @@ import { type ManifestObject, nameIn, typeOf } from './written.js';
 
 export interface Unrendered extends ObjectRef, Advice, Origin {
   /** Where its workloads would run, if that is known. */
-  readonly target?: string | undefined;
+  readonly targets?: readonly string[] | undefined;
   /** Where they were judged for want of a known namespace. That is enough if it is targeted. */
   readonly guess?: string | undefined;
   /** What its values say of pods. */
@@ -29,6 +29,9 @@ export interface Install extends Plan {
   /** Why it has no steps. */
   readonly cause?: string;
 }
+
+/** In JSON, or in YAML that JSON quotes. */
+const NAMED_NAMESPACE = /namespace(?:Override)?[\\"]*:[\\"' ]*([a-z0-9-]+)/gi;
 
 const needsCluster = (): never => refuse('only its controller can run its generators');
 
@@ -51,11 +54,10 @@ export function installsIn(objects: readonly ManifestObject[], checkout: Checkou
   const sources = new Sources(found.length > 0 ? objects : [], checkout);
   return found.map((object) => {
     const { kind, namespace = '', file, line } = object;
-    const home = kind === 'HelmRelease' || kind === 'HelmChart' ? placeOfRelease(object).namespace : undefined;
-    const target = home !== undefined && isNamespaceName(home) ? home : undefined;
+    const targets = kind === 'HelmRelease' || kind === 'HelmChart' ? targetsOf(object) : undefined;
     const install = {
       object,
-      subject: { kind, name: nameIn(object), namespace, file, line, target },
+      subject: { kind, name: nameIn(object), namespace, file, line, targets },
       steps: [],
       missing: [],
     };
@@ -63,12 +65,20 @@ export function installsIn(objects: readonly ManifestObject[], checkout: Checkou
       const plan = PLANNERS[typeOf(object)]?.(object, sources);
       // A chart of one's own often names other namespaces than its release's.
       const isOwn = plan?.steps.some((step) => step.tool === 'helm' && typeof step.chart === 'string');
-      return { ...install, ...plan, ...(isOwn && { subject: { ...install.subject, target: undefined } }) };
+      return { ...install, ...plan, ...(isOwn && { subject: { ...install.subject, targets: undefined } }) };
     } catch (error) {
       if (error instanceof Unrenderable) return { ...install, cause: error.message };
       throw error;
     }
   });
+}
+
+/** A release's namespace, and those that its values name, as in `namespaceOverride: kube-system`. */
+function targetsOf(release: ManifestObject): string[] | undefined {
+  const [{ namespace = '' }, { spec }] = [placeOfRelease(release), release.value];
+  const values = isRecord(spec) ? JSON.stringify([spec.values, spec.valuesContent, spec.set]) : '';
+  const named = [...values.matchAll(NAMED_NAMESPACE)].map(([, name = '']) => name);
+  return isNamespaceName(namespace) ? [namespace, ...named.filter(isNamespaceName)] : undefined;
 }
 
 const BY_HAND = 'Fix that, or render it yourself and add the result with -f, or accept this finding in a baseline.';
