@@ -61,17 +61,25 @@ export interface HistoryRequest {
   readonly discovers?: boolean;
 }
 
-/** Undefined where there is no store. `namespacesOf` is asked only where there may be one. */
+export function asksForHistory(
+  flags: PrometheusFlags,
+  cluster: ApiCluster,
+  { discovers }: HistoryRequest = {},
+): boolean {
+  return discovers || namedServers(flags, cluster).length > 0;
+}
+
+/** Undefined where there is no store. */
 export async function readHistoryFor(
   flags: PrometheusFlags,
   cluster: ApiCluster | undefined,
-  namespacesOf: () => Promise<readonly string[]>,
+  namespaces: readonly string[],
   { since, discovers = false }: HistoryRequest = {},
 ): Promise<History | undefined> {
   const [named, period] = [namedServers(flags, cluster), historyPeriod(since)];
   const searched = named.length === 0 && discovers ? cluster : undefined;
   if (named.length === 0 && searched === undefined) return undefined;
-  const [namespaces] = await Promise.all([namespacesOf(), ...named.map((server) => server.greet())]);
+  await Promise.all(named.map((server) => server.greet()));
   const { servers, gaps } = searched ? await findServers(flags, searched, namespaces) : { servers: named, gaps: [] };
   if (servers.length === 0 || namespaces.length === 0) {
     for (const { message } of gaps) tell(`warning: ${message}`);

@@ -15,7 +15,7 @@ import type { AuditSource } from '../../shared/snapshot/snapshot.js';
 import { withProgress } from '../output/progress.js';
 import { tell } from '../output/terminal.js';
 import { DAY_MS } from '../../shared/prometheus/reader.js';
-import { type HistoryRequest, namedServers, type PrometheusFlags, readHistoryFor } from './prometheus.js';
+import { asksForHistory, type HistoryRequest, type PrometheusFlags, readHistoryFor } from './prometheus.js';
 import type { ApiCluster } from '../../shared/cluster/api-cluster.js';
 import { ClusterReader } from '../../shared/cluster/cluster-reader.js';
 import { createContext } from '../../shared/reconcile/context.js';
@@ -82,8 +82,7 @@ export type Input = Gathered & Pick<AuditReport, 'cluster'>;
 export async function readInput(flags: SourceFlags, history?: HistoryRequest): Promise<Input> {
   if (!readsFiles(flags)) return withCluster(flags, (cluster) => readLive(cluster, flags, history));
   const gathered = await gather(await readFromFiles(flags), MAIN_FUNCTIONS);
-  const namespaces = (): Promise<string[]> =>
-    Promise.resolve(gathered.forecasts.map(({ namespace }) => namespace.name));
+  const namespaces = gathered.forecasts.map(({ namespace }) => namespace.name);
   return { ...gathered, history: history && (await readHistoryFor(flags, undefined, namespaces, history)) };
 }
 
@@ -94,15 +93,16 @@ export async function readLive(
   options?: ReadOptions,
 ): Promise<Input> {
   const settings = await settingsForReading(cluster, flags);
+  // The history takes longest, so it starts first. It also has the only spinner, since two would fight over one line.
+  const readsHistory = request !== undefined && asksForHistory(flags, cluster, request);
+  const targets = readsHistory ? await readTargets(cluster, settings) : [];
   const readObjects = async (): Promise<Gathered> => {
-    // Two spinners would fight over one line, and the history takes longer.
-    const hasOwnProgress = request !== undefined && (request.discovers || namedServers(flags, cluster).length > 0);
-    const source = await (hasOwnProgress ? readCluster : readWithProgress)(cluster, settings, options);
+    const source = await (readsHistory ? readCluster : readWithProgress)(cluster, settings, options);
     return gather(flags.kubeletStats ? await withKubeletStats(source, cluster) : source, MAIN_FUNCTIONS);
   };
   const [gathered, history, { name, server }] = await Promise.all([
     readObjects(),
-    request && readHistoryFor(flags, cluster, () => readTargets(cluster, settings), request),
+    request && readHistoryFor(flags, cluster, targets, request),
     cluster.transport.credentials.get(),
   ]);
   return { ...gathered, history, cluster: { name: name ?? server.host, server: server.origin } };

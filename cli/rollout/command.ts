@@ -16,7 +16,7 @@ import { closingLine, planLines, type Report, toJson } from './output.js';
 import { type Plan, Planner } from './planner.js';
 import { type Bounds, Run, settledPlan } from './run.js';
 import type { Clients } from './dry-run.js';
-import { addPrometheusOptions, type PrometheusFlags, readHistoryFor } from '../common/prometheus.js';
+import { addPrometheusOptions, asksForHistory, type PrometheusFlags, readHistoryFor } from '../common/prometheus.js';
 import { isCovered } from '../../shared/core/kube/coverage.js';
 
 interface Flags extends CommonFlags, PrometheusFlags, Partial<Bounds> {
@@ -62,7 +62,8 @@ function rollout(names: readonly string[], flags: Flags): Promise<void> {
     const whatIf = dryRun ? await settingsForReading(cluster, flags) : undefined;
     const settings = async (): Promise<Settings> => whatIf ?? (await settingsForWriting(cluster, flags)).last;
     const kubelets = flags.kubeletStats ? cluster : undefined;
-    const history = await readHistoryFor(flags, cluster, async () => readTargets(cluster, await settings()));
+    const targets = asksForHistory(flags, cluster) ? await readTargets(cluster, await settings()) : [];
+    const history = await readHistoryFor(flags, cluster, targets);
     const planner = new Planner(clients, settings, { names, node, include, kubelets, history, previews: dryRun });
     const plan = await (dryRun ? planner.plan() : settledPlan(planner, bounds));
 

@@ -38,6 +38,9 @@ async function populate(rig: Rig, store: Store): Promise<void> {
     await pMap(nodes, add, { concurrency: 4 });
   }
   await flush(store);
+  // As in the README, Headroom is installed before it is asked for sizes.
+  const reconcile = rig.headroom(['reconcile']);
+  if ((await reconcile.ended) !== 0) throw new Error(reconcile.output);
 }
 
 export async function size(rig: Rig): Promise<Row[]> {

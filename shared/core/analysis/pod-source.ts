@@ -60,10 +60,10 @@ function completePod(workload: Workload, object: unknown): Parsed<PodSource> {
   if (!placement.ok) return placement;
   const { metadata, spec } = placement.value;
   const value = {
-    ...workload,
-    ...metadata,
-    memoryConfig: forLimitFree(memoryConfig.value.spec, workload.pod),
+    namespace: metadata.namespace,
     isPinned: spec.host !== undefined,
+    ...workload,
+    memoryConfig: forLimitFree(memoryConfig.value.spec, workload.pod),
   };
   return { ok: true, value };
 }

@@ -121,10 +121,11 @@ const podSchema: z.ZodType<Fields> = z
     const { labels, annotations } = metadata;
     const applied = asApplied(spec, status);
     const ended = (['Succeeded', 'Failed'] as const).find((phase) => phase === status?.phase);
+    // On Node 20 an object that begins with a spread gets a hidden class of its own, which slows all that reads it.
     return {
+      applied: applied === spec ? undefined : applied,
       ...fieldsOf(metadata, asWritten(applied, annotations), ended),
       stored: spec,
-      applied: applied === spec ? undefined : applied,
       isMirror: MIRROR_ANNOTATION in annotations || controllerOf(metadata)?.kind === 'Node',
       metLimitRanger: LIMIT_RANGER_ANNOTATION in annotations,
       mayHideDefaults: mayHideDefaults(annotations),
