@@ -51,7 +51,7 @@ export async function readOverview(
     reader.assess({
       isWanted: (scope) => withCoverage || isTroubled(scope),
       probes: false,
-      namesDefaulted: ({ ours }) => ours === undefined,
+      namesDefaulted: ({ managed }) => managed === undefined,
       onObject: (namespace) => (kind, object) => unmatched.add(namespace, kind, object),
     }),
     reader.policies(),
@@ -65,10 +65,10 @@ export async function readOverview(
     namespaces: assessments
       .filter(({ namespace, isScanned }) => isScanned || STATUS_LABEL in namespace.labels)
       .map((assessment) => {
-        const { namespace, targeting, findings, standingBlockers, isScanned, running, withoutPods, defaultedPods } =
+        const { namespace, targeting, findings, currentBlockers, isScanned, running, withoutPods, defaultedPods } =
           assessment;
         const isComplete = isScanned && (withCoverage || troubled.has(namespace.name)) && findings.gaps.length === 0;
-        const found = troubled.has(namespace.name) ? findings.blockers : standingBlockers;
+        const found = troubled.has(namespace.name) ? findings.blockers : currentBlockers;
         const liveBlockers = isComplete ? found : undefined;
         const status = describeNamespace({
           ...policies.of(namespace.name),

@@ -2,7 +2,7 @@ import { printable } from './terminal.js';
 import type { Block } from './blocks.js';
 import type { Cell } from './table.js';
 
-/** HTML that is safe as it stands. */
+/** HTML that is safe as it is. */
 export class Markup {
   constructor(readonly source: string) {}
 }

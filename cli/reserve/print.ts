@@ -59,7 +59,7 @@ function refuseUnknownSize(result: Result): void {
   const missing = missingSize(result);
   if (missing === undefined) return;
   throw new InputError(
-    `${subjectOf(result)} has ${missing.lack}, and the autoscaler needs both memory and cpu; ${missing.mend}`,
+    `${subjectOf(result)} has ${missing.lack}, and the autoscaler needs both memory and cpu; ${missing.fix}`,
   );
 }
 

@@ -1,9 +1,8 @@
-import * as z from 'zod';
-import { valuesFromSchema } from '../../shared/core/audit/gitops/flux.js';
 import { Sources } from '../../shared/core/audit/gitops/sources.js';
 import { Unrenderable } from '../../shared/core/audit/gitops/step.js';
 import { type ManifestObject, specOf } from '../../shared/core/audit/gitops/written.js';
 import { InputError } from '../../shared/core/base/errors.js';
+import { releaseSpecSchema } from '../../shared/core/kube/helm-release.js';
 import { describeProblem, type Document } from '../../shared/files/document.js';
 import { manifestsOf } from '../../shared/files/manifests.js';
 import { parseDocuments } from '../../shared/files/read-files.js';
@@ -39,7 +38,7 @@ export function valuesFromIn(documents: readonly Document[]): (release: Document
 
 function valuesFrom(release: ManifestObject, sources: Sources): ValuesFrom {
   const [layers, unread]: [unknown[], string[]] = [[], []];
-  const references = specOf(release, z.object({ valuesFrom: valuesFromSchema })).valuesFrom;
+  const references = specOf(release, releaseSpecSchema.pick({ valuesFrom: true })).valuesFrom;
   for (const { kind, name, valuesKey = 'values.yaml', targetPath } of references) {
     if (name === PLATFORM_VALUES || (targetPath !== undefined && !SIZING_KEYS.test(targetPath))) continue;
     const text = sources.dataOf({ kind, name }, release)?.[valuesKey];

@@ -22,13 +22,13 @@ export function subjectOf({ group }: Result): string {
 }
 
 /** Such as "no known cpu" and "give --cpu, or --instance-type". */
-export function missingSize({ group, reservation }: Result): { lack: string; mend: string } | undefined {
+export function missingSize({ group, reservation }: Result): { lack: string; fix: string } | undefined {
   const unknown = (['memory', 'cpu'] as const).filter((resource) => reservation[resource] === undefined);
   if (unknown.length === 0) return undefined;
   const [prefix, type] = group === undefined ? ['--', '--instance-type'] : ['resources.', 'instanceType'];
   return {
     lack: `no known ${unknown.join(' or ')}`,
-    mend: `give ${unknown.map((resource) => prefix + resource).join(' and ')}, or ${type}`,
+    fix: `give ${unknown.map((resource) => prefix + resource).join(' and ')}, or ${type}`,
   };
 }
 
@@ -37,7 +37,7 @@ function unknownSize(result: Result, { compare }: ReserveFlags): string[] {
   if (missing === undefined) return [];
   return [
     `${subjectOf(result)} has ${missing.lack}, so the smallest reservation stands in and ` +
-      `allocatable is left out${compare ? ', as is the comparison' : ''}; ${missing.mend}`,
+      `allocatable is left out${compare ? ', as is the comparison' : ''}; ${missing.fix}`,
   ];
 }
 

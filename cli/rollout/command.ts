@@ -1,5 +1,7 @@
 import { constants } from 'node:os';
 import { type Command, InvalidArgumentError } from 'commander';
+import type { ApiCluster } from '../../shared/cluster/api-cluster.js';
+import type { History } from '../../shared/core/size/history.js';
 import { PodActions } from '../../shared/cluster/pod-actions.js';
 import { messageOf, quote } from '../../shared/core/base/errors.js';
 import { INCLUDABLE_REASONS, type IncludableReason, isAction, podKey } from '../../shared/core/rollout/step.js';
@@ -54,6 +56,16 @@ export function define(command: Command): void {
     .action((names: string[], flags: Flags) => rollout(names, flags));
 }
 
+async function historyFor(
+  flags: Flags,
+  cluster: ApiCluster,
+  settings: () => Promise<Settings>,
+): Promise<History | undefined> {
+  return asksForHistory(flags, cluster)
+    ? readHistoryFor(flags, cluster, await readTargets(cluster, await settings()))
+    : undefined;
+}
+
 function rollout(names: readonly string[], flags: Flags): Promise<void> {
   const { dryRun = false, node, include = [], max = Infinity, pause, timeout } = flags;
   const bounds = { max, pause, timeout };
@@ -62,8 +74,7 @@ function rollout(names: readonly string[], flags: Flags): Promise<void> {
     const whatIf = dryRun ? await settingsForReading(cluster, flags) : undefined;
     const settings = async (): Promise<Settings> => whatIf ?? (await settingsForWriting(cluster, flags)).last;
     const kubelets = flags.kubeletStats ? cluster : undefined;
-    const targets = asksForHistory(flags, cluster) ? await readTargets(cluster, await settings()) : [];
-    const history = await readHistoryFor(flags, cluster, targets);
+    const history = await historyFor(flags, cluster, settings);
     const planner = new Planner(clients, settings, { names, node, include, kubelets, history, previews: dryRun });
     const plan = await (dryRun ? planner.plan() : settledPlan(planner, bounds));
 

@@ -9,7 +9,7 @@ import { isWorkloadKind, parseWorkload } from '../../shared/core/kube/workload.j
 import type { DryRunResult } from '../../shared/core/rollout/input.js';
 import { changesOnlyMemory, resizePatch } from '../../shared/core/rollout/resize.js';
 import type { ActionStep } from '../../shared/core/rollout/step.js';
-import { podTemplateSchema } from '../../shared/core/kube/pod-template.js';
+import { templateSchemaOf } from '../../shared/core/kube/pod-template.js';
 import { successorManifest } from '../../shared/core/rollout/successor.js';
 import { hasRequests } from '../../shared/core/rollout/raises.js';
 
@@ -66,6 +66,6 @@ async function trySuccessor({ cluster, actions }: Clients, step: ActionStep): Pr
   const { kind, name } = templateHolder(step);
   const holder = await cluster.get(kind, { namespace, name });
   if (holder === undefined) throw new ApiError({ verb: 'get', kind, namespace, name }, 404, `${kind} ${name} is gone`);
-  const successor = successorManifest(step.pod, parseObject(kind, podTemplateSchema, holder));
+  const successor = successorManifest(step.pod, parseObject(kind, templateSchemaOf(kind), holder));
   return actions.tryCreate(namespace, successor, step.pod.controller?.kind);
 }

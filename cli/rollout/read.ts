@@ -13,7 +13,7 @@ import { infoOf, type Kind } from '../../shared/core/kube/kinds.js';
 import type { PodUsage } from '../../shared/core/kube/pod-metrics.js';
 import { isWorkloadKind } from '../../shared/core/kube/workload.js';
 import { budgetSchema } from '../../shared/core/rollout/budget.js';
-import { type ControllerDetails, controllerDetailsSchema } from '../../shared/core/rollout/controller.js';
+import { type ControllerDetails, detailsSchemaOf } from '../../shared/core/rollout/controller.js';
 import type { RolloutInput, RolloutNamespace } from '../../shared/core/rollout/input.js';
 import { type PodDetails, podDetailsSchema, type RolloutPod } from '../../shared/core/rollout/pod.js';
 import { asIfEnforced, underAdmit } from '../../shared/core/rollout/current-default.js';
@@ -77,13 +77,19 @@ export async function readRollout(
 
   const namespaces = assessments
     .filter(({ isInScope, namespace }) => isInScope && (names.length === 0 || names.includes(namespace.name)))
-    .map((each) => ({ ...each, ...policies.of(each.namespace.name), blockers: each.standingBlockers }))
+    .map(({ managed, currentBlockers: blockers, ...each }) => ({
+      ...each,
+      ...policies.of(each.namespace.name),
+      ours: managed,
+      standingBlockers: blockers,
+      blockers,
+    }))
     .map((each): typeof each & RolloutNamespace => underAdmit(previews ? asIfEnforced(each) : each));
   const unknown = names.find((name) => !namespaces.some(({ namespace }) => namespace.name === name));
   if (unknown !== undefined && around === undefined)
     throw new InputError(`${quote(unknown)} is not a targeted namespace; see "headroom status", or pass --namespaces`);
 
-  // A rollout goes by what stands now, and not by what a reconcile would leave.
+  // A rollout goes by the current state, and not by what a reconcile would leave.
   const { items: limitRanges } = await reader.limitRanges();
   const audited = { ...inventoryOf(source), limitRanges, history, forecasts: namespaces };
   const unchecked = source.snapshot.unchecked.filter(({ kind }) => kind !== 'PodMetrics');
@@ -132,7 +138,7 @@ class Details {
     const { namespace = '', name = '' } = object.metadata;
     const key = objectKey({ namespace, kind, name });
     if (kind === 'Pod') this.pods.set(key, parseObject(kind, podDetailsSchema, object));
-    else this.controllers.set(key, parseObject(kind, controllerDetailsSchema, object));
+    else this.controllers.set(key, parseObject(kind, detailsSchemaOf(kind), object));
   }
 }
 

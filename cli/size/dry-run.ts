@@ -8,7 +8,7 @@ import { groupWorkloads } from '../../shared/core/analysis/workload-group.js';
 import { groupBy } from '../../shared/core/base/group-by.js';
 import { count } from '../../shared/core/base/text.js';
 import { objectKey } from '../../shared/core/kube/object-ref.js';
-import { podTemplateSchema } from '../../shared/core/kube/pod-template.js';
+import { templateSchemaOf } from '../../shared/core/kube/pod-template.js';
 import { isWorkloadKind } from '../../shared/core/kube/workload.js';
 import { isRaise } from '../../shared/core/size/entries.js';
 import { podWithProposals } from '../../shared/core/size/proposed-pod.js';
@@ -62,7 +62,7 @@ async function denialOf(
   const { kind, namespace, controller } = source;
   const object = isWorkloadKind(kind) && (await cluster.get(kind, source));
   if (!object) return undefined;
-  const template = parseObject(kind, podTemplateSchema, object);
+  const template = parseObject(kind, templateSchemaOf(kind), object);
   const tryWith = (some: readonly SizedContainer[]): Promise<unknown> =>
     new PodActions(cluster.transport).tryCreate(namespace, podWithProposals(source, template, some), controller?.kind);
   try {

@@ -149,7 +149,7 @@ functions:
         verbs:
           - patch
           - delete
-        only: ours
+        only: managed
   cleanup:
     watches:
       - Namespace
@@ -197,7 +197,7 @@ functions:
           - LimitRange
         verbs:
           - delete
-        only: ours
+        only: managed
   admit:
     watches: []
     resyncsOn: []

@@ -18,8 +18,8 @@ export const apply: Reconciler = {
   keysFor: ({ namespace }, { settings }) => (isExcluded(namespace, settings.last) ? [] : [namespace]),
   isUrgent,
   findOutOfDate,
-  reconcile: (context, name, inDoubt) =>
-    reconcileNamespace(context, name, (reconciliation) => applyToNamespace(reconciliation, inDoubt)),
+  reconcile: (context, name, followsFailure) =>
+    reconcileNamespace(context, name, (reconciliation) => applyToNamespace(reconciliation, followsFailure)),
 };
 
 async function applyToNamespace(
@@ -30,17 +30,23 @@ async function applyToNamespace(
   if (isDisabled(settings) || targetingByRule(namespace, settings) === 'untargeted') return undefined;
 
   const policies = await reader.policies();
-  const inDoubt = isScanIncomplete || policies.gaps.length > 0;
-  const input = { ...policies.of(namespace.name), namespace, settings, inDoubt, newHoldId: context.newId() };
+  const isIncomplete = isScanIncomplete || policies.gaps.length > 0;
+  const input = {
+    ...policies.of(namespace.name),
+    namespace,
+    settings,
+    inDoubt: isIncomplete,
+    newHoldId: context.newId(),
+  };
   if (policies.gaps.length === 0 && decideApply(input) === undefined) return undefined;
 
   // The costliest read comes last, and only when there is something to write.
   const [{ targeting } = { targeting: 'unknown' as const }] = await reader.targets();
-  const scope = scopeOf({ namespace, settings, targeting, ours: findManaged(input.limitRanges, settings.identity) });
+  const scope = scopeOf({ namespace, settings, targeting, managed: findManaged(input.limitRanges, settings.identity) });
   if (!scope.isInScope) return undefined;
   reconciliation.failed(policies.gaps);
 
-  const plan = decideApply({ ...input, inDoubt: inDoubt || targeting === 'unknown' });
+  const plan = decideApply({ ...input, inDoubt: isIncomplete || targeting === 'unknown' });
   reconciliation.outcome.needsAnotherRound ||= changesWhatScanSees(scope, plan);
   const steps = plan === undefined ? [] : applySteps(plan, scope);
   await execute(steps, reconciliation);

@@ -9,6 +9,6 @@ export const APPLY: FunctionSpec = {
     ...NAMESPACE_RULES,
     { kinds: ['ResourceQuota'], verbs: ['list'] },
     { kinds: ['LimitRange', 'Event'], verbs: ['create'] },
-    { kinds: ['LimitRange'], verbs: ['patch', 'delete'], only: 'ours' },
+    { kinds: ['LimitRange'], verbs: ['patch', 'delete'], only: 'managed' },
   ],
 };

@@ -32,8 +32,8 @@ export const cleanup = createCleanup({ all: false, purge: false });
 
 async function retire(reconciliation: Reconciliation, { all, purge }: CleanupOptions): Promise<undefined> {
   const { namespace, settings, context } = reconciliation;
-  const ours = await readManagedLimitRange(context.cluster, namespace.name, settings.identity);
-  const input = { namespace, identity: settings.identity, ours, purge, newHoldId: context.newId() };
+  const managed = await readManagedLimitRange(context.cluster, namespace.name, settings.identity);
+  const input = { namespace, identity: settings.identity, ours: managed, purge, newHoldId: context.newId() };
   const steps = cleanupSteps(input, all ? 'Requested' : isDisabled(settings) ? 'Disabled' : 'NotTargeted');
   if (steps.length > 0 && (await unwanted(reconciliation.reader, all)).length > 0) await execute(steps, reconciliation);
 }

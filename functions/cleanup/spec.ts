@@ -8,6 +8,6 @@ export const CLEANUP: FunctionSpec = {
   rights: [
     ...NAMESPACE_RULES,
     { kinds: ['Event'], verbs: ['create'] },
-    { kinds: ['LimitRange'], verbs: ['delete'], only: 'ours' },
+    { kinds: ['LimitRange'], verbs: ['delete'], only: 'managed' },
   ],
 };

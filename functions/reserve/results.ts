@@ -1,6 +1,7 @@
 import { listAll } from '../../shared/cluster/cluster.js';
 import { failureOf } from '../../shared/cluster/failure.js';
 import { parseObject, readList } from '../../shared/cluster/read.js';
+import { type ConfigMap, configMapSchema } from '../../shared/core/kube/objects.js';
 import type { InstanceTypes } from '../../shared/core/reserve/instance-types.js';
 import { needInstanceTypes } from '../../shared/core/reserve/node-groups.js';
 import { mayHavePools } from '../../shared/core/reserve/pool.js';
@@ -13,13 +14,7 @@ import {
   RESERVE_ANNOTATION,
   resultsNameOf,
 } from '../../shared/core/reserve/release.js';
-import {
-  type ConfigMap,
-  configMapSchema,
-  decideResults,
-  RESULT_LABELS,
-  type ResultsPlan,
-} from '../../shared/core/reserve/results.js';
+import { decideResults, RESULT_LABELS, type ResultsPlan } from '../../shared/core/reserve/results.js';
 import { recordEvent } from '../../shared/reconcile/record-event.js';
 import type { Reconciler, Resync } from '../../shared/reconcile/reconciler.js';
 import { RESERVE } from './spec.js';

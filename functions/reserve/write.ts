@@ -1,7 +1,8 @@
 import type { Cluster } from '../../shared/cluster/cluster.js';
 import { KINDS } from '../../shared/core/kube/kinds.js';
 import type { Release } from '../../shared/core/reserve/release.js';
-import { type ConfigMap, RESULT_LABELS, type ResultsPlan } from '../../shared/core/reserve/results.js';
+import type { ConfigMap } from '../../shared/core/kube/objects.js';
+import { RESULT_LABELS, type ResultsPlan } from '../../shared/core/reserve/results.js';
 import type { InvolvedObject } from '../../shared/reconcile/record-event.js';
 
 export function involvedObjectOf({ metadata: { name, namespace = '', uid } }: Release): InvolvedObject {

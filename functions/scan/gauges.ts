@@ -47,11 +47,11 @@ async function killsIn(
 ): Promise<Kill[]> {
   const find = (): Kill[] => collector.kills(settings.last, lastSeen.nodes ?? [], now);
   const kills = find();
-  const doubtful = new Set(kills.filter(({ certain }) => !certain).map(({ namespace }) => namespace));
+  const uncertain = new Set(kills.filter(({ certain }) => !certain).map(({ namespace }) => namespace));
   // The kubelet's own reason for a SIGKILL is in a Normal Event, which a scan does not read.
-  for (const namespace of doubtful) {
+  for (const namespace of uncertain) {
     const { items } = await readList(cluster, 'Event', z.looseObject({}), { namespace, fields: { reason: 'Killing' } });
     for (const event of items) collector.add(namespace, 'Event', event);
   }
-  return doubtful.size === 0 ? kills : find();
+  return uncertain.size === 0 ? kills : find();
 }

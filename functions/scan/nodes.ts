@@ -4,7 +4,7 @@ import type { Node } from '../../shared/core/kube/node.js';
 import { unsafeTalosIn } from '../../shared/core/kube/talos.js';
 import type { Assessment } from '../../shared/core/protect/assess.js';
 import { type Unchecked, unchecked } from '../../shared/core/protect/extra-evidence.js';
-import { readScan, type ScanInput } from '../../shared/core/protect/scan.js';
+import { readScan } from '../../shared/core/protect/scan.js';
 import { acceptsUnsafeTalos, type Settings } from '../../shared/core/settings/settings.js';
 import { type Context, logOnce } from '../../shared/reconcile/context.js';
 import type { Reconciliation } from '../../shared/reconcile/reconciliation.js';
@@ -27,17 +27,14 @@ export function checkTalos(nodes: Listing<Node>, settings: Settings, context: Co
 }
 
 /** The list is long, so it is read only before a first default, and where a resync has seen a change. */
-function needsTalosCheck({ namespace, ours, findings }: Assessment, { lastSeen }: Context): boolean {
-  if (!hasDefault(namespace, ours)) return true;
-  const isWithdrawing = ours !== undefined && findings.blockers.length > 0;
+function needsTalosCheck({ namespace, managed, findings }: Assessment, { lastSeen }: Context): boolean {
+  if (!hasDefault(namespace, managed)) return true;
+  const isWithdrawing = managed !== undefined && findings.blockers.length > 0;
   const recorded = readScan(namespace)?.unsafeTalos ?? null;
   return !isWithdrawing && lastSeen.unsafeTalos !== undefined && lastSeen.unsafeTalos !== recorded;
 }
 
-export async function withTalos(
-  assessment: Assessment,
-  reconciliation: Reconciliation,
-): Promise<Assessment & ScanInput> {
+export async function withTalos(assessment: Assessment, reconciliation: Reconciliation): Promise<Assessment> {
   const { context, settings } = reconciliation;
   if (!needsTalosCheck(assessment, context)) return assessment;
   const check = checkTalos(acceptsUnsafeTalos(settings) ? NO_NODES : await context.readNodes(), settings, context);

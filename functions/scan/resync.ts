@@ -2,7 +2,8 @@ import pMap from 'p-map';
 import type { Assessment } from '../../shared/core/protect/assess.js';
 import { summarize } from '../../shared/core/protect/event-filter.js';
 import { probeNeed } from '../../shared/core/protect/probe-need.js';
-import { decideScan, isScanFor, readScan, type ScanInput } from '../../shared/core/protect/scan.js';
+import { scanInputOf } from '../../shared/core/protect/scan-steps.js';
+import { decideScan, isScanFor, readScan } from '../../shared/core/protect/scan.js';
 import { isDisabled } from '../../shared/core/settings/settings.js';
 import type { Resync } from '../../shared/reconcile/reconciler.js';
 import { type Context, logOnce } from '../../shared/reconcile/context.js';
@@ -45,10 +46,14 @@ export async function findOutOfDate(resync: Resync): Promise<string[]> {
   return names.flat();
 }
 
-async function needsReconcile(assessment: Assessment & ScanInput, context: Context): Promise<boolean> {
+async function needsReconcile(assessment: Assessment, context: Context): Promise<boolean> {
   const request = probeNeed(assessment);
   // Where there is no default no pod is denied, so only a whole probe can keep the record true.
-  if (request?.scope === 'all' || assessment.findings.gaps.length > 0 || decideScan(assessment) !== undefined)
+  if (
+    request?.scope === 'all' ||
+    assessment.findings.gaps.length > 0 ||
+    decideScan(scanInputOf(assessment)) !== undefined
+  )
     return true;
   return request !== undefined && context.probeHasNews(request);
 }

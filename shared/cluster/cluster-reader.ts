@@ -97,13 +97,13 @@ export class ClusterReader {
   readonly managed = once(async (): Promise<(namespace: string) => LimitRange | undefined> => {
     const { only, settings, sources } = this;
     if (only !== undefined) {
-      const ours = await readManagedLimitRange(sources.cluster, only.name, settings.identity).catch(
+      const managed = await readManagedLimitRange(sources.cluster, only.name, settings.identity).catch(
         (error: unknown) => {
           this.isManagedKnown = false;
           this.report([failureOf(error)]);
         },
       );
-      return () => ours ?? undefined;
+      return () => managed ?? undefined;
     }
     const { items, gaps } = await this.limitRanges();
     this.isManagedKnown = gaps.length === 0;
@@ -136,7 +136,9 @@ export class ClusterReader {
     // For one namespace, its LimitRange is worth a request only once it may be targeted.
     const mayBeManaged = this.only === undefined || (await this.targets())[0]?.targeting !== 'untargeted';
     const [targets, managedIn] = await Promise.all([this.targets(), mayBeManaged ? this.managed() : () => undefined]);
-    return targets.map((each) => scopeOf({ ...each, settings: this.settings, ours: managedIn(each.namespace.name) }));
+    return targets.map((each) =>
+      scopeOf({ ...each, settings: this.settings, managed: managedIn(each.namespace.name) }),
+    );
   });
 
   /** Every namespace's assessment, and what each lacks. */

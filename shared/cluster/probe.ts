@@ -21,17 +21,17 @@ export interface ProbeResult {
   readonly unchecked?: Unchecked;
 }
 
-interface Answer {
+interface Response {
   readonly pod?: unknown;
   /** A policy's or a webhook's. The server's own refusals, as by a quota, say nothing of those. */
   readonly denial?: string;
 }
 
-interface Verdict extends Answer {
+interface Verdict extends Response {
   readonly pods: ProbePods;
   readonly isDefaultAtFault: boolean;
   /** The answer to the pod without the default. Empty where that cannot be sent. */
-  readonly plain: Answer;
+  readonly plain: Response;
 }
 
 /** What a whole probe has taught about a namespace, so that one dry run is enough from then on. */
@@ -68,7 +68,7 @@ export class Prober {
     const learnt = this.learnt.get(namespace);
     const known = learnt?.key === keyOf(request) ? learnt : undefined;
     if (known === undefined && denials !== undefined) return true;
-    const send = async (): Promise<Answer> => {
+    const send = async (): Promise<Response> => {
       const pod =
         known?.denial === undefined
           ? (known?.pod ?? this.usualSample(request))
@@ -164,7 +164,7 @@ export class Prober {
     return undefined;
   }
 
-  private async ask(namespace: string, pod: object): Promise<Answer> {
+  private async ask(namespace: string, pod: object): Promise<Response> {
     try {
       return { pod: await this.cluster.dryRunPod?.(namespace, pod) };
     } catch (error) {

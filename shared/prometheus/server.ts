@@ -20,7 +20,7 @@ export interface Sample {
   readonly value: number;
 }
 
-export interface Answer {
+export interface QueryResult {
   readonly samples: readonly Sample[];
   /** With any, data may be missing. */
   readonly warnings: readonly string[];
@@ -76,7 +76,7 @@ export class Prometheus {
   }
 
   /** An instant query. */
-  async query(expression: string, time: number, deadlineMs = QUERY_DEADLINE_MS): Promise<Answer> {
+  async query(expression: string, time: number, deadlineMs = QUERY_DEADLINE_MS): Promise<QueryResult> {
     // VictoriaMetrics would otherwise round the time, to answer from its cache.
     const search = new URLSearchParams({ query: expression, time: String(Math.floor(time / 1000)), nocache: '1' });
     const body = await this.send(search, deadlineMs, this.stop.signal).catch((error: unknown) =>

@@ -6,7 +6,7 @@ export interface PolicyRule {
   readonly kinds: readonly Kind[];
   readonly verbs: readonly Verb[];
   /** Narrows it to the one object of that kind that is Headroom's: our LimitRange, or the settings ConfigMap. */
-  readonly only?: 'ours' | 'settings';
+  readonly only?: 'managed' | 'settings';
   /** Needed only while this setting has a value. */
   readonly onlyWith?: 'helmReleaseSelector';
 }

@@ -35,6 +35,6 @@ export interface Reconciler extends FunctionSpec {
   isUrgent?(objectEvent: ObjectEvent): boolean;
   /** The keys that may need a write. Every write rests on the reconciliation's own reads. */
   findOutOfDate(resync: Resync): Promise<string[]>;
-  /** Never throws. `inDoubt` says that the function it follows has just failed. */
-  reconcile(context: Context, key: string, inDoubt: boolean): Promise<ReconcileOutcome>;
+  /** Never throws. `followsFailure` says that the function it follows has just failed. */
+  reconcile(context: Context, key: string, followsFailure: boolean): Promise<ReconcileOutcome>;
 }

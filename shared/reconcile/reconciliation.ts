@@ -86,16 +86,16 @@ export class Reconciliation {
     return latest?.resourceVersion !== this.namespace.resourceVersion;
   }
 
-  async withdraw(ours: LimitRange): Promise<void> {
-    await deleteLimitRange(this.context.cluster, ours);
+  async withdraw(managed: LimitRange): Promise<void> {
+    await deleteLimitRange(this.context.cluster, managed);
     this.wrote({ limitRange: null });
   }
 
   /** For a default that must go although its Namespace takes no write. The failure says that nothing was recorded. */
-  async withdrawUnrecorded(ours: LimitRange, { reason, message }: Explanation, refusal: unknown): Promise<void> {
+  async withdrawUnrecorded(managed: LimitRange, { reason, message }: Explanation, refusal: unknown): Promise<void> {
     const failure = failureOf(refusal, this.namespace.name);
     try {
-      await this.withdraw(ours);
+      await this.withdraw(managed);
     } catch (error) {
       const exit = 'the default must go, but this process cannot remove it; run "headroom reconcile"';
       this.failed([{ ...failure, message: `${exit}: ${failure.message}` }]);

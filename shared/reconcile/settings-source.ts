@@ -1,8 +1,7 @@
-import * as z from 'zod';
 import type { Cluster, KubeObject } from '../cluster/cluster.js';
 import { parseObject } from '../cluster/read.js';
 import { InputError, messageOf } from '../core/base/errors.js';
-import { stringMapSchema } from '../core/kube/objects.js';
+import { configMapSchema } from '../core/kube/objects.js';
 import {
   parseSettings,
   type Settings,
@@ -32,8 +31,6 @@ export const SETTINGS_QUERY = {
   fields: { 'metadata.name': SETTINGS_CONFIG_MAP.name },
 };
 
-const configMapSchema = z.object({ data: stringMapSchema });
-
 /** Undefined where the ConfigMap does not exist. Throws where it is unreadable or invalid. */
 export async function readStoredSettings(cluster: Cluster): Promise<StoredSettings | undefined> {
   const object = await cluster.get('ConfigMap', SETTINGS_CONFIG_MAP);
@@ -50,7 +47,7 @@ export function storedSettingsIn(object: KubeObject): StoredSettings {
   }
 }
 
-/** The cluster's settings where it has any, else this process's own. `last` stands until the first read. */
+/** The cluster's settings where it has any, else this process's own. `last` is used until the first read. */
 export function clusterSettings(cluster: Cluster, own: Settings, last = own): SettingsSource {
   const source = {
     last,

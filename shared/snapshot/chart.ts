@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import * as z from 'zod';
-import { text } from '../core/audit/gitops/written.js';
-import { listOf } from '../core/kube/objects.js';
+import { listOf, scalarText as text } from '../core/kube/objects.js';
 import { readDocuments } from '../files/read-files.js';
 
 const dependencySchema = z.object({ name: z.string(), version: text, repository: text });

@@ -6,7 +6,7 @@ import { isMarked, marksOf } from '../core/audit/gitops/marks.js';
 import type { Checkout } from '../core/audit/gitops/sources.js';
 import type { Step } from '../core/audit/gitops/step.js';
 import {
-  doubtsAbout,
+  renderedInPart,
   type Install,
   installsIn,
   notRendered,
@@ -92,11 +92,11 @@ export class Repository {
     const { objects, installs } = await Tools.during(timeout, (tools) =>
       render(input, new StepRunner(tools), progress),
     );
-    const doubtful = installs.filter(({ cause, missing, subject }) => cause || missing.length > 0 || subject.guess);
-    const marks = new Set(doubtful.length > 0 ? input.written.flatMap(marksOf) : []);
-    const unrendered = doubtful
+    const incomplete = installs.filter(({ cause, missing, subject }) => cause || missing.length > 0 || subject.guess);
+    const marks = new Set(incomplete.length > 0 ? input.written.flatMap(marksOf) : []);
+    const unrendered = incomplete
       .filter(({ object }) => !(object && isMarked(object, marks)))
-      .flatMap((each) => (each.cause ? notRendered(each, each.cause, parse) : doubtsAbout(each)));
+      .flatMap((each) => (each.cause ? notRendered(each, each.cause, parse) : renderedInPart(each)));
     return { objects, unrendered };
   }
 

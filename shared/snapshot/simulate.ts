@@ -52,10 +52,10 @@ export async function simulate(
   );
   const forecasts = assessments
     .filter(({ isInScope }) => isInScope)
-    .map(({ namespace, findings, standingBlockers, defaultedPods }) => {
+    .map(({ namespace, findings, currentBlockers, defaultedPods }) => {
       // The scan annotation lists five blockers at most, and a report wants them all. Those of a default that could not
       // be updated come to count only in the course of the pass.
-      const late: readonly FoundBlocker[] = heldForBlockers.has(namespace.name) ? standingBlockers : [];
+      const late: readonly FoundBlocker[] = heldForBlockers.has(namespace.name) ? currentBlockers : [];
       return {
         ...policies.of(namespace.name),
         namespace: namespaces.get(namespace.name) ?? namespace,

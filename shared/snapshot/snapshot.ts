@@ -104,7 +104,7 @@ export class Snapshot extends MemoryCluster {
     return { failures, unchecked: [], metricsOutage: outageIn(this.failures.get('PodMetrics')) };
   };
 
-  /** Asked once for each namespace, however often the dry run scans it, and so as the cluster stands now. */
+  /** Asked once for each namespace, however often the dry run scans it, and so as the cluster is now. */
   readonly probe = (request: ProbeRequest): Promise<ProbeResult> => {
     const found = this.probed.get(request.namespace) ?? this.probeLive(request);
     this.probed.set(request.namespace, found);

@@ -104,7 +104,7 @@ describeOnServer('watch as a Knative source', { crds: [inCheckout('examples/crds
     await expect.poll(() => sink.lines().sort()).toEqual(['ping', 'ping', ...last]);
   });
 
-  it('sends each function what wakes it, and a blocker once for each change of its spec', async () => {
+  it('sends each function what triggers it, and a blocker once for each change of its spec', async () => {
     const name = await protectedNamespace();
     const env = { K_SINK: '$SINK/scan', HEADROOM_SINK_APPLY: '$SINK/apply', HEADROOM_SINK_CLEANUP: '$SINK/cleanup' };
     const { sentUpTo } = await startSource({ env });

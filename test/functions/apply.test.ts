@@ -12,7 +12,7 @@ describeOnServer('apply', {}, (world) => {
   const ours = (name, limits) => limitRange(name, OURS, limits);
   const setOurs = (name, limits) => world.patch(ours(name), { spec: { limits } });
   const reasons = async (name) => (await world.events(name)).map(({ type, reason }) => `${type} ${reason}`);
-  const applied = async (name, settings) => (await world.wake(['apply'], name, settings), world.stored(name));
+  const applied = async (name, settings) => (await world.trigger(['apply'], name, settings), world.stored(name));
   async function protectedNamespace(options) {
     const name = await world.newNamespace(options);
     expect((await world.settle(name)).default).toBe('32Gi');
@@ -66,7 +66,7 @@ describeOnServer('apply', {}, (world) => {
   it('does nothing while disabled or not targeted, and consumes no acknowledgement', async () => {
     const { name, token } = await heldNamespace();
     await world.annotate(name, { [ACK]: token });
-    await world.wake(['scan'], name);
+    await world.trigger(['scan'], name);
     world.reset();
     await applied(name, { limit: '0' });
     await world.label(name, { 'headroom.dev/system': null });
@@ -227,7 +227,7 @@ describeOnServer('apply', {}, (world) => {
     expect({ status, blockers: scan.blockers }).toEqual({ status: 'held', blockers: [] });
     await world.annotate(name, { [ACK]: token });
     expect(await applied(name)).toMatchObject({ status: 'held', ack: token });
-    await world.wake(['scan'], name);
+    await world.trigger(['scan'], name);
     world.reset();
     const released = await applied(name);
     expect(released).toMatchObject({ status: 'protected', default: '32Gi', ack: undefined, token: undefined });
@@ -359,7 +359,7 @@ describeOnServer('apply', {}, (world) => {
 
   it('takes back a LimitRange when a hold began while it was on its way', async () => {
     const name = await world.newNamespace();
-    await world.wake(['scan'], name);
+    await world.trigger(['scan'], name);
     const race = world.tap.intercept(
       /^POST .*limitranges/,
       () => world.annotate(name, { [STATE]: '{"version":1,"hold":"h","target":"32Gi"}' }),
@@ -371,9 +371,9 @@ describeOnServer('apply', {}, (world) => {
 
   it('gives up after a bounded number of conflicts', async () => {
     const name = await world.newNamespace();
-    await world.wake(['scan'], name);
+    await world.trigger(['scan'], name);
     const conflict = world.tap.fail(/^PATCH/, 409);
-    expect((await world.wake(['apply'], name)).failures).toHaveLength(1);
+    expect((await world.trigger(['apply'], name)).failures).toHaveLength(1);
     expect(conflict.hits).toBe(8);
     expect((await world.stored(name)).default).toBeUndefined();
   });
@@ -385,7 +385,7 @@ describeOnServer('apply', {}, (world) => {
       await world.apply(workload('Deployment', standing, 'big', requesting('1Ti')));
       const fault = world.tap.fail(new RegExp(`/${resource}\\?`), 500);
       for (const name of [standing, fresh]) {
-        expect((await world.wake(undefined, name)).failures[0].message).toContain(`cannot list ${resource}`);
+        expect((await world.trigger(undefined, name)).failures[0].message).toContain(`cannot list ${resource}`);
         expect((await world.stored(name)).default).toBeUndefined();
       }
       expect(fault.hits).toBeGreaterThan(1);
@@ -409,7 +409,7 @@ describeOnServer('apply', {}, (world) => {
       quota(name, 'q', { hard: { 'limits.memory': '8Gi' } }),
     );
     const fault = world.tap.fail(/resourcequotas/, 500);
-    await world.wake(undefined, name);
+    await world.trigger(undefined, name);
     expect(fault.hits).toBeGreaterThan(0);
     expect(await world.stored(name)).toMatchObject({ status: 'held', limit: undefined });
   });
@@ -418,7 +418,7 @@ describeOnServer('apply', {}, (world) => {
     const name = await protectedNamespace();
     await world.apply(workload('Deployment', name, 'big', OVERSIZED));
     const fault = world.tap.fail(/cronjobs/, 500);
-    await world.wake(undefined, name, { limit: '64Gi' });
+    await world.trigger(undefined, name, { limit: '64Gi' });
     expect(fault.hits).toBeGreaterThan(0);
     expect(await world.stored(name)).toMatchObject({ status: 'held', default: undefined });
   });

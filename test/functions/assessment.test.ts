@@ -115,17 +115,17 @@ describeOnServer('one assessment and one queue', { crds: [inCheckout('examples/c
     const busy = await Promise.all(Array.from({ length: 16 }, () => world.newNamespace()));
     const name = await world.newNamespace();
     const { handle } = world.pipeline(['scan']);
-    const wake = (each) =>
+    const trigger = (each) =>
       handle({ type: 'dev.knative.apiserver.ref.update', kind: 'Namespace', name: each, namespace: '' });
     let open;
     const gate = new Promise((resolve) => (open = resolve));
     const waiting = world.tap.intercept(/^GET \/api\/v1\/namespaces\/[^/]+$/, () => gate);
     world.tap.fail(new RegExp(`/${name}/pods`), 500);
-    const others = busy.map(wake);
+    const others = busy.map(trigger);
     await expect.poll(() => waiting.hits).toBeGreaterThanOrEqual(12);
-    const first = wake(name);
+    const first = trigger(name);
     await new Promise(setImmediate);
-    const second = wake(name);
+    const second = trigger(name);
     await new Promise(setImmediate);
     open();
     await Promise.all(others);
@@ -158,7 +158,7 @@ describeOnServer('one assessment and one queue', { crds: [inCheckout('examples/c
     expect(costs[1] - costs[0]).toBeLessThanOrEqual(5);
   });
 
-  it('opens no more than 48 connections, however many namespaces are woken at once', async () => {
+  it('opens no more than 48 connections, however many namespaces are triggered at once', async () => {
     const server = await startServer([], world.env);
     const names = await Promise.all(Array.from({ length: 40 }, () => world.newNamespace()));
     const before = world.tap.connections;

@@ -125,7 +125,7 @@ describeOnServer('cleanup', { crds: [inCheckout('examples/crds')] }, (world) => 
     );
     await world.apply(settingsConfigMap({ HEADROOM_MEMORY_LIMIT: '0' }));
     const fault = world.tap.fail(/configmaps/, 403);
-    expect((await world.wake(undefined, name, DISABLED)).failures[0].message).toContain(
+    expect((await world.trigger(undefined, name, DISABLED)).failures[0].message).toContain(
       'cannot get configmaps headroom-settings',
     );
     expect(fault.hits).toBeGreaterThan(0);

@@ -126,7 +126,7 @@ describeOnServer('extra evidence', {}, (world) => {
     await world.settle(name);
     await world.apply(pod(name, 'cache', BARE), usage(name, 'cache', '70Gi'));
     expect((await world.headroom(['status', '-o', 'json'])).json().namespaces).toMatchObject([
-      { reason: 'UsageAboveDefault', message: expect.stringContaining('the default stands although') },
+      { reason: 'UsageAboveDefault', message: expect.stringContaining('the default exists although') },
     ]);
   });
 

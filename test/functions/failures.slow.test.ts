@@ -64,15 +64,15 @@ describeOnServer('failures', {}, (world) => {
     ])('does not keep the default beside %s', async (_, make, settings, afterwards) => {
       const { name, lift } = await pinned();
       await world.apply(make(name));
-      const { failures } = await world.wake(undefined, name, settings);
+      const { failures } = await world.trigger(undefined, name, settings);
       expect(failures).toContainEqual(
         expect.objectContaining({
           permanent: true,
           message: expect.stringMatching(/nothing was recorded.*needs an owner/),
         }),
       );
-      await world.wake(undefined, name, settings);
-      await world.wake(['apply'], name, settings);
+      await world.trigger(undefined, name, settings);
+      await world.trigger(['apply'], name, settings);
       expect((await world.stored(name)).default).toBeUndefined();
       expect(await reasons(name)).toEqual(['Normal NoBlockers', 'Warning WriteRefused']);
       await lift();
@@ -124,7 +124,7 @@ describeOnServer('failures', {}, (world) => {
     it('does not call a default protected that cannot be raised, and still withdraws it', async () => {
       const name = await protectedNamespace();
       await deny(name);
-      await world.wake(undefined, name, { limit: '64Gi' });
+      await world.trigger(undefined, name, { limit: '64Gi' });
       expect(await world.stored(name)).toMatchObject({ status: 'pending', default: '32Gi' });
       await world.apply(workload('Deployment', name, 'big', OVERSIZED));
       expect(await world.settle(name, { limit: '64Gi' })).toMatchObject({ status: 'held', default: undefined });
@@ -136,10 +136,10 @@ describeOnServer('failures', {}, (world) => {
     async (when) => {
       const name = await protectedNamespace();
       await world.remove(limitRange(name, OURS));
-      if (when === 'after') for (const each of ['apply', 'scan']) await world.wake([each], name);
+      if (when === 'after') for (const each of ['apply', 'scan']) await world.trigger([each], name);
       await world.apply(workload('Deployment', name, 'big', OVERSIZED));
       world.tap.fail(/deployments/, 500);
-      for (const each of ['scan', 'apply', 'apply']) await world.wake([each], name);
+      for (const each of ['scan', 'apply', 'apply']) await world.trigger([each], name);
       expect(await world.stored(name)).toMatchObject({ status: 'pending', default: undefined });
     },
   );
@@ -167,7 +167,7 @@ describeOnServer('failures', {}, (world) => {
             MAIN_FUNCTIONS.filter((each) => names.includes(each.name)),
           );
         });
-        const wake = async () => {
+        const trigger = async () => {
           for (const { handle } of pipelines)
             await handle({ type: 'dev.knative.apiserver.ref.update', kind: 'Namespace', name, namespace: '' });
         };
@@ -180,25 +180,25 @@ describeOnServer('failures', {}, (world) => {
                   ...(undone === 'keys' && { annotations: null }),
                 },
               });
-        for (let turn = 0; turn < 10; turn++) await wake().then(undo);
+        for (let turn = 0; turn < 10; turn++) await trigger().then(undo);
         for (seconds = 2; seconds <= 40; seconds += 2) {
           if (seconds === 20) world.tap.reset();
-          await wake().then(undo);
+          await trigger().then(undo);
         }
         expect(world.tap.writes().length).toBeLessThanOrEqual(6);
         seconds = 41;
-        await wake();
+        await trigger();
         expect((await world.stored(name)).status).not.toBe('protected');
         const warnings = (await reasons(name)).filter((each) => each === 'Warning Contested');
         expect(warnings).toHaveLength(1);
 
         if (undone === 'LimitRange') {
           seconds = 400;
-          for (let turn = 0; turn < 2; turn++) await wake();
+          for (let turn = 0; turn < 2; turn++) await trigger();
           expect(await world.stored(name)).toMatchObject({ status: 'protected', default: '32Gi' });
         }
         await world.apply(workload('Deployment', name, 'big', OVERSIZED));
-        await wake();
+        await trigger();
         expect(await world.stored(name)).toMatchObject({ status: 'held', default: undefined });
       },
     );
@@ -250,7 +250,7 @@ describeOnServer('failures', {}, (world) => {
           },
         },
       });
-      await world.wake(undefined, name);
+      await world.trigger(undefined, name);
       expect(await world.stored(name)).toMatchObject({ status: 'held', default: undefined, state: { target: '64Gi' } });
       expect((await world.stored(fresh)).status).toBeUndefined();
     });

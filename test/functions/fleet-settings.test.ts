@@ -136,7 +136,7 @@ describeOnServer('the settings for a fleet', {}, (world) => {
   it('a partial scan leaves the higher default standing, and holds nothing', async () => {
     const name = await protectedNamespace();
     world.tap.fail(/deployments/, 500);
-    expect((await world.wake(undefined, name, LOWERED)).failures).not.toEqual([]);
+    expect((await world.trigger(undefined, name, LOWERED)).failures).not.toEqual([]);
     expect(await world.stored(name)).toMatchObject({ status: 'protected', default: '32Gi', token: undefined });
   });
 

@@ -193,7 +193,7 @@ describeOnServer('admission policies on pods', { controllers: true }, (world) =>
     const expression = `!has(object.metadata.labels) || ${NO_LARGE_LIMIT.expression}`;
     const attempt = () => world.tryPod(name, LARGE, { labels });
     await enforce(world, { namespace: name, resource: 'pods', ...NO_LARGE_LIMIT, expression, attempt });
-    await world.wake(['scan'], name);
+    await world.trigger(['scan'], name);
     expect(world.tap.dryRuns()).toHaveLength(4);
     expect((await world.stored(name)).scan.blocked).toContainEqual({
       kind: 'Pod',

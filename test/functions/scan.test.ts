@@ -29,7 +29,7 @@ const ABOVE_POD_REQUEST =
 
 describeOnServer('scan', { crds: [inCheckout('examples/crds')] }, (world) => {
   async function scanned(name, settings) {
-    expect((await world.wake(['scan'], name, settings)).failures).toEqual([]);
+    expect((await world.trigger(['scan'], name, settings)).failures).toEqual([]);
     return (await world.stored(name)).scan;
   }
   const blockersIn = async (name) => (await scanned(name)).blockers;
@@ -240,7 +240,7 @@ describeOnServer('scan', { crds: [inCheckout('examples/crds')] }, (world) => {
     const { limitRange } = await world.settle(name);
     await world.apply(warning(name, 'refusal', ABOVE_LIMIT));
     expect(await blockersIn(name)).toHaveLength(1);
-    await world.wake(['apply'], name);
+    await world.trigger(['apply'], name);
     await world.pipeline(['scan']).handle(event({ ...limitRange, apiVersion: 'v1', kind: 'LimitRange' }));
     expect(await world.stored(name)).toMatchObject({ status: 'held', scan: { blockers: [] } });
   });
@@ -260,11 +260,11 @@ describeOnServer('scan', { crds: [inCheckout('examples/crds')] }, (world) => {
     expect(await blockersIn(name)).toEqual([tooBig('Deployment', 'brief')]);
 
     const fault = world.tap.fail(/^DELETE/, 500, 1);
-    await world.wake(['apply'], name);
+    await world.trigger(['apply'], name);
     expect(fault.hits).toBe(1);
     expect(await world.stored(name)).toMatchObject({ status: 'held', default: '32Gi' });
     expect(await blockersIn(name)).toHaveLength(1);
-    await world.wake(['apply'], name);
+    await world.trigger(['apply'], name);
     expect(await blockersIn(name)).toEqual([]);
   });
 
@@ -320,10 +320,10 @@ describeOnServer('scan', { crds: [inCheckout('examples/crds')] }, (world) => {
   ])('after %s, writes only if it found a blocker', async (_, inject, cause) => {
     const name = await world.newNamespace();
     const fault = inject();
-    expect((await world.wake(undefined, name)).failures[0].message).toMatch(cause);
+    expect((await world.trigger(undefined, name)).failures[0].message).toMatch(cause);
     expect(await world.stored(name)).toMatchObject({ scan: undefined, default: undefined });
     await world.apply(workload('Deployment', name, 'big', OVERSIZED));
-    await world.wake(undefined, name);
+    await world.trigger(undefined, name);
     expect(await world.stored(name)).toMatchObject({
       status: 'held',
       scan: { blockers: [tooBig('Deployment', 'big')] },
@@ -335,7 +335,7 @@ describeOnServer('scan', { crds: [inCheckout('examples/crds')] }, (world) => {
     const name = await world.newNamespace();
     await world.remove({ ...(await world.settle(name)).limitRange, kind: 'LimitRange' });
     const fault = world.tap.fail(/\/jobs\?/, 500);
-    await world.wake(undefined, name);
+    await world.trigger(undefined, name);
     // Once more after apply has found the default missing.
     expect(fault.hits).toBe(2);
     expect((await world.stored(name)).default).toBeUndefined();

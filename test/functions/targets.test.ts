@@ -70,7 +70,7 @@ describeOnServer('targets', { crds: [inCheckout('examples/crds')] }, (world) => 
     const name = await world.newNamespace();
     await world.remove(namespace(name));
     expect(await world.settle(name)).toMatchObject({ default: undefined, scan: undefined });
-    expect(await world.wake(undefined, 'never-made')).toMatchObject({ changes: [], failures: [] });
+    expect(await world.trigger(undefined, 'never-made')).toMatchObject({ changes: [], failures: [] });
   });
 
   it('follows HelmReleases that match their selector, and reads none without one', async () => {
@@ -103,7 +103,7 @@ describeOnServer('targets', { crds: [inCheckout('examples/crds')] }, (world) => 
   /** Wakes the functions while Packages cannot be read. */
   async function inDoubt(name, settings) {
     const fault = world.tap.fail(/\/packages\?/, 500);
-    const { failures } = await world.wake(undefined, name, settings);
+    const { failures } = await world.trigger(undefined, name, settings);
     expect(fault.hits).toBeGreaterThan(0);
     expect(failures[0].message).toMatch(/targets are not all known: cannot list packages\.cozystack\.io/);
     world.tap.reset();

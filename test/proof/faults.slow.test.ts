@@ -11,7 +11,7 @@ import { describeOnServer } from '../support/world.js';
 const apiServerFlags = ['--watch-cache=false', '--etcd-compaction-interval=2s'];
 
 describeOnServer('real processes under faults', { apiServerFlags }, (world) => {
-  const wake = ({ url }, name) =>
+  const trigger = ({ url }, name) =>
     fetch(url, {
       method: 'POST',
       headers: {
@@ -53,7 +53,7 @@ describeOnServer('real processes under faults', { apiServerFlags }, (world) => {
       response.destroy();
     };
     const rule = world.tap.intercept(/^(?!GET)/, storeAndKill, nth);
-    expect(await wake(server, name)).toBe('no answer');
+    expect(await trigger(server, name)).toBe('no answer');
     expect(rule.hits).toBe(nth);
     world.tap.reset();
   }
@@ -93,7 +93,7 @@ describeOnServer('real processes under faults', { apiServerFlags }, (world) => {
       server.until('the drain', () => server.output.includes('draining'))
     );
     const rule = world.tap.intercept(/^PATCH/, terminate, 1);
-    expect(await wake(server, name)).toBe(200);
+    expect(await trigger(server, name)).toBe(200);
     expect(rule.hits).toBe(1);
     expect(await server.ended).toBe(0);
     expect(await world.stored(name)).toMatchObject({ status: 'held', default: undefined });
@@ -113,7 +113,7 @@ describeOnServer('real processes under faults', { apiServerFlags }, (world) => {
       }
     };
     world.tap.intercept(/continue=/, untilExpired, 1);
-    expect(await wake(server, name)).toBe(200);
+    expect(await trigger(server, name)).toBe(200);
     expect(await (await fetch(`${server.url}/metrics`)).text()).toContain('verb="list",resource="pods",code="410"} 1');
     expect(await world.stored(name)).toMatchObject({
       status: 'held',
@@ -142,14 +142,14 @@ describeOnServer('real processes under faults', { apiServerFlags }, (world) => {
     };
     const old = new AdminClient({ ...world.plane.access, token: await issue() });
     const server = await startServer([], { KUBECONFIG: world.plane.writeKubeconfig({ tokenFile }) });
-    await expect.poll(() => wake(server, held.name)).toBe(204);
+    await expect.poll(() => trigger(server, held.name)).toBe(204);
 
     await world.remove(account);
     await issue();
     await expect.poll(async () => (await old.send('GET', '/api')).status, { interval: 500 }).toBe(401);
     old.close();
     const { name } = await blockedNamespace();
-    expect(await wake(server, name)).toBe(200);
+    expect(await trigger(server, name)).toBe(200);
     expect(await (await fetch(`${server.url}/metrics`)).text()).toContain('code="401"');
     expect((await world.stored(name)).status).toBe('held');
     expect((await world.stored(held.name)).token).toBe(held.token);

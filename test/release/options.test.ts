@@ -83,7 +83,7 @@ describe.skipIf(!helmPath)("the chart, over the release's whole values.yaml,", (
       if (isRecording) save('services', { ...load('services'), [values]: services });
       expect(services).not.toEqual([]);
       const released = load('services')[values];
-      // The one difference: apply keeps a pod, since the quotas of all namespaces wake it.
+      // The one difference: apply keeps a pod, since the quotas of all namespaces trigger it.
       for (const { metadata, spec } of released)
         if (metadata.name === 'headroom-apply')
           spec.template.metadata.annotations['autoscaling.knative.dev/min-scale'] = '1';

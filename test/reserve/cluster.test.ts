@@ -32,7 +32,7 @@ describeOnServer('reserve', { crds }, (world) => {
       { annotations: { 'headroom.dev/reserve': 'true' } },
     );
     const { uid } = (await world.create(release)).metadata;
-    const hint = {
+    const notify = {
       type: 'dev.knative.apiserver.ref.update',
       apiversion: release.apiVersion,
       kind: 'HelmRelease',
@@ -47,7 +47,7 @@ describeOnServer('reserve', { crds }, (world) => {
       namespace,
       release,
       uid,
-      hint,
+      notify,
       stored,
       configMap: { apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace, name: NAME } },
       memoryOf: async (group) => JSON.parse((await stored()).data[`${group}.json`]).autoscaler.memory,
@@ -56,16 +56,16 @@ describeOnServer('reserve', { crds }, (world) => {
     };
   }
 
-  async function expectQuiet({ hint }) {
+  async function expectQuiet({ notify }) {
     await handle(RESYNC);
     world.tap.reset();
-    expect([await handle(hint), await handle(RESYNC)]).toEqual([QUIET, QUIET]);
+    expect([await handle(notify), await handle(RESYNC)]).toEqual([QUIET, QUIET]);
     expect(world.tap.writes()).toEqual([]);
   }
 
   it('keeps an owned, labelled ConfigMap beside a release, and writes nothing for a repeated event', async () => {
     const shop = await tenant({ md0: { instanceType: 'u1.xlarge' } });
-    expect((await handle(shop.hint)).changes).toMatchObject([{ namespace: shop.namespace, action: 'reserved' }]);
+    expect((await handle(shop.notify)).changes).toMatchObject([{ namespace: shop.namespace, action: 'reserved' }]);
     expect(world.tap.writes().map(({ line }) => line)).toEqual([
       `POST /api/v1/namespaces/${shop.namespace}/configmaps`,
     ]);
@@ -104,7 +104,7 @@ describeOnServer('reserve', { crds }, (world) => {
     expect(Object.keys(parent).filter((key) => key.startsWith('md-0'))).toEqual([]);
     expect(parse(parent['half.autoscaler.yaml']).metadata.annotations).toEqual({});
     expect(parent['problems.txt']).toMatch(/"half": the autoscaler needs both.*\n.*"md-0" is left out/);
-    await expectQuiet({ hint: RESYNC });
+    await expectQuiet({ notify: RESYNC });
   });
 
   it("calculates from a Node's capacity, less its huge pages, and measures its kernel overhead", async () => {
@@ -135,13 +135,13 @@ describeOnServer('reserve', { crds }, (world) => {
 
   it('keeps the last good result of an invalid group, warns once, and goes on with the others', async () => {
     const shop = await tenant({ md0: SMALL, md1: SMALL });
-    await handle(shop.hint);
+    await handle(shop.notify);
     await shop.change({ md0: { ...BROKEN, resources: { memory: '32Gi' } }, md1: { resources: { memory: '16Gi' } } });
-    await handle(shop.hint);
+    await handle(shop.notify);
     expect([await shop.memoryOf('md0'), await shop.memoryOf('md1')]).toEqual(['6800Mi', '13599Mi']);
     await expectQuiet(shop);
     await shop.change({ md1: SMALL });
-    await handle(shop.hint);
+    await handle(shop.notify);
     expect(await world.events(shop.namespace)).toMatchObject([
       {
         type: 'Warning',
@@ -152,7 +152,7 @@ describeOnServer('reserve', { crds }, (world) => {
     ]);
 
     await shop.change({ md0: { kubelet: null } });
-    await handle(shop.hint);
+    await handle(shop.notify);
     expect(await shop.memoryOf('md0')).toBe('28426Mi');
     expect((await shop.stored()).data).not.toHaveProperty(['problems.txt']);
   });
@@ -166,7 +166,7 @@ describeOnServer('reserve', { crds }, (world) => {
     ['too many groups', Object.fromEntries(Array.from({ length: 151 }, (_, n) => [`g${n}`, {}])), /more than the 150/],
   ])('warns once of %s', async (_, groups, message) => {
     const shop = await tenant(groups);
-    await handle(shop.hint);
+    await handle(shop.notify);
     await expectQuiet(shop);
     expect(Object.keys((await shop.stored()).data)).toEqual(['problems.txt']);
     expect(await world.events(shop.namespace)).toMatchObject([{ message: expect.stringMatching(message) }]);
@@ -185,7 +185,7 @@ describeOnServer('reserve', { crds }, (world) => {
     const shop = await tenant(
       Object.fromEntries(Array.from({ length: 150 }, (_, n) => [`${n}`.padStart(63, 'g'), { ...SMALL, kubelet }])),
     );
-    expect((await handle(shop.hint)).failures).toEqual([]);
+    expect((await handle(shop.notify)).failures).toEqual([]);
     expect(Object.keys((await shop.stored()).data)).toHaveLength(150 * 6);
     await world.remove(shop.release);
   });
@@ -214,22 +214,22 @@ describeOnServer('reserve', { crds }, (world) => {
 
   it("repairs an edited ConfigMap on its event, and keeps others' labels", async () => {
     const shop = await tenant({ md0: SMALL });
-    await handle(shop.hint);
+    await handle(shop.notify);
     const { data } = await shop.stored();
     await world.patch(shop.configMap, { metadata: { labels: { team: 'a' } }, data: { 'md0.json': '{}', extra: '' } });
-    await handle({ ...shop.hint, apiversion: 'v1', kind: 'ConfigMap', name: NAME });
+    await handle({ ...shop.notify, apiversion: 'v1', kind: 'ConfigMap', name: NAME });
     const repaired = await shop.stored();
     expect([repaired.data, repaired.metadata.labels.team]).toEqual([data, 'a']);
   });
 
   it('gives a release that was made again none of the results of its namesake', async () => {
     const shop = await tenant({ md0: SMALL });
-    await handle(shop.hint);
+    await handle(shop.notify);
     await world.remove(shop.release);
     await expectQuiet(shop);
     const { spec } = shop.release;
     const again = await world.create({ ...shop.release, spec: { ...spec, values: { nodeGroups: { md0: BROKEN } } } });
-    await handle(shop.hint);
+    await handle(shop.notify);
     const { metadata, data } = await shop.stored();
     expect([metadata.ownerReferences.map(({ uid }) => uid), Object.keys(data)]).toEqual([
       [again.metadata.uid],
@@ -245,9 +245,9 @@ describeOnServer('reserve', { crds }, (world) => {
     };
     await world.create({ ...type, spec: { cpu: { guest: 2 }, memory: { guest: '8Gi' } } });
     const shop = await tenant({ md0: { instanceType: 'own' } });
-    await handle(shop.hint);
+    await handle(shop.notify);
     await world.patch(type, { spec: { memory: { guest: '16Gi' } } });
-    await handle({ ...shop.hint, apiversion: type.apiVersion, kind: type.kind, name: 'own', namespace: '' });
+    await handle({ ...shop.notify, apiversion: type.apiVersion, kind: type.kind, name: 'own', namespace: '' });
     expect(await shop.memoryOf('md0')).toBe('13599Mi');
   });
 
@@ -267,8 +267,8 @@ describeOnServer('reserve', { crds }, (world) => {
 
   it('records one Warning when another replica gets there first', async () => {
     const shop = await tenant({ md0: { ...SMALL, ...BROKEN } });
-    const race = world.tap.intercept(/^POST .*configmaps/, () => handle(shop.hint), 1);
-    expect(await handle(shop.hint)).toEqual(QUIET);
+    const race = world.tap.intercept(/^POST .*configmaps/, () => handle(shop.notify), 1);
+    expect(await handle(shop.notify)).toEqual(QUIET);
     expect([race.hits, (await world.events(shop.namespace)).length]).toEqual([1, 1]);
   });
 
@@ -345,11 +345,11 @@ describeOnServer('reserve', { crds }, (world) => {
     expect((await ask('8Gi'))[1]).toBe('dev.headroom.reserve.rejected');
 
     const shop = await tenant({ md0: SMALL });
-    const statuses = [(await post(RESYNC))[0], (await post(shop.hint))[0]];
+    const statuses = [(await post(RESYNC))[0], (await post(shop.notify))[0]];
     await shop.change({ md0: BROKEN });
-    statuses.push((await post(shop.hint))[0]);
+    statuses.push((await post(shop.notify))[0]);
     await shop.optOut();
-    statuses.push((await post(shop.hint))[0], (await post(RESYNC))[0]);
+    statuses.push((await post(shop.notify))[0], (await post(RESYNC))[0]);
     expect(statuses).toEqual([200, 204, 200, 200, 204]);
     expect([await shop.stored(), (await world.events(shop.namespace)).length]).toEqual([undefined, 1]);
   });

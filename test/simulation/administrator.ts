@@ -81,7 +81,7 @@ export class Administrator {
   act() {
     const name = this.random.pick(['labelled', 'packaged']);
     const isHeld = stateOf(namespaceNamed(this.store, name))?.hold !== undefined;
-    // A lowering without a gap needs a default that stands, which a storm leaves only now and then.
+    // A lowering without a gap needs a current default, which a storm leaves only now and then.
     const mayLower = this.hasConfigMap && ourLimitRange(this.store, name) !== undefined && this.random.chance(80);
     const action = mayLower
       ? 'lowerWithEntry'

@@ -125,7 +125,7 @@ class History {
   #fireTimer() {
     const timer = this.#timers.sort((a, b) => a.at - b.at).shift();
     this.#skipped += Math.max(0, (timer?.at ?? 0) - this.now());
-    if (timer?.replica.isAlive) timer.wake();
+    if (timer?.replica.isAlive) timer.trigger();
   }
 
   async #untilQuiet() {

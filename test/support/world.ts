@@ -138,7 +138,7 @@ class World {
   }
 
   /** Tells these functions that a namespace changed. */
-  wake(names, name, settings) {
+  trigger(names, name, settings) {
     const event = {
       type: 'dev.knative.apiserver.ref.update',
       apiversion: 'v1',
@@ -151,7 +151,7 @@ class World {
 
   /** Runs all three functions on a namespace, and gives what is then stored. */
   async settle(name, settings) {
-    const { failures } = await this.wake(undefined, name, settings);
+    const { failures } = await this.trigger(undefined, name, settings);
     if (failures.length > 0) throw new Error(JSON.stringify(failures));
     return this.stored(name);
   }

@@ -47,21 +47,21 @@ const podSchema = z.object({ spec: z.looseObject({ containers: z.array(z.looseOb
 /** A DaemonSet of everyday pods in a targeted namespace, with a pod named NAME-NODE on each of these nodes. */
 export async function createDaemonSet(
   { plane: { admin } }: Rig,
-  { home, name, isBestEffort = false }: { home: string; name: string; isBestEffort?: boolean },
+  { target, name, isBestEffort = false }: { target: string; name: string; isBestEffort?: boolean },
   nodes: readonly string[],
 ): Promise<void> {
-  const [{ spec }, labels] = [podSchema.parse(pod(home, name)), { app: name }];
+  const [{ spec }, labels] = [podSchema.parse(pod(target, name)), { app: name }];
   if (isBestEffort) spec.containers = spec.containers.map((each) => ({ ...each, resources: {} }));
-  await admin.apply(namespace(home, SYSTEM));
+  await admin.apply(namespace(target, SYSTEM));
   const { metadata } = kubeObjectSchema.parse(
-    await admin.must('POST', `/apis/apps/v1/namespaces/${home}/daemonsets`, {
+    await admin.must('POST', `/apis/apps/v1/namespaces/${target}/daemonsets`, {
       metadata: { name },
       spec: { selector: { matchLabels: labels }, template: { metadata: { labels }, spec } },
     }),
   );
   const ownerReferences = [{ apiVersion: 'apps/v1', kind: 'DaemonSet', name, uid: metadata.uid, controller: true }];
   const create = (nodeName: string): Promise<unknown> =>
-    admin.must('POST', `/api/v1/namespaces/${home}/pods`, {
+    admin.must('POST', `/api/v1/namespaces/${target}/pods`, {
       metadata: { name: `${name}-${nodeName}`, labels, ownerReferences },
       spec: { ...spec, nodeName },
     });

@@ -17,7 +17,7 @@ async function populate(rig: Rig): Promise<void> {
   const nodes = Array.from({ length: NODES }, (_, index) => `node-${index}`);
   const kubelet = await StandInKubelet.start(plane, { nodes });
   for (let index = 0; index < DAEMON_SETS; index++) {
-    const own = { home: `system-${index % NAMESPACES}`, name: `agent-${index}`, isBestEffort: index % 2 === 1 };
+    const own = { target: `system-${index % NAMESPACES}`, name: `agent-${index}`, isBestEffort: index % 2 === 1 };
     await createDaemonSet(rig, own, nodes);
   }
   const pending = '/api/v1/pods?fieldSelector=status.phase=Pending&limit=1';

@@ -29,10 +29,10 @@ async function populate(rig: Rig, store: Store): Promise<void> {
     values: Array.from({ length }, (_, index) => 2 ** 26 + ((index * 7919) % 4096) * 4096),
   });
   for (let index = 0; index < DAEMON_SETS; index++) {
-    const [home, name] = [`system-${index % NAMESPACES}`, `agent-${index}`];
-    await createDaemonSet(rig, { home, name }, nodes);
+    const [target, name] = [`system-${index % NAMESPACES}`, `agent-${index}`];
+    await createDaemonSet(rig, { target, name }, nodes);
     const add = async (node: string): Promise<void> => {
-      const metric = { __name__: WORKING_SET, namespace: home, pod: `${name}-${node}`, container: 'app' };
+      const metric = { __name__: WORKING_SET, namespace: target, pod: `${name}-${node}`, container: 'app' };
       await importInto(store, '', `{"metric":${JSON.stringify(metric)},${samples.slice(1)}`);
     };
     await pMap(nodes, add, { concurrency: 4 });

@@ -40,10 +40,10 @@ const LONG_COMMAND = 200;
 
 /** A long command is not repeated for each node, where one word tells the two apart. */
 function swapIn(first = '', other = ''): string | undefined {
-  const [ours, theirs] = [first.split(' '), other.split(' ')];
-  const [at, another] = [...ours.keys()].filter((index) => ours[index] !== theirs[index]);
-  if (first.length < LONG_COMMAND || ours.length !== theirs.length || at === undefined || another) return undefined;
-  return `Run the command with ${theirs[at]} in place of ${ours[at]}.`;
+  const [words, others] = [first.split(' '), other.split(' ')];
+  const [at, another] = [...words.keys()].filter((index) => words[index] !== others[index]);
+  if (first.length < LONG_COMMAND || words.length !== others.length || at === undefined || another) return undefined;
+  return `Run the command with ${others[at]} in place of ${words[at]}.`;
 }
 
 /** A text without the names of the finding's own object. */

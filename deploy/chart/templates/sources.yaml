@@ -1,15 +1,15 @@
-{{- $receivers := include "headroom.components" . | fromYaml }}
+{{- $handlers := include "headroom.components" . | fromYaml }}
 {{- if .Values.broker.enabled }}
 {{- /* reserve's events stay direct: through the Broker, tenants' releases would reach the other functions too. */}}
-{{- $receivers = set (pick $receivers "reserve") "broker" (list "scan" "apply" "cleanup") }}
+{{- $handlers = set (pick $handlers "reserve") "broker" (list "scan" "apply" "cleanup") }}
 {{- end }}
 {{- $source := include "headroom.source" . }}
 {{- $fed := list }}
-{{- range $receivers }}{{ $fed = concat $fed . }}{{ end }}
+{{- range $handlers }}{{ $fed = concat $fed . }}{{ end }}
 {{- $account := dict "root" . "component" "sources" "rules" (include "headroom.watchRules" (list . $fed)) }}
 {{- if eq $source "watch" }}
 {{- include "headroom.account" (set $account "settingsVerbs" (list "get" "list" "watch")) }}
-{{- include "headroom.containerSource" (list . (keys $receivers)) }}
+{{- include "headroom.containerSource" (list . (keys $handlers)) }}
 {{- else if $source }}
 {{- /* The name of the adapters' namespace, and of their account in it. */}}
 {{- $adapters := include "headroom.nameOf" (list . "sources") }}
@@ -33,15 +33,15 @@ spec:
       default: { memory: 32Gi }
       defaultRequest: { memory: 64Mi }
 {{- include "headroom.account" (set $account "namespace" $adapters) }}
-{{- range $receiver, $functions := $receivers }}
-{{- $sink := include "headroom.sink" (list $ $receiver) }}
+{{- range $handler, $functions := $handlers }}
+{{- $sink := include "headroom.sink" (list $ $handler) }}
 {{- range $name, $resources := include "headroom.watches" (list $ $functions) | fromYaml }}
 ---
 apiVersion: sources.knative.dev/v1
 kind: ApiServerSource
 metadata:
   namespace: {{ $adapters }}
-  {{- include "headroom.clusterMetadata" (list $ (printf "%s-%s" $receiver $name)) | nindent 2 }}
+  {{- include "headroom.clusterMetadata" (list $ (printf "%s-%s" $handler $name)) | nindent 2 }}
   annotations:
     # Knative would review every verb, kind and namespace again at each change of any Namespace.
     features.knative.dev/apiserversource-skip-permissions-check: "true"
@@ -61,7 +61,7 @@ spec:
 apiVersion: sources.knative.dev/v1
 kind: PingSource
 metadata:
-  {{- include "headroom.metadata" (list $ (printf "%s-resync" $receiver)) | nindent 2 }}
+  {{- include "headroom.metadata" (list $ (printf "%s-resync" $handler)) | nindent 2 }}
 spec:
   schedule: {{ $.Values.knative.resyncSchedule | quote }}
   sink:

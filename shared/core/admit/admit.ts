@@ -46,17 +46,17 @@ export interface AdmitInput {
 export function decideAdmission(input: AdmitInput): Admission | undefined {
   const draft = new Draft(input);
   const defaults = labelledDefaults(input);
-  const ours = [
+  const given = [
     defaults,
     ...input.limitRanges
       .filter((each) => Object.values(IDENTITIES).some((identity) => isManaged(each, identity)))
       .map(defaultsOf),
   ].filter((each) => each !== undefined);
-  const ourLimits = ours.map((each) => each.limit);
+  const ourLimits = given.map((each) => each.limit);
 
   const earlier = defaultedContainers(input.annotations);
-  const written = withoutOurDefaults(input.pod, input.annotations, ours);
-  const isWithheld = input.isBlocked === true || ours.some((each) => isHarmedBy(each, written, input.memoryConfig));
+  const written = withoutOurDefaults(input.pod, input.annotations, given);
+  const isWithheld = input.isBlocked === true || given.some((each) => isHarmedBy(each, written, input.memoryConfig));
   if (isWithheld) draft.replace(written);
   const isAutoscaled = input.annotations[VPA_ANNOTATION]?.includes('memory request') === true;
   const treated =

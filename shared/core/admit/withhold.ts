@@ -9,17 +9,17 @@ import type { Defaults } from '../kube/defaults.js';
 import { withAmounts } from './bounds.js';
 
 /** The pod without what these defaults gave it, by a LimitRange or by an earlier call. Another's defaults stay. */
-export function withoutOurDefaults(pod: PodSpec, annotations: Labels, ours: readonly Defaults[]): PodSpec {
+export function withoutOurDefaults(pod: PodSpec, annotations: Labels, given: readonly Defaults[]): PodSpec {
   const owned = asWritten(pod, annotations);
-  const written = mayHideDefaults(annotations) ? withoutLookalikes(owned, ours, true) : owned;
+  const written = mayHideDefaults(annotations) ? withoutLookalikes(owned, given, true) : owned;
   const defaulted = defaultedContainers(annotations);
   const containers = pod.containers.map((container, index) => {
     const own = written.containers[index] ?? container;
     if (isLimitFree(container) || !isLimitFree(own)) return container;
     if (!defaulted.includes(container.name))
-      return ours.some(({ limit }) => limit === container.limits.memory) ? own : container;
+      return given.some(({ limit }) => limit === container.limits.memory) ? own : container;
     // Our annotation does not say whether the request is ours too.
-    const isOurRequest = ours.some(({ request }) => request === own.requests.memory);
+    const isOurRequest = given.some(({ request }) => request === own.requests.memory);
     return isOurRequest ? withAmounts(own, 'memory', undefined, undefined) : own;
   });
   return { ...pod, containers };

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { type Parsed, parseWith } from '../base/json.js';
-import { optional } from '../kube/objects.js';
+import { controllerSchemas } from '../kube/controller.js';
 import { type Placement, placementSchema } from '../kube/placement.js';
 import { parseResources, type Workload, type WorkloadKind } from '../kube/workload.js';
 import { forLimitFree, type MemoryConfig, memoryConfigSchema } from '../kube/memory-config.js';
@@ -27,25 +27,13 @@ const templateSpec = z.intersection(
   memoryConfigSchema.transform((memoryConfig) => ({ memoryConfig })),
   z.intersection(placementSchema, specFields.pick({ nodeName: true })),
 );
-const templated = z.object({ template: z.object({ spec: templateSpec }) });
 
-const placedSchema = z.object({ metadata: placed, spec: placementSchema });
+const podSchema = z.object({ metadata: placed, spec: placementSchema });
 const configSchema = z.object({ spec: memoryConfigSchema });
-
-const controllerSchema = z.object({
-  metadata: placed,
-  spec: templated.extend({
-    paused: optional(z.boolean()),
-    updateStrategy: optional(z.object({ type: optional(z.string()) })),
-    strategy: optional(z.object({ type: optional(z.string()) })).catch(undefined),
-  }),
-});
-const cronJobSchema: z.ZodType<z.infer<typeof controllerSchema>> = z
-  .object({ metadata: placed, spec: z.object({ jobTemplate: z.object({ spec: templated }) }) })
-  .transform(({ metadata, spec }) => ({
-    metadata,
-    spec: { ...spec.jobTemplate.spec, paused: undefined, updateStrategy: undefined, strategy: undefined },
-  }));
+const controllerSchemaOf = controllerSchemas(
+  { metadata: placed, template: z.object({ spec: templateSpec }) },
+  (controller) => controller,
+);
 
 export function parsePodSource(kind: WorkloadKind, object: unknown): Parsed<PodSource> {
   const workload = parseResources(kind, object);
@@ -56,7 +44,7 @@ export function parsePodSource(kind: WorkloadKind, object: unknown): Parsed<PodS
 function completePod(workload: Workload, object: unknown): Parsed<PodSource> {
   const memoryConfig = parseWith(configSchema, object);
   if (!memoryConfig.ok) return memoryConfig;
-  const placement = parseWith(placedSchema, object);
+  const placement = parseWith(podSchema, object);
   if (!placement.ok) return placement;
   const { metadata, spec } = placement.value;
   const value = {
@@ -69,7 +57,7 @@ function completePod(workload: Workload, object: unknown): Parsed<PodSource> {
 }
 
 function completeTemplate(workload: Workload, object: unknown): Parsed<PodSource> {
-  const parsed = parseWith(workload.kind === 'CronJob' ? cronJobSchema : controllerSchema, object);
+  const parsed = parseWith(controllerSchemaOf(workload.kind), object);
   if (!parsed.ok) return parsed;
   const { metadata, spec } = parsed.value;
   const { memoryConfig, nodeName, ...placement } = spec.template.spec;

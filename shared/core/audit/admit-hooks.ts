@@ -32,7 +32,7 @@ export function admitHooksIn(
   policies: readonly z.infer<typeof admissionPolicySchema>[],
   bindings: readonly z.infer<typeof policyBindingSchema>[],
 ): AdmitHook[] {
-  const ours = policies.filter(
+  const own = policies.filter(
     ({ metadata: { labels } }) =>
       labels['app.kubernetes.io/name'] === 'headroom' && labels['app.kubernetes.io/component'] === 'admit',
   );
@@ -41,7 +41,7 @@ export function admitHooksIn(
       .flatMap(({ webhooks }) => webhooks)
       .filter(({ name }) => name.endsWith('.admit.headroom.dev'))
       .flatMap((webhook) => toHook('webhook', [webhook])),
-    ...ours.flatMap(({ metadata, spec }) =>
+    ...own.flatMap(({ metadata, spec }) =>
       bindings
         .filter((binding) => binding.spec.policyName === metadata.name)
         .flatMap((binding) => toHook('policy', [spec.matchConstraints, binding.spec.matchResources ?? []].flat())),

@@ -69,7 +69,7 @@ interface AuditedPod extends PodOnNode, ExposedPod {
 
 /** A targeted namespace. */
 interface Target {
-  /** Those that would stand there, ours or another's; else those configured for it. */
+  /** Those that it would have, from Headroom or anyone else; else those configured for it. */
   readonly defaults: Defaults;
   /** What a workload's new pod would be given there, by a LimitRange and by these hooks, or else the installed ones. */
   readonly admit: (group: WorkloadGroup, hooks?: readonly AdmitHook[]) => (pod: PodSpec) => PodSpec;

@@ -36,7 +36,7 @@ export function explainOomKilled(record: RecordOf<'oom-killed'>, scene: Scene): 
 export function explainKernelLine(record: RecordOf<'kernel'>, cluster: ClusterIndex): Explanation {
   const { kill, name, uid, node, termination } = record;
   const pod = uid === undefined ? undefined : `pod ${name || uid}`;
-  const home = pod
+  const place = pod
     ? `${termination ? `container ${termination.container} of ` : ''}${pod}`
     : kill.cgroup && `the cgroup ${kill.cgroup}`;
   const cause = causeInLog(kill.exhausted, kill.cgroup);
@@ -44,7 +44,7 @@ export function explainKernelLine(record: RecordOf<'kernel'>, cluster: ClusterIn
     by: 'kernel',
     certain: true,
     defaultWouldHelp: false,
-    message: `The kernel killed ${kill.process ? `the process ${kill.process}` : 'a process'}${home && ` in ${home}`}. ${cause.why}`,
+    message: `The kernel killed ${kill.process ? `the process ${kill.process}` : 'a process'}${place && ` in ${place}`}. ${cause.why}`,
     ...fixFor(cause, pod ? 'it' : 'that cgroup', node, cluster),
   };
 }

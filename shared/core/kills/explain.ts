@@ -117,6 +117,6 @@ function wayToDefault(pod: Placed, cluster: ClusterIndex): Fix {
     );
   const { workload, topOwner } = cluster.ownersOf(namespace, pod.name);
   const { mend, command } = howToCover({ namespace, kind: workload.kind, topOwner });
-  const rollout = 'A restart in the same pod gets no default. Once the default stands, run "headroom rollout".';
+  const rollout = 'A restart in the same pod gets no default. Once the default exists, run "headroom rollout".';
   return { mend: command === undefined ? mend : rollout, command };
 }

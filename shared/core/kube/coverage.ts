@@ -12,10 +12,6 @@ export function countsForCoverage({ kind, ended, isMirror }: Workload): boolean 
   return kind === 'Pod' && ended === undefined && !isMirror;
 }
 
-export function isRunningStaticPod({ ended, isMirror }: Workload): boolean {
-  return ended === undefined && isMirror === true;
-}
-
 /** By what the kubelet has applied: a resize that is still pending covers nothing. */
 export function isCovered(pod: Workload): boolean {
   return hasMemoryMax(runningSpec(pod));

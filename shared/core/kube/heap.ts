@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { mapOf } from './objects.js';
+import { configMapSchema, mapOf } from './objects.js';
 import { Mi, ONE, parseQuantity, type Quantity } from './quantity.js';
 
 /** A flag or variable that sizes a runtime's heap. */
@@ -48,10 +48,12 @@ export interface HeapValues {
   readonly data: ReadonlyMap<string, string>;
 }
 
-export const heapValuesSchema: z.ZodType<HeapValues> = z
-  .object({ metadata: z.object({ namespace: z.string(), name: z.string() }), data: mapOf(z.unknown()) })
-  .transform(({ metadata, data }) => ({
-    ...metadata,
+export const heapValuesSchema: z.ZodType<HeapValues> = configMapSchema
+  // A file may leave a number without its quotes.
+  .extend({ data: mapOf(z.unknown()) })
+  .transform(({ metadata: { namespace = '', name }, data }) => ({
+    namespace,
+    name,
     data: new Map(
       Object.entries(data).flatMap(([key, value]) =>
         typeof value === 'string' && (GO_SIZE.test(value) || heapSettingsIn(value).length > 0) ? [[key, value]] : [],

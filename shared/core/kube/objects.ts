@@ -21,6 +21,15 @@ export function mapOf<T>(schema: z.ZodType<T>): z.ZodType<Record<string, T>> {
     .transform((value) => value ?? {});
 }
 
+/** In a file, YAML makes a number or a boolean of a version or a name that has no quotes. */
+export const scalarText = optional(z.union([z.string(), z.number(), z.boolean()]).transform(String));
+
+/** For a field of which only its presence matters. An empty list counts as absent. */
+export const isGiven = z
+  .unknown()
+  .optional()
+  .transform((value) => (Array.isArray(value) ? value.length > 0 : Boolean(value)));
+
 /** Milliseconds since the epoch. */
 export const timeSchema = optional(z.string()).transform((text) => Date.parse(text ?? '') || undefined);
 
@@ -77,6 +86,9 @@ export type Namespace = Metadata;
 export const namespaceSchema: z.ZodType<Namespace> = z
   .object({ metadata: metadataSchema })
   .transform(({ metadata }) => metadata);
+
+export const configMapSchema = z.object({ metadata: metadataSchema, data: stringMapSchema });
+export type ConfigMap = z.infer<typeof configMapSchema>;
 
 /** Keys to set on a Namespace; null removes one. */
 export interface NamespacePatch {

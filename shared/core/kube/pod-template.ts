@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { controllerSchemas } from './controller.js';
 import { listOf, optional, stringMapSchema } from './objects.js';
 
 const templateSchema = z.object({
@@ -7,14 +8,9 @@ const templateSchema = z.object({
 });
 export type PodTemplate = z.infer<typeof templateSchema>;
 
-const controllerSchema: z.ZodType<PodTemplate> = z
-  .object({
-    spec: z.object({
-      template: templateSchema,
-      volumeClaimTemplates: listOf(z.object({ metadata: z.object({ name: z.string() }) })),
-    }),
-  })
-  .transform(({ spec: { template, volumeClaimTemplates } }) => {
+const controllerSchemaOf = controllerSchemas(
+  { metadata: z.unknown().optional(), template: templateSchema },
+  ({ spec: { template, volumeClaimTemplates } }): PodTemplate => {
     // A StatefulSet adds these to each pod, whose mounts would be invalid without them.
     const claims = volumeClaimTemplates.map(({ metadata: { name } }) => ({
       name,
@@ -22,11 +18,10 @@ const controllerSchema: z.ZodType<PodTemplate> = z
     }));
     const others = template.spec.volumes.filter(({ name }) => !claims.some((claim) => claim.name === name));
     return { ...template, spec: { ...template.spec, volumes: [...claims, ...others] } };
-  });
+  },
+);
 
 /** A controller's template. An operator's is out of sight, so there the pod itself stands in. */
-export const podTemplateSchema: z.ZodType<PodTemplate> = z.union([
-  controllerSchema,
-  z.object({ spec: z.object({ jobTemplate: controllerSchema }) }).transform(({ spec }) => spec.jobTemplate),
-  templateSchema,
-]);
+export function templateSchemaOf(kind: string): z.ZodType<PodTemplate> {
+  return kind === 'Pod' ? templateSchema : controllerSchemaOf(kind);
+}

@@ -1,8 +1,9 @@
 import * as z from 'zod';
 import { isRecord, type Parsed, parseWith } from '../base/json.js';
-import { controllerOf, listOf, metadataSchema, optional, type Owner } from './objects.js';
+import { controllerOf, metadataSchema, optional, type Owner } from './objects.js';
 import { asWritten, LIMIT_RANGER_ANNOTATION, mayHideDefaults, withoutLookalikes } from './as-written.js';
 import { hasMemoryMax } from './cgroup.js';
+import { controllerSchemas } from './controller.js';
 import type { Kind } from './kinds.js';
 import { configAtRisk, type MemoryConfig } from './memory-config.js';
 import { allocatedRequests, asApplied, podStatusSchema, startedRequests } from './pod-status.js';
@@ -101,7 +102,6 @@ type Fields = Omit<Workload, 'kind'>;
 const metadata = metadataSchema
   .pick({ name: true, uid: true, ownerReferences: true })
   .extend({ generation: optional(z.number()) });
-const templated = z.object({ template: z.object({ spec: podSpecSchema.transform(asStored) }) });
 
 function fieldsOf(named: z.infer<typeof metadata>, pod: PodSpec, ended?: Workload['ended']): Fields {
   const { name, uid, generation } = named;
@@ -139,57 +139,22 @@ const podSchema: z.ZodType<Fields> = z
     };
   });
 
-const jobSchema: z.ZodType<Fields> = z
-  .object({
-    metadata,
-    spec: templated,
-    status: optional(z.object({ conditions: listOf(z.object({ type: z.string(), status: z.string() })) })),
-  })
-  .transform(({ metadata, spec, status }) => {
-    const holds = (type: string): boolean =>
-      status?.conditions.some((c) => c.type === type && c.status === 'True') ?? false;
-    const ended = holds('Complete') ? 'Succeeded' : holds('Failed') ? 'Failed' : undefined;
-    return fieldsOf(metadata, spec.template.spec, ended);
-  });
-
-const cronJobSchema: z.ZodType<Fields> = z
-  .object({ metadata, spec: z.object({ jobTemplate: z.object({ spec: templated }) }) })
-  .transform(({ metadata, spec }) => fieldsOf(metadata, spec.jobTemplate.spec.template.spec));
-
-const count = optional(z.number());
-const countsSchema = z.object({
-  observedGeneration: count,
-  replicas: count,
-  desiredNumberScheduled: count,
-  currentNumberScheduled: count,
-});
-
-const controllerSchema: z.ZodType<Fields> = z
-  .object({
-    metadata,
-    spec: templated.extend({ replicas: z.unknown().optional() }),
-    status: optional(countsSchema).catch(undefined),
-  })
-  .transform(({ metadata, spec, status }) => {
+const controllerSchemaOf = controllerSchemas(
+  { metadata, template: z.object({ spec: podSpecSchema.transform(asStored) }) },
+  ({ metadata, spec, status }): Fields => {
     const [wanted, existing] = [spec.replicas ?? status?.desiredNumberScheduled, status?.currentNumberScheduled];
+    // Only a Job has these two conditions.
+    const holds = (type: string): boolean =>
+      status?.conditions.some((each) => each.type === type && each.status === 'True') ?? false;
+    const ended = holds('Complete') ? 'Succeeded' : holds('Failed') ? 'Failed' : undefined;
     return {
-      ...fieldsOf(metadata, spec.template.spec),
       isIdle: spec.replicas === 0,
       // A manifest has no status, and so says nothing of its pods.
       lacksPods: Boolean(status?.observedGeneration && wanted && !(status.replicas ?? existing)),
+      ...fieldsOf(metadata, spec.template.spec, ended),
     };
-  });
-
-const SCHEMAS: Readonly<Record<WorkloadKind, z.ZodType<Fields>>> = {
-  Deployment: controllerSchema,
-  StatefulSet: controllerSchema,
-  DaemonSet: controllerSchema,
-  CronJob: cronJobSchema,
-  Job: jobSchema,
-  ReplicationController: controllerSchema,
-  ReplicaSet: controllerSchema,
-  Pod: podSchema,
-};
+  },
+);
 
 const SPEC_PATHS: Partial<Record<WorkloadKind, readonly string[]>> = {
   Pod: ['spec'],
@@ -206,7 +171,7 @@ export function parseWorkload(kind: WorkloadKind, object: unknown): Parsed<Workl
 
 /** Without `memoryConfig`, for a caller that parses the whole of that itself. */
 export function parseResources(kind: WorkloadKind, object: unknown): Parsed<Workload> {
-  const parsed = parseWith(SCHEMAS[kind], object);
+  const parsed = parseWith(kind === 'Pod' ? podSchema : controllerSchemaOf(kind), object);
   if (!parsed.ok) return parsed;
   const value = { kind, ...parsed.value };
   if (value.mayBeResized && hasMemoryMax(runningSpec(value)) && isResizeUnconfirmed(object))

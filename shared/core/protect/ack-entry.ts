@@ -33,10 +33,14 @@ export function matchingEntry(state: State, { acknowledge, limit }: Settings): A
   );
 }
 
-export function entryFor(namespace: Namespace, settings: Settings, ours: LimitRange | undefined): AckEntry | undefined {
+export function entryFor(
+  namespace: Namespace,
+  settings: Settings,
+  managed: LimitRange | undefined,
+): AckEntry | undefined {
   if (settings.acknowledge.length === 0) return undefined;
   const state = effectiveState(namespace, settings.identity, { id: 'new', target: formatQuantity(settings.limit) });
-  return state.ok ? matchingEntry(withCurrentLimit(state.value, ours), settings) : undefined;
+  return state.ok ? matchingEntry(withCurrentLimit(state.value, managed), settings) : undefined;
 }
 
 /** What to add to `--acknowledge` to end a hold. A lowering serves every namespace that it holds. */

@@ -24,12 +24,12 @@ export function applySteps(plan: ApplyPlan, scope: Scope): Step[] {
     ];
   }
   if (limitRange !== 'delete') return providing(plan, scope, refused, reporting(newStatus, plan));
-  if (scope.ours === undefined) return [];
+  if (scope.managed === undefined) return [];
   return [
-    ...patching(patch, { limitRange: scope.ours, explanation: plan }),
+    ...patching(patch, { limitRange: scope.managed, explanation: plan }),
     ...refused,
     ...reporting(newStatus, plan),
-    { kind: 'withdraw', limitRange: scope.ours },
+    { kind: 'withdraw', limitRange: scope.managed },
     ...reporting(newStatus ? undefined : 'withdrawn', plan),
     ...recording(notices),
   ];
@@ -41,7 +41,12 @@ export function needsRecheck(steps: readonly Step[]): boolean {
   return last !== undefined && last.kind !== 'patch';
 }
 
-function providing(plan: ApplyPlan, { namespace, settings, ours }: Scope, refused: Step[], newStatus: Step[]): Step[] {
+function providing(
+  plan: ApplyPlan,
+  { namespace, settings, managed }: Scope,
+  refused: Step[],
+  newStatus: Step[],
+): Step[] {
   const { before, after } = patchesAround(plan, namespace, settings.identity);
   const status = namespace.labels[STATUS_LABEL];
   const isAlone = status !== undefined && status !== 'held';
@@ -50,8 +55,8 @@ function providing(plan: ApplyPlan, { namespace, settings, ours }: Scope, refuse
     ...patching(before),
     ...refused,
     ...recording(plan.notices.filter(({ type }) => type === 'Warning')),
-    { kind: 'ensure', defaults: settings, current: ours },
-    ...reporting(isAlone ? (ours === undefined ? 'created' : 'repaired') : undefined, plan),
+    { kind: 'ensure', defaults: settings, current: managed },
+    ...reporting(isAlone ? (managed === undefined ? 'created' : 'repaired') : undefined, plan),
     ...patching(after),
     ...newStatus,
     ...recording(plan.notices.filter(({ type }) => type === 'Normal')),

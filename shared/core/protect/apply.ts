@@ -53,8 +53,9 @@ interface Row extends Explanation {
   readonly isNewHold?: boolean;
 }
 
-interface Facts extends ApplyInput {
-  readonly ours: LimitRange | undefined;
+interface Facts extends Omit<ApplyInput, 'inDoubt'> {
+  readonly isIncomplete: boolean;
+  readonly managed: LimitRange | undefined;
   readonly scan: ScanRecord | undefined;
   readonly state: Parsed<State>;
   /** The acknowledgement, once a scan that began after it has been recorded. */
@@ -70,23 +71,23 @@ const WAIT: Row = {
 /** What to write in a namespace that is targeted, or may be. Undefined when it is settled. */
 export function decideApply(input: ApplyInput): ApplyPlan | undefined {
   const { namespace } = input;
-  const ours = findManaged(input.limitRanges, input.settings.identity);
-  const settings = effectiveSettings({ ...input, ours });
-  const inDoubt = input.inDoubt || Boolean(settings.unknownKeys?.length);
+  const managed = findManaged(input.limitRanges, input.settings.identity);
+  const settings = effectiveSettings({ ...input, managed });
+  const isIncomplete = input.inDoubt || Boolean(settings.unknownKeys?.length);
   if (!isEnabled(settings)) return undefined;
   const scan = readScan(namespace);
   const ack = readAck(namespace, settings.identity);
   const facts: Facts = {
     ...input,
     scan,
-    ours,
+    managed,
     settings,
-    inDoubt,
+    isIncomplete,
     state: effectiveState(namespace, settings.identity, {
       id: input.newHoldId,
       target: formatQuantity(settings.limit),
     }),
-    scannedAck: !inDoubt && scan?.ack === ack ? ack : undefined,
+    scannedAck: !isIncomplete && scan?.ack === ack ? ack : undefined,
   };
   return toPlan(chooseRow(facts), facts);
 }
@@ -94,7 +95,7 @@ export function decideApply(input: ApplyInput): ApplyPlan | undefined {
 function chooseRow(facts: Facts): Row {
   const { namespace, settings } = facts;
   if (!isEnforced(settings, namespace.name) && !settings.unknownKeys?.length) return observedRow(facts);
-  const unsafeTalos = unsafeTalosFor(namespace, facts.ours);
+  const unsafeTalos = unsafeTalosFor(namespace, facts.managed);
   if (unsafeTalos !== undefined) {
     const message = `This namespace gets no default yet: ${describeUnsafeTalos(unsafeTalos)}.`;
     return { ...observedRow(facts), reason: 'UnsafeTalos', message };
@@ -102,20 +103,20 @@ function chooseRow(facts: Facts): Row {
   const [foreign] = foreignPolicies(facts, settings.identity);
   if (foreign !== undefined) return foreignRow(foreign, facts);
   if (!facts.state.ok) return invalidRow(facts.state.problem, facts);
-  return enforcedRow({ ...withCurrentLimit(facts.state.value, facts.ours), stalled: undefined }, facts);
+  return enforcedRow({ ...withCurrentLimit(facts.state.value, facts.managed), stalled: undefined }, facts);
 }
 
 /** Nothing foreign is in the way. What is left is to wait for a scan that can be judged. */
 function enforcedRow(state: State, facts: Facts): Row {
-  const { namespace, settings, scan, ours } = facts;
+  const { namespace, settings, scan, managed } = facts;
   const status = namespace.labels[STATUS_LABEL];
   if (status === 'foreign' || status === 'invalid' || status === 'observed') return pendingRow(state, facts);
   if (!isObjected(state, scan)) {
-    if (status === 'protected' && ours === undefined) return missingRow(facts);
+    if (status === 'protected' && managed === undefined) return missingRow(facts);
     if (settings.unknownKeys?.length) return WAIT;
   }
   if (isScanFor(scan, settings)) return scannedRow(state, scan, facts);
-  if (state.hold === undefined || ours === undefined) return WAIT;
+  if (state.hold === undefined || managed === undefined) return WAIT;
   return { default: 'withdraw', state, ...explainHeld(state.hold, facts) };
 }
 
@@ -126,7 +127,7 @@ function isObjected({ hold }: State, scan: ScanRecord | undefined): boolean {
 function scannedRow(state: State, scan: ScanRecord, facts: Facts): Row {
   const { settings } = facts;
   const matching = matchingEntry(state, settings);
-  const entry = !facts.inDoubt && scan.entry === matching?.text ? matching : undefined;
+  const entry = !facts.isIncomplete && scan.entry === matching?.text ? matching : undefined;
   // An acknowledged lowering leaves the higher default in place until it can be judged.
   if (matching !== entry && !isObjected(state, scan)) return WAIT;
 
@@ -139,7 +140,7 @@ function scannedRow(state: State, scan: ScanRecord, facts: Facts): Row {
     const { reason, message } = explainHeld(hold, facts);
     return { ...decided, status: 'held', default: 'withdraw', isNewHold, reason, message: noteOnEdit(facts) + message };
   }
-  if (facts.inDoubt) return WAIT;
+  if (facts.isIncomplete) return WAIT;
   const given = `a memory limit of ${formatQuantity(settings.limit)} and a request of ${formatQuantity(settings.request)}`;
   return {
     ...decided,
@@ -151,8 +152,8 @@ function scannedRow(state: State, scan: ScanRecord, facts: Facts): Row {
 }
 
 /** The state is written before the LimitRange, so a default above the one on record is not Headroom's doing. */
-function noteOnEdit({ state, ours, settings }: Facts): string {
-  const [given, recorded] = [defaultsOf(ours)?.limit, state.ok ? state.value.lastLimit : undefined];
+function noteOnEdit({ state, managed, settings }: Facts): string {
+  const [given, recorded] = [defaultsOf(managed)?.limit, state.ok ? state.value.lastLimit : undefined];
   if (given === undefined || recorded === undefined || given === recorded || given === settings.limit) return '';
   // A lower one may also be a raise that is half done.
   const edit = given > recorded ? 'was edited by hand to' : 'may have been edited by hand, since it said';
@@ -164,13 +165,13 @@ function noteOnEdit({ state, ours, settings }: Facts): string {
 
 /** No default and no new hold. A hold from before stays, and can be acknowledged. */
 function observedRow(facts: Facts): Row {
-  const { namespace, settings, scan, ours, scannedAck: ack, newHoldId } = facts;
+  const { namespace, settings, scan, managed, scannedAck: ack, newHoldId } = facts;
   const isScanned = isScanFor(scan, settings);
-  if (!isScanned && ours === undefined && !(STATUS_LABEL in namespace.labels)) return WAIT;
-  const before = facts.state.ok ? { ...withCurrentLimit(facts.state.value, ours), stalled: undefined } : undefined;
+  if (!isScanned && managed === undefined && !(STATUS_LABEL in namespace.labels)) return WAIT;
+  const before = facts.state.ok ? { ...withCurrentLimit(facts.state.value, managed), stalled: undefined } : undefined;
   const decision =
     before && isScanned && ack !== undefined ? judgeHold({ state: before, scan, ack, newHoldId }) : undefined;
-  const hasRecord = ours !== undefined || settings.identity.stateKey in namespace.annotations;
+  const hasRecord = managed !== undefined || settings.identity.stateKey in namespace.annotations;
   return {
     status: 'observed',
     default: 'withdraw',
@@ -178,13 +179,13 @@ function observedRow(facts: Facts): Row {
     judged: decision && { refusal: decision.refusal },
     reason: 'Observed',
     message:
-      `This namespace is not in --enforce, so it ${ours === undefined ? 'gets no' : 'loses its'} default` +
+      `This namespace is not in --enforce, so it ${managed === undefined ? 'gets no' : 'loses its'} default` +
       `${isScanned ? `; ${ifEnforced(facts, scan.blockers).message}` : ''}.`,
   };
 }
 
 function foreignRow(policy: ForeignPolicy, facts: Facts): Row {
-  const { namespace, settings, state, ours, scannedAck } = facts;
+  const { namespace, settings, state, managed, scannedAck } = facts;
   const covering = coveringPolicy(facts, settings.identity);
   const cause = describeForeign(policy, settings.identity);
   const removal = removalCommand(policy, namespace.name);
@@ -192,7 +193,7 @@ function foreignRow(policy: ForeignPolicy, facts: Facts): Row {
     status: 'foreign',
     default: 'withdraw',
     // Without a LimitRange there is nothing to record, and the other identity's state is inherited when it is final.
-    state: state.ok && ours !== undefined ? withCurrentLimit(state.value, ours) : undefined,
+    state: state.ok && managed !== undefined ? withCurrentLimit(state.value, managed) : undefined,
     judged: scannedAck === undefined ? undefined : { refusal: cause },
     reason: policy.reason,
     message: covering
@@ -216,11 +217,11 @@ function invalidRow(problem: string, { namespace, settings, scan }: Facts): Row 
   };
 }
 
-function pendingRow(state: State, { namespace, scan, ours, inDoubt }: Facts): Row {
-  const mustGo = ours !== undefined && isObjected(state, scan);
+function pendingRow(state: State, { namespace, scan, managed, isIncomplete }: Facts): Row {
+  const mustGo = managed !== undefined && isObjected(state, scan);
   const waiting: Row = mustGo ? { ...WAIT, default: 'withdraw', state } : WAIT;
   // What could not be read may be the very policy that made the namespace foreign.
-  if (inDoubt) return waiting;
+  if (isIncomplete) return waiting;
   return {
     ...waiting,
     status: 'pending',
@@ -278,12 +279,12 @@ function toPlan(row: Row, facts: Facts): ApplyPlan | undefined {
   return { status, reason, message, patch, limitRange, notices };
 }
 
-function labelsFor({ status, perPodLimit, reason }: Row, { inDoubt }: Facts): NamespacePatch['labels'] {
+function labelsFor({ status, perPodLimit, reason }: Row, { isIncomplete }: Facts): NamespacePatch['labels'] {
   if (status === undefined) return {};
   // Per-pod defaults go on covering new pods while the LimitRange is away.
   if (reason === 'LimitRangeMissing') return { [STATUS_LABEL]: status };
   // The label hands out per-pod defaults, so an incomplete read may remove it but not write it.
-  if (inDoubt && perPodLimit !== undefined) return { [STATUS_LABEL]: status };
+  if (isIncomplete && perPodLimit !== undefined) return { [STATUS_LABEL]: status };
   return { [STATUS_LABEL]: status, [LIMIT_LABEL]: perPodLimit === undefined ? null : formatQuantity(perPodLimit) };
 }
 
@@ -295,9 +296,10 @@ function annotationsFor(row: Row, { namespace, settings: { identity }, scan }: F
   };
 }
 
-function limitRangeWrite(row: Row, { ours, settings }: Facts): ApplyPlan['limitRange'] {
+function limitRangeWrite(row: Row, { managed, settings }: Facts): ApplyPlan['limitRange'] {
   if (row.default === 'leave') return undefined;
-  if (row.default === 'withdraw') return ours && ours.metadata.deletionTimestamp === undefined ? 'delete' : undefined;
-  if (ours === undefined) return 'create';
-  return holdsExactly(ours, settings) ? undefined : 'repair';
+  if (row.default === 'withdraw')
+    return managed && managed.metadata.deletionTimestamp === undefined ? 'delete' : undefined;
+  if (managed === undefined) return 'create';
+  return holdsExactly(managed, settings) ? undefined : 'repair';
 }

@@ -20,7 +20,7 @@ export interface ScopeInput {
   readonly namespace: Namespace;
   readonly settings: Settings;
   readonly targeting: Targeting;
-  readonly ours: LimitRange | undefined;
+  readonly managed: LimitRange | undefined;
 }
 
 /** The half of an assessment that comes before the evidence, and says what to gather. */
@@ -37,16 +37,17 @@ export interface Assessment extends Scope {
   /** The blockers that count: those of the configured default, and of a current one that may not be updated. */
   readonly findings: Findings;
   /** The blockers of the default that our LimitRange hands out now. */
-  readonly standingBlockers: readonly FoundBlocker[];
+  readonly currentBlockers: readonly FoundBlocker[];
   /** Whether our LimitRange exists, or may: true when that could not be read. */
-  readonly defaultMayStand: boolean;
+  readonly mayHaveDefault: boolean;
   /** Of the objects that show a blocker: see `Evidence.revisions`. */
   readonly revisions: readonly string[];
   readonly memoryTargets: readonly MemoryTarget[];
   readonly autoscalers: readonly Autoscaler[];
   readonly probedKinds: readonly WorkloadKind[];
-  /** What the probe found of a foreign mutation: see `ScanInput`. */
+  /** What was found of a foreign mutation and of the nodes: see `ScanInput`. */
   readonly mutation?: string | null | undefined;
+  readonly unsafeTalos?: string | null | undefined;
   /** The pods that still have a default of ours, where a quota or a policy may trip over it. */
   readonly defaultedPods: readonly string[];
   /** Undefined where the scan was partial. */
@@ -55,21 +56,21 @@ export interface Assessment extends Scope {
 }
 
 /** The settings as they apply in one namespace. */
-export function effectiveSettings({ namespace, settings, ours }: Omit<ScopeInput, 'targeting'>): Settings {
-  // A misspelt key may have been meant as the limit, so all that is known is the default that stands.
-  if (settings.unknownKeys?.length) return { ...settings, ...(defaultsOf(ours) ?? { limit: 0n }) };
+export function effectiveSettings({ namespace, settings, managed }: Omit<ScopeInput, 'targeting'>): Settings {
+  // A misspelt key may have been meant as the limit, so all that is known is the current default.
+  if (settings.unknownKeys?.length) return { ...settings, ...(defaultsOf(managed) ?? { limit: 0n }) };
   return settingsIn(settings, namespace.name);
 }
 
 export function scopeOf(input: ScopeInput): Scope {
-  const { namespace, targeting, ours } = input;
+  const { namespace, targeting, managed } = input;
   const settings = effectiveSettings(input);
-  const wasManaged = STATUS_LABEL in namespace.labels || ours !== undefined;
+  const wasManaged = STATUS_LABEL in namespace.labels || managed !== undefined;
   // An unknown target must not hide a blocker from a namespace that may have our default.
   const isInScope = targeting === 'targeted' || (targeting === 'unknown' && wasManaged);
-  const given = defaultsOf(ours);
+  const given = defaultsOf(managed);
   const current = given?.limit === settings.limit && given.request === settings.request ? undefined : given;
-  return { namespace, targeting, ours, settings, isInScope, isScanned: isInScope && isEnabled(settings), current };
+  return { namespace, targeting, managed, settings, isInScope, isScanned: isInScope && isEnabled(settings), current };
 }
 
 /** What a namespace's objects are judged by. */
@@ -98,11 +99,12 @@ export function evidenceFor({ defaults, given }: Criteria): Evidence {
  * Withdrawing the default ends a policy's denials, so during the hold nothing shows whether the policy still objects.
  * The denials on record stand until someone acknowledges the hold.
  */
-export function recordedDenials({ namespace, settings, ours }: Scope): Blocker[] {
+export function recordedDenials({ namespace, settings, managed }: Scope): Blocker[] {
   const [state, scan] = [readState(namespace, settings.identity), readScan(namespace)];
   const hold = state.ok ? state.value.hold : undefined;
   if (hold === undefined || !isScanFor(scan, settings)) return [];
-  if (acknowledges(readAck(namespace, settings.identity) ?? '', hold) || entryFor(namespace, settings, ours)) return [];
+  if (acknowledges(readAck(namespace, settings.identity) ?? '', hold) || entryFor(namespace, settings, managed))
+    return [];
   return scan.blockers.filter(({ reason }) => reason === 'DeniedByPolicy');
 }
 
@@ -113,21 +115,21 @@ export function lastMeasured({ namespace, settings }: Scope): Blocker[] {
 }
 
 /** Whether an entry of the settings would lower the limit on this scan, with nobody looking. */
-export function awaitsLowering({ namespace, settings, ours }: Scope): boolean {
-  return entryFor(namespace, settings, ours)?.lowering !== undefined;
+export function awaitsLowering({ namespace, settings, managed }: Scope): boolean {
+  return entryFor(namespace, settings, managed)?.lowering !== undefined;
 }
 
 /** `isManagedKnown` is false where our LimitRange could not be read. */
 export function assess(scope: Scope, evidence: Evidence, isManagedKnown: boolean): Assessment {
-  const { settings, current, ours } = scope;
-  const configured = evidence.conclude(ours, [settings], LIMIT_LABEL in scope.namespace.labels);
+  const { settings, current, managed } = scope;
+  const configured = evidence.conclude(managed, [settings], LIMIT_LABEL in scope.namespace.labels);
   const countsCurrent = current !== undefined && (configured.gaps.length > 0 || mayStayAsItIs(scope));
-  const { blockers } = current === undefined ? configured : evidence.conclude(ours, [current]);
+  const { blockers } = current === undefined ? configured : evidence.conclude(managed, [current]);
   return {
     ...scope,
-    findings: countsCurrent ? evidence.conclude(ours, [settings, current]) : configured,
-    standingBlockers: ours === undefined ? [] : blockers,
-    defaultMayStand: ours !== undefined || !isManagedKnown,
+    findings: countsCurrent ? evidence.conclude(managed, [settings, current]) : configured,
+    currentBlockers: managed === undefined ? [] : blockers,
+    mayHaveDefault: managed !== undefined || !isManagedKnown,
     revisions: evidence.revisions,
     memoryTargets: evidence.memoryTargets,
     autoscalers: evidence.autoscalers,

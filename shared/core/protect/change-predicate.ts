@@ -131,7 +131,7 @@ export class ChangePredicate {
       namespace,
       settings,
       targeting: 'targeted',
-      ours: findManaged(named ? [named] : [], settings.identity),
+      managed: findManaged(named ? [named] : [], settings.identity),
     });
   }
 

@@ -9,6 +9,7 @@ import { patching, recording, reporting, type Step } from './steps.js';
 export interface CleanupInput {
   readonly namespace: Namespace;
   readonly identity: Identity;
+  /** Headroom's LimitRange there, if it exists. */
   readonly ours: LimitRange | undefined;
   /** Also forget the state, and with it any hold. */
   readonly purge: boolean;
@@ -24,13 +25,13 @@ export interface CleanupPlan {
 
 /** What retiring a namespace takes; undefined when nothing of ours is left to remove. */
 export function decideCleanup(input: CleanupInput): CleanupPlan | undefined {
-  const { namespace, identity, ours } = input;
+  const { namespace, identity, ours: managed } = input;
   const state = input.purge ? { [identity.stateKey]: null, [identity.ackKey]: null } : lastLimitRecord(input);
   const patch = changesOnly(namespace, {
     labels: { [STATUS_LABEL]: null, [LIMIT_LABEL]: null },
     annotations: { [SCAN_ANNOTATION]: null, ...state },
   });
-  const deletesLimitRange = ours !== undefined && ours.metadata.deletionTimestamp === undefined;
+  const deletesLimitRange = managed !== undefined && managed.metadata.deletionTimestamp === undefined;
   return patch === undefined && !deletesLimitRange ? undefined : { patch, deletesLimitRange };
 }
 
@@ -60,11 +61,16 @@ export function cleanupSteps(input: CleanupInput, reason: keyof typeof CAUSES): 
   return [...patching(patch, orElse), ...report, withdrawal, ...events];
 }
 
-function lastLimitRecord({ namespace, identity, ours, newHoldId }: CleanupInput): NamespacePatch['annotations'] {
-  const limit = defaultsOf(ours)?.limit ?? 0n;
-  if (limit <= 0n || ours?.metadata.deletionTimestamp !== undefined) return {};
+function lastLimitRecord({
+  namespace,
+  identity,
+  ours: managed,
+  newHoldId,
+}: CleanupInput): NamespacePatch['annotations'] {
+  const limit = defaultsOf(managed)?.limit ?? 0n;
+  if (limit <= 0n || managed?.metadata.deletionTimestamp !== undefined) return {};
   const state = effectiveState(namespace, identity, { id: newHoldId, target: formatQuantity(limit) });
-  return state.ok ? stateAnnotation(namespace, identity, withCurrentLimit(state.value, ours)) : {};
+  return state.ok ? stateAnnotation(namespace, identity, withCurrentLimit(state.value, managed)) : {};
 }
 
 /** Whether a Namespace shows that scan or apply is at work in it. */

@@ -206,22 +206,22 @@ export class Evidence {
   }
 
   /**
-   * `ours` is our LimitRange, if it exists: a refusal counts only from its creation on. Without one, a denial counts
+   * `managed` is our LimitRange, if it exists: a refusal counts only from its creation on. Without one, a denial counts
    * where `hasPerPodDefaults`, since those meet a policy just the same.
    */
-  conclude(ours: LimitRange | undefined, defaults = this.defaults, hasPerPodDefaults = false): Findings {
+  conclude(managed: LimitRange | undefined, defaults = this.defaults, hasPerPodDefaults = false): Findings {
     const { owners } = this;
     const workloads = this.workloads.filter(
       ({ ended, controller }) => !(ended === 'Failed' && controller?.uid && this.finishedJobs.has(controller.uid)),
     );
-    const since = Date.parse(ours?.metadata.creationTimestamp ?? '');
+    const since = Date.parse(managed?.metadata.creationTimestamp ?? '');
     const recent = this.warnings.filter(({ lastSeen }) => !(lastSeen < since));
-    const denials = ours !== undefined || hasPerPodDefaults ? recent.filter(podDenialIn) : [];
+    const denials = managed !== undefined || hasPerPodDefaults ? recent.filter(podDenialIn) : [];
     const blockerCauses = defaults.flatMap((each) => [
       ...refusedPods(workloads, each, this.minor),
       ...harmedPods(workloads, each),
       ...verticallyScaled(this.autoscalers, workloads, owners, each),
-      ...reportedRefusals(ours === undefined ? [] : recent, each),
+      ...reportedRefusals(managed === undefined ? [] : recent, each),
       ...reportedDenials(denials, workloads, owners, each),
       ...scaledWorkloads(this.memoryTargets, workloads, owners, each),
       ...outgrownPods(this.highUsage, workloads, each),

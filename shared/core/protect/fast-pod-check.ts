@@ -58,23 +58,28 @@ export function checkPodFast(
 ): { facts: KillerFacts; isProbed: boolean } | undefined {
   const parsed = podSchema.safeParse(pod).data;
   if (parsed === undefined) return undefined;
-  const { metadata, spec, status } = parsed;
-  const { annotations = {}, ownerReferences = [] } = metadata;
-  const all = containersOf(spec);
+  const { annotations = {}, ownerReferences = [] } = parsed.metadata;
+  const all = containersOf(parsed.spec);
   const fits = ({ requests }: Container): boolean => defaults.every(({ limit }) => (requests.memory ?? 0n) <= limit);
   if (mayBeResized(annotations) || isResizing(parsed) || !all.every(fits)) return undefined;
   // The schema has kept only the annotations that tell of a default.
   const takesDefault = Object.keys(annotations).length > 0 || all.some(({ limits }) => limits.memory === undefined);
   if (takesDefault && isRecord(pod) && mayDependOnLimits(pod.spec)) return undefined;
-  // Only the status tells whether such a pod is Guaranteed, since CPU is not read here.
+  const isProbed = takesDefault && !ownerReferences.some(({ kind }) => isWorkloadKind(kind));
+  const facts = factsOf(parsed, all);
+  return facts && { facts, isProbed };
+}
+
+/** Undefined where it may be Guaranteed and its status does not say, since CPU is not read here. */
+function factsOf({ spec, status }: FastPod, all: readonly Container[]): KillerFacts | undefined {
   const mayBeGuaranteed = all.every(({ requests, limits }) => limits.memory && requests.memory === limits.memory);
   if (mayBeGuaranteed && status?.qosClass === undefined) return undefined;
-  const facts = killerFactsOf(
+  const pod = { containers: all, resources: { requests: {}, limits: {} } };
+  return killerFactsOf(
     { node: spec.nodeName || undefined, ...priorityOf(spec) },
-    { containers: all, resources: { requests: {}, limits: {} } },
+    pod,
     status?.qosClass === 'Guaranteed',
   );
-  return { facts, isProbed: takesDefault && !ownerReferences.some(({ kind }) => isWorkloadKind(kind)) };
 }
 
 function containersOf({ initContainers = [], containers: apps }: FastPod['spec']): Container[] {

@@ -25,7 +25,7 @@ export interface HoldDecision {
   readonly refusal?: string | undefined;
 }
 
-/** Whether a hold begins, stands or ends. */
+/** Whether a hold begins, lasts or ends. */
 export function judgeHold({ state, scan, ack, entry, newHoldId }: HoldInput): HoldDecision {
   const refusal = ack === undefined ? undefined : whyRefused(ack, state.hold, scan);
   const [blocker] = scan.blockers;

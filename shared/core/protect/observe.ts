@@ -17,14 +17,14 @@ export interface ObservedInput extends Policies {
   readonly settings: Settings;
 }
 
-/** The Talos versions that keep a namespace from its first default. One that stands, in either form, stays. */
-export function unsafeTalosFor(namespace: Namespace, ours: LimitRange | undefined): string | undefined {
-  return hasDefault(namespace, ours) ? undefined : readScan(namespace)?.unsafeTalos;
+/** The Talos versions that keep a namespace from its first default. One that exists, in either form, stays. */
+export function unsafeTalosFor(namespace: Namespace, managed: LimitRange | undefined): string | undefined {
+  return hasDefault(namespace, managed) ? undefined : readScan(namespace)?.unsafeTalos;
 }
 
 /** From our LimitRange or from admit. */
-export function hasDefault(namespace: Namespace, ours: LimitRange | undefined): boolean {
-  return ours !== undefined || LIMIT_LABEL in namespace.labels;
+export function hasDefault(namespace: Namespace, managed: LimitRange | undefined): boolean {
+  return managed !== undefined || LIMIT_LABEL in namespace.labels;
 }
 
 /** The status that enforcing would give an observed namespace, and a clause that says why. */

@@ -22,11 +22,11 @@ export interface ProbeRequest {
 
 /** What to ask the server before this scan is recorded, if anything. */
 export function probeNeed(assessment: Assessment): ProbeRequest | undefined {
-  const { namespace, settings, ours, findings, isScanned, probedKinds: kinds } = assessment;
+  const { namespace, settings, managed, findings, isScanned, probedKinds: kinds } = assessment;
   if (!isScanned || !settings.probe || findings.gaps.length > 0) return undefined;
   // A withdrawal must not wait for anyone's webhook. The scan that follows it asks.
-  if (ours !== undefined && findings.blockers.length > 0) return undefined;
-  const where = { namespace: namespace.name, kinds, hasLimitRange: ours !== undefined, denials: findings.denials };
+  if (managed !== undefined && findings.blockers.length > 0) return undefined;
+  const where = { namespace: namespace.name, kinds, hasLimitRange: managed !== undefined, denials: findings.denials };
   const { limit, request } = settings;
   if (mayGetAnotherDefault(assessment)) return { ...where, defaults: { limit, request }, scope: 'all' };
   const given = parseQuantity(namespace.labels[LIMIT_LABEL] ?? '');
@@ -35,11 +35,11 @@ export function probeNeed(assessment: Assessment): ProbeRequest | undefined {
 }
 
 /** Whether apply may create or change the default, or end a hold, on this scan. */
-function mayGetAnotherDefault({ namespace, settings, ours, current }: Scope): boolean {
-  if (ours !== undefined && current === undefined) return false;
+function mayGetAnotherDefault({ namespace, settings, managed, current }: Scope): boolean {
+  if (managed !== undefined && current === undefined) return false;
   const status = statusOf(namespace);
   if (status === 'held')
-    return (readAck(namespace, settings.identity) ?? entryFor(namespace, settings, ours)) !== undefined;
+    return (readAck(namespace, settings.identity) ?? entryFor(namespace, settings, managed)) !== undefined;
   // Only the probe can tell that a foreign mutation has gone.
   return status === 'foreign' ? readScan(namespace)?.mutation !== undefined : status !== 'invalid';
 }

@@ -1,11 +1,11 @@
 import * as z from 'zod';
 import { PROBE_ANNOTATION } from '../kube/identity.js';
-import { isRecord } from '../base/json.js';
 import { VPA_ANNOTATION } from '../kube/as-written.js';
 import { infoOf } from '../kube/kinds.js';
-import { controllerOf, listOf, metadataSchema, optional, stringMapSchema } from '../kube/objects.js';
+import { controllerOf, listOf, metadataSchema, optional } from '../kube/objects.js';
 import type { LocalObjectRef } from '../kube/owners.js';
-import { podTemplateSchema } from '../kube/pod-template.js';
+import { containerFields, containerLists } from '../kube/pod-fields.js';
+import { templateSchemaOf } from '../kube/pod-template.js';
 import { type Container, isLimitFree, type PodSpec } from '../kube/pod.js';
 import { formatQuantity, max, Mi, type Quantity } from '../kube/quantity.js';
 import { isWorkloadKind, mayCreatePods, parseWorkload, type Workload, type WorkloadKind } from '../kube/workload.js';
@@ -44,8 +44,7 @@ export function probePodsOf(
   if (!parsed.ok || !isProbed(parsed.value)) return undefined;
   const workload = parsed.value;
 
-  const holder = isRecord(object.spec) && isRecord(object.spec.jobTemplate) ? object.spec.jobTemplate : object;
-  const template = podTemplateSchema.safeParse(holder).data;
+  const template = templateSchemaOf(kind).safeParse(object).data;
   const written = containersSchema.safeParse(template?.spec).data;
   if (template === undefined || written === undefined) return undefined;
   const manifest = (memoryOf: (request: Quantity | undefined) => [request: Quantity, limit: Quantity] | []): object => {
@@ -96,26 +95,25 @@ export function samplePods(namespace: string, defaults: Defaults, image = 'headr
   return pods && { ...pods, subject: { kind: 'Namespace', name: namespace } };
 }
 
-const imageSchema = z.object({ spec: z.object({ containers: z.array(z.object({ image: z.string() })) }) });
+const podSchema = z.object({
+  metadata: metadataSchema.pick({ labels: true, annotations: true, ownerReferences: true }),
+  spec: z.object(containerLists(containerFields.pick({ image: true }))),
+});
 
 export function imageOf(pod: unknown): string | undefined {
-  return imageSchema.safeParse(pod).data?.spec.containers[0]?.image;
+  return podSchema.safeParse(pod).data?.spec.containers[0]?.image;
 }
-
-const likenessSchema = z.object({ metadata: metadataSchema.pick({ labels: true, ownerReferences: true }) });
 
 /** The same for pods that a policy would most likely treat alike: those of one controller, or of one image and labels. */
 export function likenessOf(pod: unknown): string {
-  const { metadata } = likenessSchema.safeParse(pod).data ?? {};
+  const { metadata } = podSchema.safeParse(pod).data ?? {};
   const controller = metadata && controllerOf(metadata);
   return JSON.stringify(controller ? [controller.kind, controller.name] : [imageOf(pod), metadata?.labels]);
 }
 
-const annotatedSchema = z.object({ metadata: z.object({ annotations: stringMapSchema }) });
-
 /** What someone else's admission filled in, by the server's answer to `without`. Undefined where nothing did. */
 export function mutationIn(answer: unknown, { subject, written }: ProbePods, defaults: Defaults): string | undefined {
-  const [parsed, annotated] = [parseWorkload('Pod', answer), annotatedSchema.safeParse(answer).data];
+  const [parsed, annotated] = [parseWorkload('Pod', answer), podSchema.safeParse(answer).data];
   // A VPA sizes its own target whether or not there is a default, and is judged apart.
   if (!parsed.ok || annotated === undefined || VPA_ANNOTATION in annotated.metadata.annotations) return undefined;
   const gainOf = ({ name, requests }: Container): string[] => {

@@ -8,19 +8,23 @@ import { patching, recording, reporting, type Step } from './steps.js';
 
 const DROPPED: Explanation = { reason: 'AwaitingScan', message: 'The scan was partial, so the last is dropped.' };
 
-export function scanSteps(assessment: Assessment & ScanInput): Step[] {
-  const record = decideScan(assessment);
-  const patch = { labels: {}, annotations: { [SCAN_ANNOTATION]: record === undefined ? null : formatScan(record) } };
-  if (record === undefined)
-    return mustForgetScan(assessment) ? [...patching(patch), ...reporting('scanned', DROPPED)] : [];
+export function scanInputOf({ managed, mayHaveDefault, ...rest }: Assessment): ScanInput {
+  return { ours: managed, defaultMayStand: mayHaveDefault, ...rest };
+}
 
-  const { ours, standingBlockers: blockers, defaultMayStand } = assessment;
+export function scanSteps(assessment: Assessment): Step[] {
+  const input = scanInputOf(assessment);
+  const record = decideScan(input);
+  const patch = { labels: {}, annotations: { [SCAN_ANNOTATION]: record === undefined ? null : formatScan(record) } };
+  if (record === undefined) return mustForgetScan(input) ? [...patching(patch), ...reporting('scanned', DROPPED)] : [];
+
+  const { managed, currentBlockers: blockers, mayHaveDefault } = assessment;
   // apply can never learn of a blocker that cannot be recorded.
   const orElse =
-    ours !== undefined && blockers.length > 0
-      ? { limitRange: ours, explanation: explain({ blockers, more: 0 }) }
+    managed !== undefined && blockers.length > 0
+      ? { limitRange: managed, explanation: explain({ blockers, more: 0 }) }
       : undefined;
-  const leadsToWithdrawal = record.blockers.length > 0 && defaultMayStand;
+  const leadsToWithdrawal = record.blockers.length > 0 && mayHaveDefault;
   return [
     ...(leadsToWithdrawal ? [] : [{ kind: 'yield', patch } as const]),
     ...patching(patch, orElse),
@@ -30,8 +34,8 @@ export function scanSteps(assessment: Assessment & ScanInput): Step[] {
 }
 
 /** Once, when it comes on record. Where there is no default yet, apply says why it gives none. */
-function talosWarning({ namespace, ours }: Assessment, { unsafeTalos }: ScanRecord): Notice[] {
-  if (unsafeTalos === undefined || readScan(namespace)?.unsafeTalos || !hasDefault(namespace, ours)) return [];
+function talosWarning({ namespace, managed }: Assessment, { unsafeTalos }: ScanRecord): Notice[] {
+  if (unsafeTalos === undefined || readScan(namespace)?.unsafeTalos || !hasDefault(namespace, managed)) return [];
   return [
     { type: 'Warning', reason: 'UnsafeTalos', message: `The default stays, but ${describeUnsafeTalos(unsafeTalos)}.` },
   ];

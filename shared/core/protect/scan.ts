@@ -100,7 +100,7 @@ export interface ScanInput {
   /** Whether our LimitRange exists, or may: true when that could not be read. */
   readonly defaultMayStand: boolean;
   readonly ours?: LimitRange | undefined;
-  /** These two are null where a look found none, and absent where there was no look, so that the record stands. */
+  /** These two are null where a look found none, and absent where there was no look, so that the record is kept. */
   readonly mutation?: string | null | undefined;
   readonly unsafeTalos?: string | null | undefined;
 }

@@ -88,9 +88,9 @@ export function effectiveState(
 }
 
 /** Raises `lastLimit` to the default that our LimitRange hands out; the same object when it is no higher. */
-export function withCurrentLimit(state: State, ours: LimitRange | undefined): State {
+export function withCurrentLimit(state: State, managed: LimitRange | undefined): State {
   // Capped, because it goes into a label, and a refused label would keep the LimitRange from being withdrawn.
-  const lastLimit = min(max(state.lastLimit ?? 0n, defaultsOf(ours)?.limit), MAX_INT64);
+  const lastLimit = min(max(state.lastLimit ?? 0n, defaultsOf(managed)?.limit), MAX_INT64);
   return lastLimit === (state.lastLimit ?? 0n) ? state : { ...state, lastLimit };
 }
 

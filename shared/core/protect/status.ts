@@ -191,7 +191,7 @@ function whyNotSettled(input: StatusInput, hold: Hold | undefined, blocker: Bloc
     };
   }
   if (blocker !== undefined) {
-    const message = `the default stands although ${describeBlocker(blocker)}`;
+    const message = `the default exists although ${describeBlocker(blocker)}`;
     return { reason: blocker.reason, message, mend: headroom('reconcile') };
   }
   if (input.targeting !== 'untargeted') return {};

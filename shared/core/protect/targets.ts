@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { matchesGlob } from '../base/glob.js';
+import { releaseSpecSchema } from '../kube/helm-release.js';
 import { listOf, mapOf, metadataSchema, type Namespace, optional } from '../kube/objects.js';
 import { matchesSelector, type Selector } from '../kube/selector.js';
 import type { Settings } from '../settings/settings.js';
@@ -26,7 +27,7 @@ export type PackageSource = z.infer<typeof packageSourceSchema>;
 
 export const helmReleaseSchema = z.object({
   metadata,
-  spec: optional(z.object({ targetNamespace: text, kubeConfig: optional(z.object({})) })),
+  spec: optional(releaseSpecSchema.pick({ targetNamespace: true, kubeConfig: true })),
 });
 export type HelmRelease = z.infer<typeof helmReleaseSchema>;
 
@@ -53,7 +54,7 @@ export function packageNamespaces(packages: readonly Package[], sources: readonl
 
 /** Undefined for a release that installs into another cluster. */
 export function releaseNamespace({ metadata, spec }: HelmRelease): string | undefined {
-  return spec?.kubeConfig === undefined ? spec?.targetNamespace || metadata.namespace : undefined;
+  return spec?.kubeConfig ? undefined : spec?.targetNamespace || metadata.namespace;
 }
 
 export function releaseNamespaces(releases: readonly HelmRelease[], selector: Selector): string[] {

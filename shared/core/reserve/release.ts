@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { quote } from '../base/errors.js';
-import { type Metadata, metadataSchema } from '../kube/objects.js';
+import { releaseSpecSchema } from '../kube/helm-release.js';
+import { type Metadata, metadataSchema, optional } from '../kube/objects.js';
 import { mapSchema } from './input.js';
 import { type NodeGroups, readNodeGroups } from './node-groups.js';
 import { groupIn, groupOfPool, type Pool, poolOf } from './pool.js';
@@ -24,9 +25,10 @@ export interface Release {
 }
 
 export const releaseSchema: z.ZodType<Release> = z
-  .object({ metadata: metadataSchema, spec: z.object({ values: mapSchema }).optional().catch(undefined) })
+  .object({ metadata: metadataSchema, spec: optional(releaseSpecSchema.pick({ values: true })).catch(undefined) })
   .transform(({ metadata, spec }) => {
-    const pool = poolOf(metadata.name, spec?.values);
+    const values = mapSchema.safeParse(spec?.values).data;
+    const pool = poolOf(metadata.name, values);
     // Only these two are kept, since kubectl keeps a second copy of all the values in an annotation.
     const annotations = [RESERVE_ANNOTATION, KERNEL_OVERHEAD_ANNOTATION].flatMap((key) => {
       const value = metadata.annotations[key] ?? metadata.annotations[COZYSTACK_PREFIX + key];
@@ -34,7 +36,7 @@ export const releaseSchema: z.ZodType<Release> = z
     });
     return {
       metadata: { ...metadata, annotations: Object.fromEntries(annotations) },
-      nodeGroups: pool ? { [pool.name]: groupIn(spec?.values) } : (spec?.values.nodeGroups ?? undefined),
+      nodeGroups: pool ? { [pool.name]: groupIn(values) } : (values?.nodeGroups ?? undefined),
       pool,
     };
   });

@@ -1,7 +1,6 @@
-import * as z from 'zod';
 import { quote } from '../base/errors.js';
 import { IDENTITIES, MANAGED_BY_LABEL } from '../kube/identity.js';
-import { metadataSchema, stringMapSchema } from '../kube/objects.js';
+import type { ConfigMap } from '../kube/objects.js';
 import type { Reservation } from './calculate.js';
 import { describeReserveProblem } from './input.js';
 import type { InstanceTypes } from './instance-types.js';
@@ -13,9 +12,6 @@ export const RESULT_LABELS = {
   [MANAGED_BY_LABEL]: IDENTITIES.headroom.managedBy,
   'app.kubernetes.io/component': 'kubelet-reservations',
 } as const;
-
-export const configMapSchema = z.object({ metadata: metadataSchema, data: stringMapSchema });
-export type ConfigMap = z.infer<typeof configMapSchema>;
 
 type Data = Readonly<Record<string, string>>;
 

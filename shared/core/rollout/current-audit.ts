@@ -16,7 +16,7 @@ const NO_SIDE_EFFECTS: readonly Rule[] = [
   'killed-first',
 ];
 
-/** What a rollout takes from the audit. Each namespace is judged under the default that stands there now. */
+/** What a rollout takes from the audit. Each namespace is judged under its current default. */
 export function auditCurrentState(
   namespaces: readonly RolloutNamespace[],
   input: AuditInput,

@@ -13,10 +13,10 @@ import type { Action, IncludableReason, Target } from './step.js';
 import type { ResourceQuota } from '../protect/foreign.js';
 import type { Scalers } from '../size/obstacles.js';
 
-export interface RolloutNamespace extends Pick<
-  Assessment,
-  'namespace' | 'settings' | 'ours' | 'isScanned' | 'standingBlockers'
-> {
+export interface RolloutNamespace extends Pick<Assessment, 'namespace' | 'settings' | 'isScanned'> {
+  /** Headroom's LimitRange there, and the blockers of the default that it gives now. */
+  readonly ours: Assessment['managed'];
+  readonly standingBlockers: Assessment['currentBlockers'];
   /** Ours and anyone else's. */
   readonly limitRanges: readonly LimitRange[];
   readonly quotas?: readonly ResourceQuota[];

@@ -9,7 +9,7 @@ import { groupBy } from '../base/group-by.js';
 
 type Proposal = Pick<SizedContainer, 'namespace' | 'workload' | 'container' | 'request' | 'proposed'>;
 
-/** The entries that stand, with the raises on top. No entry is lowered or dropped. */
+/** The configured entries, with the raises on top. No entry is lowered or dropped. */
 export function withProposals(entries: readonly RequestEntry[], containers: readonly Proposal[]): RequestEntry[] {
   const all = new Map(entries.map((each) => [containerKey(each), each]));
   for (const { namespace, workload, container, proposed } of containers.filter(isRaise)) {

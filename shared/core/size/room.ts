@@ -22,15 +22,15 @@ export class Room {
   private readonly index: NodeIndex;
   private readonly booked = new Map<string, Needs>();
 
-  /** Takes the workloads of all namespaces, since all fill the nodes. The entries that stand have their room already. */
-  constructor(nodes: readonly Node[], groups: readonly WorkloadGroup[], standing: readonly RequestEntry[]) {
+  /** Takes the workloads of all namespaces, since all fill the nodes. The configured entries have their room already. */
+  constructor(nodes: readonly Node[], groups: readonly WorkloadGroup[], configured: readonly RequestEntry[]) {
     const podsOn = groupBy(
       groups.flatMap(({ pods }) => pods),
       ({ node }) => node,
     );
     this.free = new Map(nodes.map((node) => [node.name, freeMemory(node, podsOn.get(node.name) ?? [])]));
     this.index = new NodeIndex(nodes);
-    const entriesOf = groupBy(standing, objectKey);
+    const entriesOf = groupBy(configured, objectKey);
     for (const group of groups)
       for (const { container, request } of entriesOf.get(objectKey(group)) ?? [])
         this.book(group, container, this.needsOf(group, container, request));

@@ -25,7 +25,7 @@ export function unsureRequests(
             path,
             message:
               `${path} requests ${formatQuantity(request)} with no memory limit; the default limit is ` +
-              `${formatQuantity(defaults.limit)}. A pod made from it as it stands would be refused.`,
+              `${formatQuantity(defaults.limit)}. A pod made from it as it is would be refused.`,
             mend: `Set a memory limit of at least ${formatQuantity(request)} under ${path} of ${kind} ${name}.`,
           },
         ),

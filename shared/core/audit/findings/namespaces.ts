@@ -60,7 +60,7 @@ export function withdrawalFinding(namespace: string, settings: Settings): Findin
   const cause = !isEnabled(settings)
     ? 'the limit is 0'
     : `these settings do not ${isEnforced(settings, namespace) ? 'target' : 'enforce'} it`;
-  return finding('default-withdrawn', asSubject(namespace), {
+  return finding('default-withdrawn', namespaceRef(namespace), {
     message: `A reconcile would remove the default from ${namespace}, since ${cause}. Its pods lose their limits as they restart.`,
     mend: 'If that is not meant, pass the settings that Headroom runs with.',
   });
@@ -68,7 +68,7 @@ export function withdrawalFinding(namespace: string, settings: Settings): Findin
 
 export function unknownNamespaceFindings(settings: Settings, existing: readonly string[]): Finding[] {
   return unknownNamespaces(settings, existing).map(({ name, flag, message }) =>
-    finding('unknown-namespace', asSubject(name), {
+    finding('unknown-namespace', namespaceRef(name), {
       message: `${message}.`,
       mend: `Correct the name in ${flag}, unless that namespace is still to be created.`,
     }),
@@ -91,18 +91,18 @@ function blockerFinding(blocker: FoundBlocker, namespace: string): Finding {
 function defaultedPodFindings({ name, defaultedPods }: NamespaceStatus): Finding[] {
   if (defaultedPods === undefined) return [];
   const { cause, fix } = describeDefaultedPods(defaultedPods);
-  return [finding('default-left-in-pods', asSubject(name), { message: cause, mend: fix })];
+  return [finding('default-left-in-pods', namespaceRef(name), { message: cause, mend: fix })];
 }
 
 function stateFindings({ name, status, message = '', mend: command, blockers }: NamespaceStatus): Finding[] {
   if (status === 'invalid') {
     const mend = 'Fix the annotation, or remove it and with it any hold.';
-    return [finding('invalid-state', asSubject(name), { message: `In ${name}, ${message}.`, mend, command })];
+    return [finding('invalid-state', namespaceRef(name), { message: `In ${name}, ${message}.`, mend, command })];
   }
   if (status !== 'held' || blockers.length > 0) return [];
   const mend = 'Check that its pods fit the default limit, then acknowledge the hold.';
   return [
-    finding('namespace-held', asSubject(name), {
+    finding('namespace-held', namespaceRef(name), {
       message: `The default is withheld from ${name}: ${message}.`,
       mend,
       command,
@@ -110,7 +110,7 @@ function stateFindings({ name, status, message = '', mend: command, blockers }: 
   ];
 }
 
-function asSubject(name: string): ObjectRef {
+function namespaceRef(name: string): ObjectRef {
   return { namespace: name, kind: 'Namespace', name };
 }
 

@@ -27,7 +27,7 @@ export const RULES = {
   'default-left-in-pods': rule('warning', 'A quota or a policy trips over pods that still have the default'),
   'namespace-held': rule('warning', 'A hold waits for its acknowledgement'),
   'invalid-state': rule('warning', "A namespace's state cannot be read"),
-  'default-withdrawn': rule('warning', 'A reconcile would remove a default that stands today'),
+  'default-withdrawn': rule('warning', 'A reconcile would remove a default that exists today'),
   'unknown-namespace': rule('warning', 'A name in the settings matches no namespace'),
   'talos-kills-zero-score': rule('warning', 'This Talos version can kill pods that have limits'),
   'static-pod-first-victim': rule('warning', 'A static pod becomes the first victim'),

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { listOf, optional } from '../../kube/objects.js';
+import { isGiven, listOf, optional, scalarText as text } from '../../kube/objects.js';
 import type { Sources } from './sources.js';
 import {
   assignment,
@@ -11,7 +11,7 @@ import {
   refuse,
   type Step,
 } from './step.js';
-import { isGiven, type ManifestObject, nameIn, specOf, text } from './written.js';
+import { type ManifestObject, nameIn, specOf } from './written.js';
 
 const helmSchema = z.object({
   releaseName: text,

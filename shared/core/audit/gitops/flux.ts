@@ -1,31 +1,15 @@
 import * as z from 'zod';
 import { isRecord } from '../../base/json.js';
-import { listOf, optional } from '../../kube/objects.js';
+import { chartSpecSchema, type Reference, referenceSchema, releaseSpecSchema } from '../../kube/helm-release.js';
+import { isGiven, listOf, optional, scalarText as text } from '../../kube/objects.js';
 import type { Sources } from './sources.js';
 import { chartIn, type Flag, type HelmStep, type Plan, refuse } from './step.js';
-import { isGiven, type ManifestObject, nameIn, type Reference, referenceSchema, specOf, text } from './written.js';
+import { type ManifestObject, nameIn, specOf } from './written.js';
 
 /** A single value that cannot be read is mostly a password or a domain, and counts only beside such a word. */
 const BEARS_ON_PODS = /memory|resources|limit|request|enabled|namespace|chart|version|values|path|kind/i;
 const ELSEWHERE = 'it has a kubeConfig, and so installs into another cluster';
 
-export const valuesFromSchema = listOf(referenceSchema.extend({ valuesKey: text, targetPath: text }));
-const chartSchema = z.object({
-  chart: z.string(),
-  version: text,
-  sourceRef: referenceSchema,
-  valuesFiles: listOf(z.string()),
-  valuesFile: text,
-  ignoreMissingValuesFiles: isGiven,
-});
-const releaseSchema = z.object({
-  chart: optional(z.object({ spec: chartSchema })),
-  chartRef: optional(referenceSchema),
-  values: z.unknown().optional(),
-  valuesFrom: valuesFromSchema,
-  postRenderers: isGiven,
-  kubeConfig: isGiven,
-});
 const sourceSchema = z.object({
   url: z.string(),
   insecure: isGiven,
@@ -41,8 +25,8 @@ const kustomizationSchema = z.looseObject({
     z.object({ substitute: optional(z.record(z.string(), text)), substituteFrom: listOf(referenceSchema) }),
   ),
 });
-const placeSchema = z
-  .object({ releaseName: text, targetNamespace: text })
+const placeSchema = releaseSpecSchema
+  .pick({ releaseName: true, targetNamespace: true })
   .catch({ releaseName: undefined, targetNamespace: undefined });
 
 export function placeOfRelease(object: ManifestObject): { release: string; namespace: string | undefined } {
@@ -53,7 +37,7 @@ export function placeOfRelease(object: ManifestObject): { release: string; names
 }
 
 export function planRelease(object: ManifestObject, sources: Sources): Plan {
-  const spec = specOf(object, releaseSchema);
+  const spec = specOf(object, releaseSpecSchema);
   if (spec.kubeConfig) refuse(ELSEWHERE);
   const [values, flags, missing]: [string[], Flag[], string[]] = [[], [], []];
   for (const { valuesKey = 'values.yaml', targetPath, kind, name } of spec.valuesFrom) {
@@ -79,7 +63,7 @@ function sourceOf(ref: Reference, user: ManifestObject, sources: Sources): Manif
   return sources.of(ref, user) ?? refuse(`its source, ${ref.kind} ${ref.name}, is not in the input`);
 }
 
-function chartOf(spec: z.infer<typeof chartSchema>, user: ManifestObject, sources: Sources): Chart {
+function chartOf(spec: z.infer<typeof chartSpecSchema>, user: ManifestObject, sources: Sources): Chart {
   const { chart, version, sourceRef, ignoreMissingValuesFiles: allowsMissingFiles } = spec;
   const valuesFiles = [...(spec.valuesFile ? [spec.valuesFile] : []), ...spec.valuesFiles];
   if (sourceRef.kind === 'HelmRepository') {
@@ -99,7 +83,7 @@ function chartAt(ref: Reference | undefined, user: ManifestObject, sources: Sour
   if (ref === undefined) refuse('it names no chart');
   if (ref.kind === 'ExternalArtifact') return { chart: sources.locate(sources.pathIn(ref, '.', user), user) };
   const source = sourceOf(ref, user, sources);
-  if (ref.kind === 'HelmChart') return chartOf(specOf(source, chartSchema), source, sources);
+  if (ref.kind === 'HelmChart') return chartOf(specOf(source, chartSpecSchema), source, sources);
   const { url, insecure: isPlainHttp, ref: wanted } = specOf(source, sourceSchema);
   if (wanted?.digest) return { chart: { name: `${url}@${wanted.digest}`, isPlainHttp } };
   if (wanted?.semverFilter) refuse('its source has a semverFilter, which Helm lacks');

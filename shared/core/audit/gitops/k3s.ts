@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { optional } from '../../kube/objects.js';
+import { isGiven, optional, scalarText as text } from '../../kube/objects.js';
 import type { Sources } from './sources.js';
 import { assignment, chartIn, type Plan, refuse } from './step.js';
-import { isGiven, type ManifestObject, nameIn, specOf, text } from './written.js';
+import { type ManifestObject, nameIn, specOf } from './written.js';
 
 /** A HelmChart, or the HelmChartConfig that overrides its values. */
 const schema = z.object({

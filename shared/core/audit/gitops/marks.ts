@@ -37,7 +37,7 @@ export function marksOf({ kind, value, namespace = '' }: ManifestObject): string
 export function isMarked(object: ManifestObject, marks: ReadonlySet<string>): boolean {
   const [name, own] = [nameIn(object), `${object.namespace}/${nameIn(object)}`];
   const inEither = (mark: string, value: string, target: string | undefined): string[] =>
-    [target, ''].map((home) => `${mark} ${home}/${value}`);
+    [target, ''].map((each) => `${mark} ${each}/${value}`);
   const { release, namespace } = placeOfRelease(object);
   const wanted: Readonly<Record<string, string[]>> = {
     HelmRelease: [`helm ${own}`, ...inEither('release', release, namespace)],

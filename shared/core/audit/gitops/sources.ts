@@ -1,18 +1,10 @@
 import * as z from 'zod';
 import { groupBy } from '../../base/group-by.js';
 import { isRecord } from '../../base/json.js';
-import { listOf, optional } from '../../kube/objects.js';
+import { type Reference, referenceSchema } from '../../kube/helm-release.js';
+import { isGiven, listOf, optional, scalarText as text } from '../../kube/objects.js';
 import { refuse } from './step.js';
-import {
-  isGiven,
-  type ManifestObject,
-  nameIn,
-  type Reference,
-  referenceSchema,
-  specOf,
-  text,
-  typeOf,
-} from './written.js';
+import { type ManifestObject, nameIn, specOf, typeOf } from './written.js';
 
 /** What the disk says of the repository that is being read. */
 export interface Checkout {
@@ -70,12 +62,12 @@ export class Sources {
 
   /** In the namespace of `user`, unless the reference names another. */
   exactly({ kind = '', name, namespace }: Partial<Reference>, user: ManifestObject): ManifestObject | undefined {
-    const home = namespace ?? user.namespace;
+    const wanted = namespace ?? user.namespace;
     const twins = this.named(user.kind, nameIn(user)).filter((each) => each.namespace === user.namespace);
     // What lies nearer to another cluster's copy of the user belongs to that cluster.
-    const isOurs = (each: ManifestObject): boolean =>
-      each.namespace === home && twins.every((twin) => nearness(each, twin) <= nearness(each, user));
-    return nearestTo(user, this.named(kind, name).filter(isOurs));
+    const isMeant = (each: ManifestObject): boolean =>
+      each.namespace === wanted && twins.every((twin) => nearness(each, twin) <= nearness(each, user));
+    return nearestTo(user, this.named(kind, name).filter(isMeant));
   }
 
   /** A namesake stands in, since kustomize may have moved either. */

@@ -102,7 +102,7 @@ export function notRendered(
 }
 
 /** What is left to say of one whose steps have all worked. */
-export function doubtsAbout({ subject, missing }: Install): Unrendered[] {
+export function renderedInPart({ subject, missing }: Install): Unrendered[] {
   const { kind, name, guess } = subject;
   const found = { ...subject, values: [] };
   if (guess !== undefined) {

@@ -1,9 +1,8 @@
 // An object as a GitOps repository has it.
-import * as z from 'zod';
+import type * as z from 'zod';
 import { groupBy } from '../../base/group-by.js';
 import { isRecord, parseWith } from '../../base/json.js';
 import { groupOf } from '../../kube/kinds.js';
-import { optional } from '../../kube/objects.js';
 import type { Origin } from '../findings/rules.js';
 import { Unrenderable } from './step.js';
 
@@ -38,14 +37,6 @@ export function asDeployed<T extends ManifestObject>(objects: readonly T[]): rea
   );
   return built.size === 0 ? objects : objects.filter((each) => each.madeFrom || !built.has(identityOf(each)));
 }
-
-export const text = optional(z.union([z.string(), z.number(), z.boolean()]).transform(String));
-export const isGiven = z
-  .unknown()
-  .optional()
-  .transform((value) => (Array.isArray(value) ? value.length > 0 : Boolean(value)));
-export const referenceSchema = z.object({ kind: text, name: text, namespace: text });
-export type Reference = z.infer<typeof referenceSchema>;
 
 /** An object whose spec is not understood cannot be rendered faithfully. */
 export function specOf<T>(object: ManifestObject, schema: z.ZodType<T>): T {
