@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
+import { withoutLogins } from '../shared/core/base/errors.js';
 import { examples } from './common/options.js';
 
 interface CommandModule {
@@ -28,6 +29,7 @@ export async function run(args: readonly string[]): Promise<void> {
     .version(manifest.version)
     .enablePositionalOptions()
     .exitOverride()
+    .configureOutput({ outputError: (message, write) => write(withoutValues(message)) })
     .showHelpAfterError('Run it with --help for the options and some examples.')
     .addHelpText(
       'after',
@@ -41,6 +43,11 @@ export async function run(args: readonly string[]): Promise<void> {
     if (name === args[0] || !COMMANDS.has(args[0] ?? '')) (await load()).define(program.command(name));
   }
   await program.parseAsync(withCommandFirst(args, program), { from: 'user' });
+}
+
+/** The value of a misspelt flag may be a credential. */
+function withoutValues(message: string): string {
+  return withoutLogins(message.replace(/^(error: unknown option '[^=']*)=.*'/s, "$1'"));
 }
 
 /** kubectl's users put flags before the command as often as after it. A flag's value is never the command. */

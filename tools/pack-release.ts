@@ -24,7 +24,7 @@ const program = new Command('pack-release')
   .requiredOption('--tag <tag>', 'v and the version of the package')
   .requiredOption('--image <repository>', "the chart's default image")
   .option('--digest <digest>', "the image's digest, which the chart then pins", '')
-  .requiredOption('--homepage <url>', 'the repository, from whose release page krew downloads')
+  .requiredOption('--homepage <url>', 'the repository, where krew downloads and alerts find the runbook')
   .option('--out <folder>', 'where to put the files', 'release')
   .parse();
 const { tag, image, digest, homepage, ...flags } =
@@ -56,6 +56,7 @@ cpSync(inCheckout('deploy/chart'), join(stage, 'chart'), { recursive: true });
 const values = parseDocument(readFileSync(join(stage, 'chart/values.yaml'), 'utf8'));
 values.setIn(['image', 'repository'], image);
 values.setIn(['image', 'digest'], digest);
+values.setIn(['monitoring', 'runbookUrl'], `${homepage}/blob/${tag}/docs/runbook.md`);
 writeFileSync(join(stage, 'chart/values.yaml'), values.toString());
 run(helm, ['package', 'chart', '--destination', out], stage);
 

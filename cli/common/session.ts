@@ -40,7 +40,7 @@ export function checkSpelling(flags: SettingFlags): void {
 }
 
 /** A command that prints its results logs only when it is asked to, and then on stderr. */
-export async function commandLog({ logLevel = process.env.HEADROOM_LOG_LEVEL }: LogFlags): Promise<Log> {
+async function commandLog({ logLevel = process.env.HEADROOM_LOG_LEVEL }: LogFlags): Promise<Log> {
   return logLevel
     ? (await import('../../shared/telemetry/json-log.js')).createJsonLog(logLevel, process.stderr)
     : SILENT;

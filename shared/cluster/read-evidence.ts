@@ -119,7 +119,7 @@ export async function findUnchecked(cluster: Cluster): Promise<Unchecked[]> {
   return skipped.sort((a, b) => compareText(a.kind, b.kind));
 }
 
-export function queryFor(kind: Kind): Query {
+function queryFor(kind: Kind): Query {
   if (kind === 'PodMetrics') return { deadlineMs: METRICS_DEADLINE_MS };
   return kind === 'Event' ? { fields: { type: 'Warning' } } : {};
 }

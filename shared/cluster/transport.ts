@@ -50,7 +50,7 @@ const METHODS = {
 };
 const DEFAULT_DEADLINE_MS = 30_000;
 /** Further requests wait for a connection. Watches hold theirs for good, so they are counted apart. */
-export const MAX_CONNECTIONS = 48;
+const MAX_CONNECTIONS = 48;
 const WARNINGS_REMEMBERED = 1000;
 const ATTEMPTS = 5;
 const MAX_RETRY_AFTER_SECONDS = 10;

@@ -111,7 +111,7 @@ export class Prometheus {
   }
 }
 
-export class PrometheusError extends Error {
+class PrometheusError extends Error {
   override readonly name = 'PrometheusError';
 }
 

@@ -2,7 +2,7 @@ import { pino, stdTimeFunctions } from 'pino';
 import { InputError, quote } from '../core/base/errors.js';
 import type { Log } from './log.js';
 
-export const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
+const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
 
 /** One JSON object a line. Node writes to a pipe or a file at once, so a kill loses no reason. */
 export function createJsonLog(given: string | undefined, stream: NodeJS.WriteStream = process.stdout): Log {

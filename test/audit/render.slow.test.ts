@@ -177,6 +177,23 @@ describe.skipIf(!gitops || !helmPath || !helm3 || !binaries)('--render', () => {
       [argo({ source: { path: 'chart', helm: { parameters: [{ name: 'memory', value: '48Gi' }] } } })],
       [1, [blocker({ namespace: 'storage' })]],
     ],
+    [
+      "Argo CD's variables in a parameter",
+      [
+        {
+          ...argo({
+            source: { path: 'chart', helm: { parameters: [{ name: 'memory', value: '${ARGOCD_APP_NAME}$NONE' }] } },
+          }),
+          metadata: { name: '48e9' },
+        },
+      ],
+      [1, [{ rule: 'request-above-default' }]],
+    ],
+    [
+      'a variable that only Argo CD knows',
+      [argo({ source: { path: 'chart', helm: { parameters: [{ name: 'memory', value: '$ARGOCD_APP_REVISION' }] } } })],
+      stays('only Argo CD knows'),
+    ],
     ["Argo CD's values as text", [argo({ source: { path: 'chart', helm: { values: 'memory: 48Gi' } } })], BLOCKED],
     ["Argo CD's values file", [argo({ source: { path: 'chart', helm: { valueFiles: ['../large.yaml'] } } })], BLOCKED],
     ["Argo CD's plugin", [argo({ source: { path: 'chart', plugin: { name: 'x' } } })], stays('names a plugin')],
@@ -509,6 +526,7 @@ describe.skipIf(!gitops || !helmPath || !helm3 || !binaries)('--render', () => {
     const helmCharts = [{ name: 'store', repo: (await startRegistry()).url, version: '2.0.0', releaseName: 'store' }];
     const files = { 'kustomization.yaml': { namespace: 'sys', helmCharts } };
     expect(await rendered(files, ['-f', '.'], pathWith(helm3))).toMatchObject(BLOCKED);
+    expect(await rendered(files)).toMatchObject(stays('cannot run Helm 4'));
   });
 
   const PAGE = readFileSync(inCheckout('docs/ci.md'), 'utf8');

@@ -125,6 +125,7 @@ it.each([
   ['node', 'oom_memcg=/kubepods', CGROUPFS],
   ['node', 'oom_memcg=/kubepods.slice', SYSTEMD],
   ['node', 'oom_memcg=/kubelet.slice/kubelet-kubepods.slice', UNDER_ROOT],
+  ['node', 'oom_memcg=/docker/c', `/docker/c${CGROUPFS}`],
   ['node', 'global_oom', CGROUPFS],
   ['limit', `oom_memcg=${CGROUPFS}`, CGROUPFS],
   ['limit', 'oom_memcg=/kubepods/burstable/poda-1', CGROUPFS],
@@ -133,6 +134,16 @@ it.each([
     kills: [{ pod: 'a', by: 'kernel', cause, certain: true }],
     gaps: [],
   });
+});
+
+it.each([
+  [1, 'Memory cgroup out of memory: Killed process 2 (child) oom_score_adj:990'],
+  [2, 'Memory cgroup out of memory: Killed process 2 (other) oom_score_adj:1000'],
+  [2, 'Out of memory: Killed process 2 (etcd) oom_score_adj:990'],
+])('finds %i kills where a kill is followed at once by %j', (length, line) => {
+  const reader = new TalosLogReader('log');
+  reader.push(`[ 12.1] Memory cgroup out of memory: Killed process 1 (app) oom_score_adj:990\n[ 12.5] ${line}`);
+  expect(reader.end().kills).toHaveLength(length);
 });
 
 it.each([

@@ -21,7 +21,7 @@ const past = (pod, mebibytes, more) => ({
   pod,
   container: 'app',
   peakBytes: mebibytes * MI,
-  days: [0, 5],
+  days: [0, 1, 2],
   ...more,
 });
 const historyOf = (containers, more) => ({ since: 0, containers, owners: [], gaps: [], ...more });
@@ -180,6 +180,8 @@ it.each([
   ['OOM-killed', historyOf([past('agent-x2k4q', 410, { wasOomKilled: true })])],
   ['gaps', historyOf([past('agent-x2k4q', 410)], { gaps: [{ message: 'cut' }] })],
   ['lacks a pod that runs now', historyOf([past('agent-bcdfg', 410)])],
+  ['days without samples', historyOf([past('agent-x2k4q', 410, { days: [0, 13] })])],
+  ['days without samples', historyOf([past('agent-x2k4q', 410, { days: [1, 2] })])],
   ['no known workload', historyOf([past('agent-x2k4q', 410), past('odd', 900)])],
 ])('is uncertain with %s', async (why, history) => {
   const { containers } = await sizeOf(agent(BARE), { history });

@@ -206,6 +206,9 @@ it('names a server that is down, and quotes no bad flag', async () => {
     [`admin:${SECRET}@host`],
     [`${down}/${SECRET}@host`],
     [down, '--prometheus-header', `Bearer ${SECRET}`],
+    [stores.Prometheus.url, `http://admin:${SECRET}@host`],
+    [down, `--prometheus-url=http://host?token=${SECRET}`],
+    [down, '--since', `http://admin:${SECRET}@host`],
     [down, '--prometheus-selector', 'a="b"} or up{'],
   ]) {
     const { code, stderr } = await size('sys', ...args);

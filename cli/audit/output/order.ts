@@ -53,7 +53,7 @@ function outline(text: string, { kind, namespace, name, container, path }: Findi
 }
 
 /** The most dangerous first: where Talos kills any cgroup, then by what would die first, then by how many could. */
-export function worstFirst({ nodes, namespaces }: AuditReport): AuditedNode[] {
+function worstFirst({ nodes, namespaces }: AuditReport): AuditedNode[] {
   const targeted = new Set(namespaces.map(({ name }) => name));
   const score = ({ killsAnyCgroup, victimsNow, victimsAfter, controlPlane, killers }: AuditedNode): number[] => {
     const system = (victims: AuditedNode['victimsNow']): number =>

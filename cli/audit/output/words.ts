@@ -20,13 +20,13 @@ import { describeGap } from '../../output/gaps.js';
 import type { PodName } from '../../../shared/core/analysis/killers.js';
 
 export const ESTIMATE_NOTE = '~ is an estimate from requests, where there was no measurement.';
-export const UNKNOWN_ORDER = 'No pod here is measured, so the order is unknown; --kubelet-stats measures them.';
+const UNKNOWN_ORDER = 'No pod here is measured, so the order is unknown; --kubelet-stats measures them.';
 export const ANY_CGROUP = 'ANY CGROUP, the kubelet too';
 export const GONE = 'In the baseline, but no longer found';
 export const NO_NODES = 'No node or scheduled pod was seen, so there is no order of victims.';
 
 /** Such as "2 protected, 1 held", in the order given and without the zeros. */
-export function tallyOf(values: readonly string[], order: readonly string[]): string {
+function tallyOf(values: readonly string[], order: readonly string[]): string {
   const groups = groupBy(values, (value) => value);
   return [...new Set([...order, ...groups.keys()])]
     .flatMap((value) => (groups.has(value) ? `${groups.get(value)?.length} ${value}` : []))

@@ -55,7 +55,7 @@ export function kernelOrder(pods: readonly MeasuredPod[], { capacity, allocatabl
   ]);
 }
 
-export function oomScoreAdj({ facts, isBestEffort }: MeasuredPod, container: string, capacity: Quantity): bigint {
+function oomScoreAdj({ facts, isBestEffort }: MeasuredPod, container: string, capacity: Quantity): bigint {
   if (facts.scoredBy === undefined) return PROTECTED_SCORE;
   if (isBestEffort) return 1000n;
   const [, request = 0n] = facts.scoredBy.find(([name]) => name === container) ?? [];

@@ -17,8 +17,14 @@ export function describeIssue(error: z.ZodError): string {
 }
 
 /** Quotes outside text for a message: escaped, and short however long the input is. */
-export function quote(text: string): string {
+export function quote(input: string): string {
+  const text = withoutLogins(input);
   return JSON.stringify(text.length > 80 ? `${text.slice(0, 80)}...` : text);
+}
+
+/** A URL with its login may turn up wherever a flag was mistyped. */
+export function withoutLogins(text: string): string {
+  return text.replace(/(?<=:\/\/)[^\s/]{1,2000}@/g, '***@');
 }
 
 /** Something that could not be read or understood. A report names it, and goes on with the rest. */

@@ -10,9 +10,6 @@ import { podUidIn } from './kernel-log.js';
 export const IF_UNKNOWN =
   'The kernel\'s log names the cgroup that ran out: give the node\'s dmesg to --talos-log. A request that covers its use ("headroom size") helps if it was the node.';
 
-/** The cgroups whose limit is the node's memory for pods, or all of it. */
-const NODE_WIDE = /[/-]kubepods([/-](burstable|besteffort))?(\.slice)?$/;
-
 export function explainOomKilled(record: RecordOf<'oom-killed'>, scene: Scene): Explanation {
   const { name, termination, node } = record;
   const { container, isOomKilled, livedOn, startedAt, time } = termination;
@@ -52,7 +49,8 @@ export function explainKernelLine(record: RecordOf<'kernel'>, cluster: ClusterIn
 function causeInLog(exhausted: string, own: string): Cause {
   if (exhausted === '') return { cause: 'unknown', why: 'A cgroup ran out of memory, and it is not known which.' };
   if (exhausted === '/') return { cause: 'node', why: 'The whole node ran out of memory.' };
-  if (NODE_WIDE.test(exhausted))
+  // Whatever lies above a pod's own cgroup is shared with the other pods.
+  if (podUidIn(own) !== undefined && podUidIn(exhausted) === undefined)
     return { cause: 'node', why: `The node's memory for pods ran out (${exhausted}), and not its own limit.` };
   return {
     cause: 'limit',

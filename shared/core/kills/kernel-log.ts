@@ -10,15 +10,23 @@ export interface KernelKill {
 const INVOKED = / invoked oom-killer/;
 const SUMMARY = /oom-kill:constraint=.*?,(?:oom_memcg=([^,]+)|global_oom),task_memcg=([^,]+),task=(.*?),pid=(\d+)/;
 const KILLED = /(cgroup )?out of memory[^:]*: Kill(?:ed)? process (\d+) \((.*?)\)/i;
+const SCORE = /oom_score_adj:(-?\d+)/;
 const UPTIME = /\[ *(\d+\.\d+)\]/;
 /** The rest of a container is killed within this time of the victim, with a line for each process. */
 const GROUP_MS = 1000;
 const MAX_NODES = 10_000;
 
+interface Victim {
+  readonly moment: number;
+  readonly pid: string;
+  /** Whether a cgroup ran out, and the oom_score_adj. A container's processes share both. */
+  readonly likeness: string | undefined;
+}
+
 /** Follows the several lines that the kernel writes for one kill. */
 export class KernelLog {
   /** Each node's latest kill. */
-  private readonly latest = new Map<string, { readonly moment: number; readonly pid: string }>();
+  private readonly latest = new Map<string, Victim>();
   private readonly invoked = new Set<string>();
   private unfinished = 0;
 
@@ -36,15 +44,14 @@ export class KernelLog {
       this.latest.delete(node);
       return true;
     }
-    const moment = time ?? momentIn(line);
     const kill = summaryIn(line) ?? killIn(line);
     if (kill === undefined) return false;
-    const previous = this.latest.get(node);
-    const isSame =
-      previous !== undefined && (previous.pid === kill.pid || Math.abs(moment - previous.moment) <= GROUP_MS);
-    if (kill.cgroup === '' && isSame) return true;
+    const likeness = kill.cgroup === '' ? `${kill.exhausted} ${SCORE.exec(line)?.[1]}` : undefined;
+    const [victim, previous] = [{ moment: time ?? momentIn(line), pid: kill.pid, likeness }, this.latest.get(node)];
+    const isKnown = likeness !== undefined && previous !== undefined && isSameKill(previous, victim);
+    this.latest.set(structuredClone(node), structuredClone(isKnown ? { ...previous, likeness } : victim));
+    if (isKnown) return true;
     this.invoked.delete(node);
-    this.latest.set(structuredClone(node), structuredClone({ moment, pid: kill.pid }));
     return kill;
   }
 
@@ -53,6 +60,12 @@ export class KernelLog {
     this.invoked.clear();
     this.latest.clear();
   }
+}
+
+/** In a storm the kernel leaves the other lines out, so those that name a process must tell two kills apart. */
+function isSameKill(first: Victim, next: Victim): boolean {
+  const isAlike = (first.likeness ?? next.likeness) === next.likeness;
+  return first.pid === next.pid || (isAlike && Math.abs(next.moment - first.moment) <= GROUP_MS);
 }
 
 /** By the uptime or the time of day, which tell kills apart though they date none. NaN without either. */

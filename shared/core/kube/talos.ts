@@ -26,7 +26,7 @@ export function talosVersionOf(osImage: string | undefined): TalosVersion | unde
   return patch === undefined ? undefined : { major: Number(major), minor: Number(minor), patch: Number(patch) };
 }
 
-export function isAtLeast({ major, minor }: TalosVersion, wantedMinor: number): boolean {
+function isAtLeast({ major, minor }: TalosVersion, wantedMinor: number): boolean {
   return major > 1 || (major === 1 && minor >= wantedMinor);
 }
 

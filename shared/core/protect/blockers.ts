@@ -13,7 +13,7 @@ import type { Workload } from '../kube/workload.js';
 import type { Defaults } from '../kube/defaults.js';
 
 /** These would meet a per-pod default just the same. */
-export const HARM_REASONS = [
+const HARM_REASONS = [
   'DeniedByPolicy',
   'AutoscalerReadsRequest',
   'AutoscalerScalesLimit',

@@ -23,10 +23,10 @@ export interface LastAssessment extends Criteria, Scalers {
 export type Scalers = Pick<Assessment, 'memoryTargets' | 'autoscalers'>;
 
 export function summarize(assessment: Assessment): LastAssessment {
-  const { namespace, defaultMayStand, findings, isScanned } = assessment;
+  const { namespace, mayHaveDefault, findings, isScanned } = assessment;
   const isSettled =
     ['held', 'foreign', 'invalid', 'observed'].includes(statusOf(namespace) ?? '') && findings.gaps.length === 0;
-  const isWithheld = isSettled && !defaultMayStand && Boolean(readScan(namespace)?.blockers.length);
+  const isWithheld = isSettled && !mayHaveDefault && Boolean(readScan(namespace)?.blockers.length);
   return {
     ...(isScanned ? criteriaOf(assessment) : { defaults: [], given: [] }),
     memoryTargets: assessment.memoryTargets,

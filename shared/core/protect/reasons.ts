@@ -1,6 +1,6 @@
 import { BLOCKER_REASONS } from './blockers.js';
 
-export const FOREIGN_REASONS = [
+const FOREIGN_REASONS = [
   'NameTaken',
   'OtherIdentity',
   'ForeignLimitRange',

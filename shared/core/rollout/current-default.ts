@@ -12,6 +12,8 @@ import { isEnforced } from '../settings/settings.js';
 import type { Defaults } from '../kube/defaults.js';
 import type { RolloutNamespace } from './input.js';
 
+type Assessed = RolloutNamespace & Policies & Pick<Assessment, 'findings'>;
+
 /** admit lifts the limit of these to their request. */
 const LIFTED = ['RequestAboveDefault', 'RejectedByDefault'];
 const WITHDRAWN = "Its namespace's default is due to be withdrawn.";
@@ -29,7 +31,7 @@ export function currentDefault(scope: RolloutNamespace): Parsed<Defaults> {
 }
 
 /** An observed namespace as enforcing would leave it. Any other stays as it is. */
-export function asIfEnforced<Scope extends Assessment & Policies>(scope: Scope): Scope & RolloutNamespace {
+export function asIfEnforced<Scope extends Assessed>(scope: Scope): Scope {
   const { namespace, settings, findings, isScanned } = scope;
   if (!isScanned || isEnforced(settings, namespace.name)) return scope;
   const { status, message } = ifEnforced(scope, findings.blockers);
@@ -41,7 +43,7 @@ export function asIfEnforced<Scope extends Assessment & Policies>(scope: Scope):
 }
 
 /** A held namespace, with the default that admit would give there. The dry runs tell whether admit runs. */
-export function underAdmit<Scope extends Assessment & Policies>(scope: Scope): Scope & RolloutNamespace {
+export function underAdmit<Scope extends Assessed>(scope: Scope): Scope {
   const { namespace, settings, findings, isScanned, ours } = scope;
   const limit = parseQuantity(namespace.labels[LIMIT_LABEL] ?? '');
   const isHeld =

@@ -2,7 +2,7 @@ import type { Metadata } from '../kube/objects.js';
 
 type Marked = Pick<Metadata, 'labels' | 'annotations'>;
 
-export const ROLLOUT_KEY = 'headroom.dev/rollout';
+const ROLLOUT_KEY = 'headroom.dev/rollout';
 const NO_EVICTION_ANNOTATION = 'descheduler.alpha.kubernetes.io/prefer-no-eviction';
 
 // Every autoscaler has a key of its own, so these go by the name and not by its prefix.

@@ -36,6 +36,8 @@ export class Peaks {
   private readonly strays: ContainerHistory[] = [];
   /** The pods that the history has, as NAMESPACE/NAME. */
   private readonly recorded = new Set<string>();
+  /** The containers, as NAMESPACE/POD/CONTAINER, that lack a sample on some day since their first. */
+  private readonly interrupted = new Set<string>();
 
   constructor(
     private readonly groups: readonly WorkloadGroup[],
@@ -66,6 +68,8 @@ export class Peaks {
     if (peak === undefined || peak.days.size < 2) return 'it has less than a day of history';
     const unseen = group.pods.find(({ namespace, name, node }) => node && !this.recorded.has(`${namespace}/${name}`));
     if (unseen !== undefined) return 'the history lacks a pod that runs now';
+    if (group.pods.some(({ namespace, name }) => this.interrupted.has(`${namespace}/${name}/${container}`)))
+      return 'a pod that runs now has days without samples';
     const isHigher = (stray: ContainerHistory): boolean =>
       stray.namespace === group.namespace &&
       stray.container === container &&
@@ -95,6 +99,8 @@ export class Peaks {
   private noteHistory({ containers, gaps }: History): void {
     for (const each of containers) {
       this.recorded.add(`${each.namespace}/${each.pod}`);
+      if (new Set(each.days).size <= Math.max(...each.days))
+        this.interrupted.add(`${each.namespace}/${each.pod}/${each.container}`);
       const peaks = this.note(each.namespace, each.pod, each.container, BigInt(each.peakBytes) * ONE);
       if (peaks === undefined) this.strays.push(each);
       for (const peak of peaks ?? []) {

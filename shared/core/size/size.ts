@@ -57,7 +57,7 @@ export interface SizeReport {
 const MARGIN_PERCENT = 15n;
 const STEP = 16n * Mi;
 
-export function requestCovering(peak: Quantity): Quantity {
+function requestCovering(peak: Quantity): Quantity {
   return ceilDiv(peak * (100n + MARGIN_PERCENT), 100n * STEP) * STEP;
 }
 

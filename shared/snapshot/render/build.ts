@@ -3,9 +3,12 @@ import { existsSync } from 'node:fs';
 import { cp, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve, sep } from 'node:path';
 import { type FluxStep, refuse } from '../../core/audit/gitops/step.js';
+import { messageOf } from '../../core/base/errors.js';
 import { type Kustomization, kustomizationsIn, type Reach } from '../kustomize.js';
 import { MissingTool, type Tools } from './tools.js';
 
+/** kustomize asks for Helm's version with a flag that Helm 4 has dropped, and then takes Helm for missing. */
+const OLD_HELM_FLAG = "unknown shorthand flag: 'c'";
 const PLAIN_NAME = /^\w[\w.+-]*$/;
 
 export async function runKustomize(
@@ -31,7 +34,11 @@ export async function runKustomize(
   return tools
     .run('kustomize', ['build', ...args])
     .catch(orElse(() => tools.run('kubectl', ['kustomize', ...args])))
-    .catch(orElse(() => refuse('it needs kustomize or kubectl, and neither is on PATH')));
+    .catch(orElse(() => refuse('it needs kustomize or kubectl, and neither is on PATH')))
+    .catch((error: unknown) => {
+      if (!messageOf(error).includes(OLD_HELM_FLAG)) throw error;
+      refuse('this kustomize cannot run Helm 4; put Helm 3, or a kustomize that can, on PATH');
+    });
 }
 
 /** kustomize hands these names to Helm as they are, where one could be a flag, and writes where they lead. */

@@ -8,7 +8,7 @@ import { refuse, Unrenderable } from '../../core/audit/gitops/step.js';
 import { messageOf } from '../../core/base/errors.js';
 import { MAX_BYTES } from '../../files/read-files.js';
 
-export const RENDER_SECONDS = 120;
+const RENDER_SECONDS = 120;
 /** Of a long message this much is kept at each end. */
 const MESSAGE_END = 300;
 

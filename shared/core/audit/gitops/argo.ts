@@ -3,6 +3,7 @@ import { isGiven, listOf, optional, scalarText as text } from '../../kube/object
 import type { Sources } from './sources.js';
 import {
   assignment,
+  BEARS_ON_PODS,
   chartIn,
   type Flag,
   type HelmStep,
@@ -119,10 +120,27 @@ function helmStep(
     flags: [
       ...helm.parameters.map(({ name, value = '', forceString }): Flag => [
         forceString ? 'set-string' : 'set',
-        assignment(name, value),
+        assignment(name, expanded(name, value, source, object)),
       ]),
       ...helm.apiVersions.map((each): Flag => ['api-versions', each]),
       ...(helm.kubeVersion ? [['kube-version', helm.kubeVersion] as const] : []),
     ],
   };
+}
+
+/** Argo CD fills its build environment into a parameter, where any other variable is empty and `$$` is a dollar sign. */
+function expanded(parameter: string, value: string, source: Source, object: ManifestObject): string {
+  const known = new Map([
+    ['$', '$'],
+    ['ARGOCD_APP_NAME', nameIn(object)],
+    ['ARGOCD_APP_NAMESPACE', destinationOf(object) ?? ''],
+    ['ARGOCD_APP_SOURCE_PATH', source.path ?? ''],
+    ['ARGOCD_APP_SOURCE_TARGET_REVISION', source.targetRevision ?? ''],
+  ]);
+  const unknown = (name: string): string =>
+    BEARS_ON_PODS.test(parameter) ? refuse(`only Argo CD knows the ${name} in its parameter ${parameter}`) : 'unknown';
+  return value.replace(/\$(?:\{(\w+)\}|(\w+|\$))/g, (_, braced: string | undefined, bare: string) => {
+    const name = braced ?? bare;
+    return known.get(name) ?? (/^(ARGOCD|KUBE)_/.test(name) ? unknown(name) : '');
+  });
 }

@@ -3,11 +3,9 @@ import { isRecord } from '../../base/json.js';
 import { chartSpecSchema, type Reference, referenceSchema, releaseSpecSchema } from '../../kube/helm-release.js';
 import { isGiven, listOf, optional, scalarText as text } from '../../kube/objects.js';
 import type { Sources } from './sources.js';
-import { chartIn, type Flag, type HelmStep, type Plan, refuse } from './step.js';
+import { BEARS_ON_PODS, chartIn, type Flag, type HelmStep, type Plan, refuse } from './step.js';
 import { type ManifestObject, nameIn, specOf } from './written.js';
 
-/** A single value that cannot be read is mostly a password or a domain, and counts only beside such a word. */
-const BEARS_ON_PODS = /memory|resources|limit|request|enabled|namespace|chart|version|values|path|kind/i;
 const ELSEWHERE = 'it has a kubeConfig, and so installs into another cluster';
 
 const sourceSchema = z.object({

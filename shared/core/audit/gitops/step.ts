@@ -2,6 +2,9 @@
 
 export const KUSTOMIZATION_FILES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 
+/** A single value that cannot be read is mostly a password or a domain, and counts only beside such a word. */
+export const BEARS_ON_PODS = /memory|resources|limit|request|enabled|namespace|chart|version|values|path|kind/i;
+
 export interface RemoteChart {
   /** A name in `repo`, or else a URL. */
   readonly name: string;

@@ -106,7 +106,7 @@ export function renderedInPart({ subject, missing }: Install): Unrendered[] {
   const { kind, name, guess } = subject;
   const found = { ...subject, values: [] };
   if (guess !== undefined) {
-    const message = `No release in the input installs the chart ${name}, so its namespace is not known, and ${guess} is not targeted.`;
+    const message = `No release that could be rendered installs the chart ${name}, so its namespace is not known, and ${guess} is not targeted.`;
     return [{ ...found, message, mend: 'Name its namespace with -n, or leave it out with --skip.' }];
   }
   const message = `${kind} ${name} was rendered without ${missing.join(' and ')}, so its real workloads may differ.`;
