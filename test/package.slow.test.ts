@@ -105,8 +105,14 @@ describeOnServer('the package', {}, (world) => {
       expect(await pack(`v${version}`)).toMatchObject({ code: 0 });
       const release = join(copy, 'release');
       expect((await must('sha256sum', ['-c', 'SHA256SUMS'], release)).match(/OK/g)).toHaveLength(5);
-      const rendered = await helm(['template', join(release, `headroom-${version}.tgz`)]);
+      const rendered = await helm([
+        'template',
+        join(release, `headroom-${version}.tgz`),
+        '--set',
+        'monitoring.alerts=true',
+      ]);
       expect(rendered.stdout).toContain(`example.invalid/headroom@${digest}`);
+      expect(rendered.stdout).toContain(`https://example.invalid/h/blob/v${version}/docs/runbook.md#alerts`);
 
       // As krew does: check, unpack, and link.
       const [{ uri, sha256, bin }] = parse(readFileSync(join(release, 'headroom.krew.yaml'), 'utf8')).spec.platforms;

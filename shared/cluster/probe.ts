@@ -21,17 +21,17 @@ export interface ProbeResult {
   readonly unchecked?: Unchecked;
 }
 
-interface Response {
+interface AdmissionResult {
   readonly pod?: unknown;
   /** A policy's or a webhook's. The server's own refusals, as by a quota, say nothing of those. */
   readonly denial?: string;
 }
 
-interface Verdict extends Response {
+interface Verdict extends AdmissionResult {
   readonly pods: ProbePods;
   readonly isDefaultAtFault: boolean;
   /** The answer to the pod without the default. Empty where that cannot be sent. */
-  readonly plain: Response;
+  readonly plain: AdmissionResult;
 }
 
 /** What a whole probe has taught about a namespace, so that one dry run is enough from then on. */
@@ -68,7 +68,7 @@ export class Prober {
     const learnt = this.learnt.get(namespace);
     const known = learnt?.key === keyOf(request) ? learnt : undefined;
     if (known === undefined && denials !== undefined) return true;
-    const send = async (): Promise<Response> => {
+    const send = async (): Promise<AdmissionResult> => {
       const pod =
         known?.denial === undefined
           ? (known?.pod ?? this.usualSample(request))
@@ -164,7 +164,7 @@ export class Prober {
     return undefined;
   }
 
-  private async ask(namespace: string, pod: object): Promise<Response> {
+  private async ask(namespace: string, pod: object): Promise<AdmissionResult> {
     try {
       return { pod: await this.cluster.dryRunPod?.(namespace, pod) };
     } catch (error) {

@@ -1,12 +1,6 @@
 import { BLOCKER_REASONS } from './blockers.js';
 
-const FOREIGN_REASONS = [
-  'NameTaken',
-  'OtherIdentity',
-  'ForeignLimitRange',
-  'ForeignQuota',
-  'ForeignMutation',
-] as const;
+const FOREIGN_REASONS = ['NameTaken', 'OtherIdentity', 'ForeignLimitRange', 'ForeignQuota', 'ForeignMutation'] as const;
 export type ForeignReason = (typeof FOREIGN_REASONS)[number];
 
 /** Why a namespace has its status. docs/runbook.md explains each. */
