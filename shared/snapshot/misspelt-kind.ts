@@ -1,3 +1,5 @@
+import { INSTALLERS } from '../core/audit/gitops/unrendered.js';
+import { typeOf } from '../core/audit/gitops/written.js';
 import { groupOf, KINDS } from '../core/kube/kinds.js';
 import { quote } from '../core/base/errors.js';
 import type { Manifest } from '../files/manifests.js';
@@ -7,6 +9,10 @@ const CLOSED_GROUPS = ['', 'apps', 'batch', 'extensions'];
 
 /** For a kind that is not known: the objection, where ignoring it would silently drop one that the audit reads. */
 export function misspeltKind({ kind, apiVersion }: Manifest): string | undefined {
+  const type = typeOf({ kind, apiVersion });
+  const installer = INSTALLERS.find((each) => each !== type && skeleton(each) === skeleton(type));
+  if (installer)
+    return `there is no kind ${quote(kind)} in ${quote(apiVersion)}; the kind and its group are ${installer}`;
   const group = skeleton(groupOf(apiVersion));
   const meant = Object.entries(KINDS).find(
     ([name, known]) =>

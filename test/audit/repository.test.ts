@@ -320,6 +320,11 @@ it('judges each of several objects of one name, under an identity of its own', a
   ]);
 });
 
+it('takes the misspelt kind of a release for an error, and not for an object to pass over', async () => {
+  const { gaps } = await auditFiles({ 'a.yaml': { ...helmChart(), kind: 'Helmchart' } });
+  expect(gaps).toMatchObject([{ message: expect.stringContaining('HelmChart.helm.cattle.io') }]);
+});
+
 it('targets a Namespace that is selected in one of its files', async () => {
   const files = {
     'a.yaml': [namespace('sys', { tier: 'system' }), store({}, 'sys', OVERSIZED)],

@@ -68,7 +68,6 @@ export async function size(rig: Rig): Promise<Row[]> {
       {
         size: () => milliseconds(async () => peaks.push(await run(store.url))),
         bare: () => milliseconds(askAll),
-        withPods: () => milliseconds(() => Promise.all([askAll(), rig.plane.admin.send('GET', '/api/v1/pods')])),
       },
     );
     const work = `size of ${DAEMON_SETS * NODES} containers over ${DAYS} days`;
@@ -76,7 +75,6 @@ export async function size(rig: Rig): Promise<Row[]> {
       ratioRow(`${work}, to its ${queries.length} queries sent bare`, [median(times.size), median(times.bare)], 'ms', {
         atMost: 1.5,
       }),
-      ratioRow('The same, to those and its list of pods', [median(times.size), median(times.withPods)], 'ms'),
       amountRow('The same: peak memory', Math.max(...peaks), 'MiB', 300),
     ];
   } finally {

@@ -45,6 +45,9 @@ const PLANNERS: Readonly<Record<string, (object: ManifestObject, sources: Source
   'HelmChartConfig.helm.cattle.io': planHelmChartConfig,
 };
 
+/** Each as KIND.GROUP. */
+export const INSTALLERS = Object.keys(PLANNERS);
+
 export function installs(object: Pick<ManifestObject, 'kind' | 'apiVersion'>): boolean {
   return typeOf(object) in PLANNERS;
 }
