@@ -42,8 +42,8 @@ export function judge(candidate: Candidate, input: RolloutInput, refusing: Reado
     barrierTo(action, candidate);
   if (objection !== undefined) return { ...target, action: 'skip', ...objection, message: preface + objection.message };
 
-  const step = stepFor(candidate, { ...target, action, reason: aimOf(action), defaults }, dryRunOf(action));
-  return { ...step, message: preface + step.message };
+  const step = stepFor(candidate, { action, reason: aimOf(action), defaults, ...target }, dryRunOf(action));
+  return preface === '' ? step : { ...step, message: preface + step.message };
 }
 
 function stepFor(
@@ -54,14 +54,14 @@ function stepFor(
   const [isResize, lacksRaises] = [chosen.action === 'resize', dryRun.result === 'covered' && dryRun.lacksRaises];
   const raises = lacksRaises ? new Map() : (isResize ? raisesInPlace : raisesOfSuccessor)(candidate, chosen.defaults);
   const step = {
-    ...chosen,
     raises,
+    ...chosen,
     successorIsRaised: !isResize && candidate.admitted.size > 0,
     isPerPod: candidate.scope.otherDefault?.from === 'admit',
     next: withRequests(isResize ? runningSpec(chosen.pod) : candidate.successor, raises),
   };
   const caveat = lacksRaises ? " Its request is not raised; check that admit's webhook runs." : '';
-  return { ...step, message: describeStep(step) + caveat };
+  return { message: describeStep(step) + caveat, ...step };
 }
 
 /** A resize that gives the limit alone, for a node that lacks the room for the raises. */

@@ -16,7 +16,8 @@ import { isCovered } from '../kube/coverage.js';
 export function isResizable(candidate: Candidate, defaults: Defaults): boolean {
   const [{ pod, successor }, raises] = [candidate, raisesInPlace(candidate, defaults)];
   if ((raises.size === 0 && isCovered(pod)) || pod.restartedByResize.some((name) => raises.has(name))) return false;
-  const running = { ...runningSpec(pod), isResizeUnconfirmed: false };
+  const spec = runningSpec(pod);
+  const running = spec.isResizeUnconfirmed ? { ...spec, isResizeUnconfirmed: false } : spec;
   // Where the template has a limit of its own by now, the audit has not judged the default for that container.
   const wantsDefault = new Set(successor.containers.filter(isLimitFree).map(({ name }) => name));
   return (
