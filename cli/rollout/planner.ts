@@ -118,7 +118,8 @@ export class Planner {
       const missingRights = (await check?.(untried)) ?? [];
       if (missingRights.length > 0) return { ...plan, missingRights };
       const results = await pMap(untried, tryOne, { concurrency: PARALLEL_DRY_RUNS });
-      if (results.every(([, { result }]) => result === 'covered')) return { ...plan, missingRights };
+      if (results.every(([, each]) => each.result === 'covered' && !each.lacksRaises))
+        return { ...plan, missingRights };
       for (const [key, dryRunResult] of results) trials.set(key, dryRunResult);
     }
   }

@@ -76,6 +76,13 @@ describeOnServer('raised requests', { controllers: true }, (world) => {
     expect((await rollout(name)).json().steps).toEqual([]);
   });
 
+  it('are not promised for a successor while admit is down', async () => {
+    const name = await scene(2, (home) => [workload('Deployment', home, 'web', BARE, { replicas: 2 })]);
+    await ask(`${name}/Deployment/web/app=480Mi`);
+    const step = { action: 'evict', message: expect.stringContaining('Its request is not raised') };
+    expect((await rollout(name, '--dry-run')).json().steps).toMatchObject([step, step]);
+  });
+
   it('do not count until the kubelet has allocated them', async () => {
     const name = await scene(1, (home) => [
       workload('Deployment', home, 'web', one({ request: '32Mi', limit: '1Gi' })),
