@@ -35,7 +35,7 @@ class History {
   newId = () => `hold-${++this.#ids}`;
   now = () => new Date(Date.UTC(2026, 0, 1) + this.#steps * 100 + this.#skipped);
   waitInBackground = (replica, milliseconds) =>
-    new Promise((wake) => this.#timers.push({ replica, at: this.now().getTime() + milliseconds, wake }));
+    new Promise((resolve) => this.#timers.push({ replica, at: this.now().getTime() + milliseconds, resolve }));
 
   constructor(seed, tally) {
     this.tally = tally;
@@ -125,7 +125,7 @@ class History {
   #fireTimer() {
     const timer = this.#timers.sort((a, b) => a.at - b.at).shift();
     this.#skipped += Math.max(0, (timer?.at ?? 0) - this.now());
-    if (timer?.replica.isAlive) timer.trigger();
+    if (timer?.replica.isAlive) timer.resolve();
   }
 
   async #untilQuiet() {
