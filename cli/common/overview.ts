@@ -26,6 +26,8 @@ export interface Overview {
   readonly exposed: Exposed | undefined;
   /** The entries of the setting `requests` that name no container in a targeted namespace. */
   readonly unmatchedRequests: readonly string[];
+  /** Those that admit leaves out, because an autoscaler goes by the request. */
+  readonly autoscaledRequests: readonly string[];
   /** Read only with the coverage. */
   readonly nodes: Listing<Node>;
   readonly unknownNamespaces: readonly UnknownNamespace[];
@@ -90,6 +92,7 @@ export async function readOverview(
     coverage: isCounted ? sumCoverage(parts.map(({ coverage }) => coverage)) : undefined,
     exposed: isCounted ? countExposed(parts.map((each) => each.exposed(hasHandler))) : undefined,
     unmatchedRequests: isCounted ? unmatched.entries.map(containerKey) : [],
+    autoscaledRequests: scanned.flatMap(({ findings }) => findings.autoscaled ?? []),
     nodes,
     unknownNamespaces: unknownNamespaces(
       settings,

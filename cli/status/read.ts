@@ -1,6 +1,7 @@
 import { findUnchecked } from '../../shared/cluster/read-evidence.js';
 import { isUnsafeTalos } from '../../shared/core/kube/talos.js';
 import { suggestTargets } from '../../shared/cluster/suggest.js';
+import { describeAutoscaled } from '../../shared/core/protect/explain.js';
 import type { CommonFlags } from '../common/options.js';
 import type { Settings } from '../../shared/core/settings/settings.js';
 import { type Overview, readOverview } from '../common/overview.js';
@@ -39,9 +40,10 @@ export function toJson({ overview, unchecked, suggested }: ClusterStatus): objec
   return { exposed, coverage, namespaces, nodesAtRisk, unchecked, unknownNamespaces, unmatchedRequests, suggested };
 }
 
-export function warningsOf({ unknownNamespaces, unmatchedRequests }: Overview): string[] {
+export function warningsOf({ unknownNamespaces, unmatchedRequests, autoscaledRequests }: Overview): string[] {
   return [
     ...unknownNamespaces.map(({ message }) => message),
     ...unmatchedRequests.map((entry) => `${entry} in --requests matches no container of a targeted namespace`),
+    ...autoscaledRequests.map(describeAutoscaled),
   ];
 }

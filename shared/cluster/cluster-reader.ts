@@ -18,6 +18,7 @@ import { type Policies, resourceQuotaSchema } from '../core/protect/foreign.js';
 import { type Targeting, targetingByRule, targetingOf } from '../core/protect/targets.js';
 import type { Unchecked } from '../core/protect/extra-evidence.js';
 import { probeNeed, type ProbeRequest } from '../core/protect/probe-need.js';
+import { entriesOf } from '../core/protect/requests.js';
 import { blockedIn, readScan } from '../core/protect/scan.js';
 import type { Untargeted } from '../core/protect/untargeted.js';
 import type { EvidenceReading } from './read-evidence.js';
@@ -153,6 +154,7 @@ export class ClusterReader {
     const byName = new Map(read.map(({ scope, evidence }) => [scope.namespace.name, evidence]));
     for (const { scope, evidence } of read) {
       evidence.addEarlierBlockers([...recordedDenials(scope), ...lastMeasured(scope)]);
+      evidence.entries = entriesOf(scope.settings, scope.namespace.name);
       evidence.blocked = blockedIn(readScan(scope.namespace), scope.namespace.name);
       evidence.namesDefaulted = namesDefaulted?.(scope) ?? false;
       evidence.onObject = onObject?.(scope.namespace.name);

@@ -176,13 +176,13 @@ export class Prober {
   }
 
   /** Gathered first, so that no list stays open while the server is asked. */
-  private async workloadsIn({ namespace, defaults, kinds }: ProbeRequest): Promise<ProbePods[]> {
+  private async workloadsIn({ namespace, defaults, entries, kinds }: ProbeRequest): Promise<ProbePods[]> {
     const templates: ProbePods[] = [];
     const pods = new Map<string, ProbePods>();
     const add = (kind: WorkloadKind, object: KubeObject): void => {
       const likeness = kind === 'Pod' ? likenessOf(object) : undefined;
       if (likeness !== undefined && (pods.has(likeness) || pods.size >= MAX_PODS)) return;
-      const found = probePodsOf(kind, object, defaults);
+      const found = probePodsOf(kind, object, defaults, entries);
       if (found === undefined) return;
       if (likeness === undefined) templates.push(found);
       else pods.set(likeness, found);

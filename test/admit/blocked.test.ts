@@ -50,6 +50,15 @@ it('keeps the list through a foreign policy that comes and goes', () => {
   expect(scan(pending, [])).toMatchObject({ limit: settings.limit, blocked });
 });
 
+it('keeps an autoscaled entry from admit through a partial scan and a foreign policy, but not a whole scan', () => {
+  const autoscaled = ['sys/Deployment/web/app'];
+  const foreign = home({ ...SYSTEM, 'headroom.dev/status': 'foreign' }, scanned({ autoscaled }));
+  const { patch } = decideApply({ namespace: foreign, settings, limitRanges: [], quotas: [], newHoldId: 'new' });
+  const pending = home({ ...SYSTEM, 'headroom.dev/status': 'pending' }, patch.annotations);
+  const after = (gaps) => scan(pending, [blocker('a')], gaps).autoscaled;
+  expect([after(['a list failed']), after([])]).toEqual([autoscaled, undefined]);
+});
+
 it.each([
   ['80Gi', { vpaUpdates: 'Pod resources updated by db: container 0: memory request' }],
   ['40Gi', {}],

@@ -1,6 +1,9 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it, onTestFinished } from 'vitest';
 import { isReady, results, rolloutRig } from '../rollout/rig.js';
 import { BARE, container, limitRange, ownedBy, quota, settingsConfigMap, workload } from '../support/objects.js';
+import { autoscaler } from '../support/custom-resources.js';
+import { enforce } from '../support/policies.js';
 import { register, startAdmit, startInjector } from '../support/webhook.js';
 import { describeOnServer } from '../support/world.js';
 
@@ -46,6 +49,58 @@ describeOnServer('raised requests', { controllers: true }, (world) => {
     await expect.poll(() => admitted(one({ request: '32Mi', limit: '300Mi' }))).toEqual(['300Mi', 'Burstable']);
     await world.apply(quota(name, 'q', { hard: { 'requests.memory': '100Mi' } }));
     await expect.poll(() => admitted(one({ request: '32Mi', limit: '300Mi' }))).toEqual(['32Mi', 'Burstable']);
+  });
+
+  // The second message does not speak of memory, so only the probe can connect it with the raise.
+  it.each([
+    ['memory requests must stay below 256Mi', '1Gi'],
+    ['see the house rules', '1Gi'],
+    ['memory requests must stay below 256Mi', undefined],
+  ])('stop where a later policy says "%s", so that the pods are made after all (limit: %s)', async (message, limit) => {
+    const name = await scene(0, () => []);
+    await ask(`${name}/Deployment/web/app=480Mi`);
+    await withAdmit(name);
+    await enforce(world, {
+      namespace: name,
+      resource: 'pods',
+      expression:
+        "object.spec.containers.all(c, quantity(c.?resources.?requests.?memory.orValue('0')).isLessThan(quantity('256Mi')))",
+      message,
+      attempt: () => world.tryPod(name, BARE, OWNER),
+    });
+    await world.apply(workload('Deployment', name, 'web', one({ request: '32Mi', limit })));
+    await expect.poll(async () => (await world.settle(name)).status).toBe('held');
+    const figures = expect.stringContaining('--requests gives it a request of 480Mi for app');
+    const { scan, token } = await world.stored(name);
+    expect(scan.blockers).toMatchObject([{ kind: 'Deployment', name: 'web', reason: 'DeniedByPolicy', figures }]);
+    await expect.poll(async () => (await podsIn(name)).map(requestsOf)).toEqual([['32Mi']]);
+
+    await world.annotate(name, { 'headroom.dev/ack': token });
+    expect(await world.settle(name)).toMatchObject({ status: 'held' });
+    await world.apply(settingsConfigMap({ HEADROOM_REQUESTS: '' }));
+    // Without a limit, the default may be what the policy objects to.
+    expect('blocked' in (await world.settle(name)).scan).toBe(limit === undefined);
+    // A denial in the second when the default returns would count as new.
+    await sleep(1100);
+    await world.annotate(name, { 'headroom.dev/ack': (await world.stored(name)).token });
+    expect(await world.settle(name)).toMatchObject({ status: 'protected' });
+  });
+
+  it('stop while an autoscaler reads the request, with no hold', async () => {
+    const name = await scene(1, (home) => [workload('Deployment', home, 'web', one({ request: '64Mi' }))]);
+    const entry = `${name}/Deployment/web/app`;
+    await ask(`${entry}=480Mi`);
+    await withAdmit(name);
+    const next = async () => requestsOf((await world.tryPod(name, one({ request: '64Mi' }), OWNER)).body);
+
+    await world.apply(autoscaler(name, 'web'));
+    expect(await world.settle(name)).toMatchObject({ status: 'protected', scan: { autoscaled: [entry] } });
+    await expect.poll(next).toEqual(['64Mi']);
+    expect((await world.headroom(['status'])).stderr).toContain(`${entry} in --requests is not applied`);
+
+    await world.remove(autoscaler(name, 'web'));
+    await world.settle(name);
+    await expect.poll(next).toEqual(['480Mi']);
   });
 
   it('reach running pods in place, and the kernel by a replacement that needs admit', async () => {

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { raisesIn } from '../../shared/core/admit/requests.js';
+import { raisesIn } from '../../shared/core/protect/requests.js';
 import { Gi, Mi, parseSettings, podSpecSchema } from '../../shared/core/index.js';
 import { isGuaranteed } from '../../shared/core/kube/cgroup.js';
 import { memoryRequestOf, violationsOf, withApiDefaults, withRequests } from '../../shared/core/kube/pod.js';

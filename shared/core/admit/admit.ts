@@ -18,7 +18,7 @@ import type { Ratios } from './ratio-settings.js';
 import { type RatioBasis, withCpuRatios, withMemoryRatio } from './ratios.js';
 import { isHarmedBy, withoutOurDefaults } from './withhold.js';
 import type { Defaults } from '../kube/defaults.js';
-import { raisesIn } from './requests.js';
+import { raisesIn } from '../protect/requests.js';
 
 const ORIGINAL_CPU_ANNOTATION = 'headroom.dev/original-cpu-requests';
 const OPT_IN_LABELS = ['headroom.dev/overrides', 'clusterresourceoverrides.admission.autoscaling.openshift.io/enabled'];

@@ -9,7 +9,7 @@ import { type Container, podResourcesSchema } from '../kube/pod.js';
 import { formatQuantity, type Quantity } from '../kube/quantity.js';
 import { isBlockedPod, workloadsOf } from '../protect/blocked.js';
 import { type AdmitInput, decideAdmission } from './admit.js';
-import { requestsFor } from './requests.js';
+import { requestsFor } from '../protect/requests.js';
 import type { RequestEntry } from '../settings/values.js';
 
 export interface PatchOperation {

@@ -87,7 +87,7 @@ export function denialFigures(quote: string, defaults: Defaults): string {
 }
 
 /** What is in sight of a workload: its template, or the pods that name it or its top owner. */
-function sightOf(subject: LocalObjectRef, workloads: readonly Kept[], owners: Owners): Kept[] {
+export function sightOf(subject: LocalObjectRef, workloads: readonly Kept[], owners: Owners): Kept[] {
   const workload = owners.workloadOf(subject);
   return workloads.filter(
     (each) => isSame(owners.workloadOf(each), workload) || isSame(owners.topOwnerOf(each), workload),
@@ -97,14 +97,12 @@ function sightOf(subject: LocalObjectRef, workloads: readonly Kept[], owners: Ow
 export function reportedDenials(
   warnings: readonly Warning[],
   workloads: readonly Kept[],
-  owners: Owners,
   defaults: Defaults,
 ): BlockerCause[] {
   return warnings.flatMap((warning) => {
     const quote = memoryDenialIn(warning);
     if (quote === undefined) return [];
     const { about } = warning;
-    if (!mayGetDefault(about, workloads, owners)) return [];
     // An operator may report on its top resource, while its pods name a child of that, or nothing.
     const isNamedByPods =
       isWorkloadKind(about.kind) || workloads.some(({ controller }) => controller && isSame(controller, about));
@@ -113,22 +111,8 @@ export function reportedDenials(
   });
 }
 
-/** Those on record whose workload would still get the default. */
-export function earlierBlockers(
-  blockers: readonly Blocker[],
-  workloads: readonly Kept[],
-  owners: Owners,
-): BlockerCause[] {
-  return blockers
-    .filter((blocker) => mayGetDefault(blocker, workloads, owners))
-    .map(({ kind, name, container, reason, figures }) => ({ in: { kind, name }, container, reason, figures }));
-}
-
-export function mayGetDefault(subject: LocalObjectRef, workloads: readonly Kept[], owners: Owners): boolean {
-  const seen = sightOf(subject, workloads, owners);
-  // A built-in workload that is not in sight is gone. Of an operator's pods, only a whole one proves anything.
-  const isUnknown = !isWorkloadKind(subject.kind) && seen.every(({ isFragment }) => isFragment);
-  return isUnknown || seen.some(({ pod }) => pod.containers.some(isLimitFree));
+export function causeOnRecord({ kind, name, container, reason, figures }: Blocker): BlockerCause {
+  return { in: { kind, name }, container, reason, figures };
 }
 
 export function scaledWorkloads(

@@ -19,8 +19,9 @@ import {
 } from '../kube/workload.js';
 import type { Defaults } from '../kube/defaults.js';
 import { type MemoryTarget, memoryTargetsSchema, unsizedContainers } from './autoscaler.js';
-import type { Blocked } from './blocked.js';
+import { type Blocked, isBlockedWorkload } from './blocked.js';
 import { type Blocker, podBlockers } from './blockers.js';
+import { PodChanges } from './changes.js';
 import { podDenialIn } from './denial.js';
 import { harmfulEffects } from './effects.js';
 import { type ExtraKind, isExtraKind } from './extra-evidence.js';
@@ -28,11 +29,10 @@ import { checkPodFast } from './fast-pod-check.js';
 import { isProbed } from './probe.js';
 import { quotesRefusal, type Warning, warningSchema } from './refusal.js';
 import {
-  earlierBlockers,
+  causeOnRecord,
   type FoundBlocker,
   harmedPods,
   type Kept,
-  mayGetDefault,
   outgrownPods,
   refusedPods,
   reportedDenials,
@@ -44,6 +44,8 @@ import {
 } from './causes.js';
 import { type Autoscaler, autoscalerSchema, scaledLimits } from './vertical-autoscaler.js';
 import { RunningPods } from './running-pods.js';
+import { scalerOf } from './requests.js';
+import { containerKey, type RequestEntry } from '../settings/values.js';
 import { killerFactsOf } from '../kube/exposure.js';
 
 export type { FoundBlocker };
@@ -61,10 +63,12 @@ export interface Findings {
   readonly blockers: readonly FoundBlocker[];
   /** What could not be read or understood. A scan with any is partial. */
   readonly gaps: readonly string[];
-  /** Stands for the reported denials of pods that would get the default, whatever their words, and changes with them. */
+  /** Stands for the reported denials of pods that Headroom would change, whatever their words, and changes with them. */
   readonly denials?: string;
   /** The workloads whose denial on record counts no longer. */
   readonly cleared?: readonly LocalObjectRef[];
+  /** The entries of the setting `requests`, without their amounts, whose request an autoscaler goes by. */
+  readonly autoscaled?: readonly string[];
 }
 
 /** Takes one namespace's objects in any order and keeps only what bears on its blockers, so pages can be let go. */
@@ -90,6 +94,8 @@ export class Evidence {
   missesPods = false;
   /** Set when the metrics are served, but did not answer. */
   isUnmeasured = false;
+  /** This namespace's entries of the setting `requests`. */
+  entries: readonly RequestEntry[] = [];
   /** What admit has been told to leave alone. */
   blocked: readonly Blocked[] = [];
   /** The workloads whose pods the probe saw denied without the default, and admitted with it. */
@@ -179,7 +185,7 @@ export class Evidence {
     if (!isWorkloadKind(autoscaler.spec.targetRef.kind)) this.askAboutPods();
   }
 
-  /** Blockers on record that may be out of sight now, and then count while their workloads are limit-free. */
+  /** Blockers on record that may be out of sight now, and then count while Headroom would change their pods. */
   addEarlierBlockers(blockers: readonly Blocker[]): void {
     this.earlier.push(...blockers);
     if (blockers.length > 0) this.askAboutPods();
@@ -195,7 +201,7 @@ export class Evidence {
     this.takeStock(workload);
     if (!mayCreatePods(workload)) return;
     const pod = this.podOf(workload);
-    if (isWorkloadKind(kind) && isProbed(workload)) this.probedKinds.add(kind);
+    if (isWorkloadKind(kind) && isProbed(workload, this.entries)) this.probedKinds.add(kind);
     if (countsForCoverage(workload) && this.hasDefault(pod, workload.stored)) this.defaultedPods.add(name);
     const isBlocker = this.mayBeRefused(pod) || this.mayBeScaled(workload) || this.mayBeHarmed(workload, pod);
     this.showsBlocker ||= isBlocker;
@@ -216,18 +222,31 @@ export class Evidence {
     );
     const since = Date.parse(managed?.metadata.creationTimestamp ?? '');
     const recent = this.warnings.filter(({ lastSeen }) => !(lastSeen < since));
-    const denials = managed !== undefined || hasPerPodDefaults ? recent.filter(podDenialIn) : [];
+    const autoscaled = this.entries.filter((each) => this.isAutoscaled(each));
+    const applied = this.entries.filter((each) => !autoscaled.includes(each));
+    const changes = new PodChanges(workloads, owners, applied, defaults);
+    const denials = (managed !== undefined || hasPerPodDefaults ? recent : []).filter(
+      (each) => podDenialIn(each) && changes.mayBeChanged(each.about),
+    );
+    // An Event outlives its policy by an hour. Of a workload that admit leaves alone it must not refuse an acknowledgement.
+    const newDenials = denials.filter(
+      ({ about }) => managed !== undefined || !isBlockedWorkload(this.blocked, owners.workloadOf(about)),
+    );
     const blockerCauses = defaults.flatMap((each) => [
       ...refusedPods(workloads, each, this.minor),
       ...harmedPods(workloads, each),
       ...verticallyScaled(this.autoscalers, workloads, owners, each),
       ...reportedRefusals(managed === undefined ? [] : recent, each),
-      ...reportedDenials(denials, workloads, owners, each),
+      ...reportedDenials(newDenials, workloads, each).map((cause) => changes.withRaises(cause)),
       ...scaledWorkloads(this.memoryTargets, workloads, owners, each),
       ...outgrownPods(this.highUsage, workloads, each),
     ]);
-    const unseen = this.earlier.filter(({ reason }) => reason !== 'UsageAboveDefault' || this.isUnmeasured);
-    blockerCauses.push(...this.probed, ...earlierBlockers(unseen, workloads, owners));
+    const unseen = this.earlier.filter((each) =>
+      each.reason === 'UsageAboveDefault'
+        ? this.isUnmeasured && changes.mayGetDefault(each)
+        : changes.mayBeChanged(each),
+    );
+    blockerCauses.push(...this.probed.map((cause) => changes.withRaises(cause)), ...unseen.map(causeOnRecord));
     const isHelped = ({ reason, in: subject }: BlockerCause): boolean =>
       reason === 'DeniedByPolicy' && this.needingDefault.some((each) => isSame(each, owners.workloadOf(subject)));
     const blockers = toBlockers(
@@ -235,17 +254,22 @@ export class Evidence {
       owners,
     );
     // A bare pod may be about to be created again. Should a template return, its controller reports the denial anew.
-    const fixed = this.blocked.filter((each) => each.kind !== 'Pod' && !mayGetDefault(each, workloads, owners));
+    const fixed = this.blocked.filter((each) => each.kind !== 'Pod' && !changes.mayBeChanged(each));
     const cleared = [...this.needingDefault, ...fixed];
-    const reported = denials
-      .filter(({ about }) => mayGetDefault(about, workloads, owners))
-      .map(({ about, lastSeen }) => `${about.kind}/${about.name}@${lastSeen}`);
+    const reported = denials.map(({ about, lastSeen }) => `${about.kind}/${about.name}@${lastSeen}`);
     return {
       blockers,
       gaps: [...this.gaps].sort(),
       ...(reported.length > 0 && { denials: reported.sort().join() }),
       ...(cleared.length > 0 && { cleared }),
+      ...(autoscaled.length > 0 && { autoscaled: autoscaled.map(containerKey) }),
     };
+  }
+
+  private isAutoscaled(entry: RequestEntry): boolean {
+    const memoryTargets = this.memoryTargets.map((each) => ({ ...each, namespace: entry.namespace }));
+    const workload = { ...entry, topOwner: this.owners.topOwnerOf(entry) };
+    return scalerOf(workload, entry.container, { autoscalers: this.autoscalers, memoryTargets }) !== undefined;
   }
 
   /** What is noted of every workload, whether or not it may create pods. */

@@ -27,8 +27,8 @@ const BLOCKER_WORDS: Readonly<Record<BlockerReason, { readonly cause: string; re
     fix: "give its pods' containers memory limits and requests of their own",
   },
   DeniedByPolicy: {
-    cause: 'has pods that an admission policy denies once they have the default',
-    fix: "give its pods' containers memory limits and requests that the policy allows",
+    cause: 'has pods that an admission policy denies once Headroom has changed them',
+    fix: "give its pods' containers memory limits and requests (also in --requests) that the policy allows",
   },
   AutoscalerReadsRequest: {
     cause: 'has no memory request, and the default one would drive its autoscaler to the maximum',
@@ -113,6 +113,10 @@ export function describeDefaultedPods(pods: readonly string[]): { cause: string;
     cause: `These pods still have the default, which uses up a quota or breaks a policy that came later: ${names}.`,
     fix: 'Give their workloads memory limits of their own, which replaces them.',
   };
+}
+
+export function describeAutoscaled(entry: string): string {
+  return `${entry} in --requests is not applied, because an autoscaler reads or sets that request`;
 }
 
 export function describeUnsafeTalos(versions: string): string {

@@ -4,13 +4,17 @@ import type { WorkloadKind } from '../kube/workload.js';
 import type { Defaults } from '../kube/defaults.js';
 import { entryFor } from './ack-entry.js';
 import type { Assessment, Scope } from './assess.js';
+import { entriesOf } from './requests.js';
+import { containerKey, type RequestEntry } from '../settings/values.js';
 import { readScan } from './scan.js';
 import { readAck } from './state.js';
 
 export interface ProbeRequest {
   readonly namespace: string;
   readonly defaults: Defaults;
-  /** One sample pod, or that and a pod of each limit-free workload. */
+  /** The entries of the setting `requests` that admit would apply. */
+  readonly entries: readonly RequestEntry[];
+  /** One sample pod, or that and a pod of each workload that Headroom would change. */
   readonly scope: 'sample' | 'all';
   /** As in `Findings`. The sample is not enough where these are new. */
   readonly denials?: string | undefined;
@@ -26,7 +30,16 @@ export function probeNeed(assessment: Assessment): ProbeRequest | undefined {
   if (!isScanned || !settings.probe || findings.gaps.length > 0) return undefined;
   // A withdrawal must not wait for anyone's webhook. The scan that follows it asks.
   if (managed !== undefined && findings.blockers.length > 0) return undefined;
-  const where = { namespace: namespace.name, kinds, hasLimitRange: managed !== undefined, denials: findings.denials };
+  const entries = entriesOf(settings, namespace.name).filter(
+    (each) => !findings.autoscaled?.includes(containerKey(each)),
+  );
+  const where = {
+    namespace: namespace.name,
+    kinds,
+    entries,
+    hasLimitRange: managed !== undefined,
+    denials: findings.denials,
+  };
   const { limit, request } = settings;
   if (mayGetAnotherDefault(assessment)) return { ...where, defaults: { limit, request }, scope: 'all' };
   const given = parseQuantity(namespace.labels[LIMIT_LABEL] ?? '');

@@ -3,18 +3,21 @@ import { PROBE_ANNOTATION } from '../kube/identity.js';
 import { VPA_ANNOTATION } from '../kube/as-written.js';
 import { infoOf } from '../kube/kinds.js';
 import { controllerOf, listOf, metadataSchema, optional } from '../kube/objects.js';
-import type { LocalObjectRef } from '../kube/owners.js';
+import { isSame, type LocalObjectRef } from '../kube/owners.js';
 import { containerFields, containerLists } from '../kube/pod-fields.js';
 import { templateSchemaOf } from '../kube/pod-template.js';
-import { type Container, isLimitFree, type PodSpec } from '../kube/pod.js';
+import { type Container, isLimitFree, type PodSpec, type Requests, withMemoryDefaults } from '../kube/pod.js';
 import { formatQuantity, max, Mi, type Quantity } from '../kube/quantity.js';
 import { isWorkloadKind, mayCreatePods, parseWorkload, type Workload, type WorkloadKind } from '../kube/workload.js';
 import type { Defaults } from '../kube/defaults.js';
+import type { RequestEntry } from '../settings/values.js';
+import { raisesIn, requestsFor } from './requests.js';
 
 /** A workload's pod as it would be created, with different memory settings. */
 export interface ProbePods {
   readonly subject: LocalObjectRef & Partial<Workload>;
   readonly written: PodSpec;
+  /** With any raised requests too. */
   readonly withDefault: object;
   readonly without: object;
   /** LimitRanger leaves a zero alone, and most policies read it as they do an absent value. */
@@ -28,31 +31,39 @@ const SMALL = 256n * Mi;
 const containers = listOf(z.looseObject({ name: z.string(), resources: optional(z.looseObject({})) }));
 const containersSchema = z.object({ containers, initContainers: containers });
 
-/** False where the default changes nothing, or where a template in sight speaks for the pod. */
-export function isProbed(workload: Workload): boolean {
+/** False where Headroom changes nothing, or where a template in sight speaks for the pod. */
+export function isProbed(workload: Workload, entries: readonly RequestEntry[]): boolean {
   const { kind, isMirror, controller, pod } = workload;
   const hasTemplate = kind === 'Pod' && (isMirror === true || isWorkloadKind(controller?.kind ?? ''));
-  return !hasTemplate && mayCreatePods(workload) && pod.containers.some(isLimitFree);
+  const isChanged = pod.containers.some(isLimitFree) || entries.some((each) => isSame(each, workload));
+  return !hasTemplate && mayCreatePods(workload) && isChanged;
 }
 
 export function probePodsOf(
   kind: WorkloadKind,
   object: Readonly<Record<string, unknown>>,
   defaults: Defaults,
+  entries: readonly RequestEntry[] = [],
 ): ProbePods | undefined {
   const parsed = parseWorkload(kind, object);
-  if (!parsed.ok || !isProbed(parsed.value)) return undefined;
+  if (!parsed.ok || !isProbed(parsed.value, entries)) return undefined;
   const workload = parsed.value;
 
   const template = templateSchemaOf(kind).safeParse(object).data;
   const written = containersSchema.safeParse(template?.spec).data;
   if (template === undefined || written === undefined) return undefined;
-  const manifest = (memoryOf: (request: Quantity | undefined) => [request: Quantity, limit: Quantity] | []): object => {
+  const manifest = (
+    memoryOf: (request: Quantity | undefined) => [request: Quantity, limit: Quantity] | [],
+    raises?: Requests,
+  ): object => {
     const sized = (list: z.infer<typeof containers>): object[] =>
       list.map((container) => {
         const own = workload.pod.containers.find(({ name }) => name === container.name);
         const [request, limit] = own && isLimitFree(own) ? memoryOf(own.requests.memory) : [];
-        const resources = { requests: spelled(own?.requests, request), limits: spelled(own?.limits, limit) };
+        const resources = {
+          requests: spelled(own?.requests, raises?.get(container.name) ?? request),
+          limits: spelled(own?.limits, limit),
+        };
         return { ...container, resources: { ...container.resources, ...resources } };
       });
     const annotations = { ...template.metadata?.annotations, [PROBE_ANNOTATION]: 'true' };
@@ -75,7 +86,10 @@ export function probePodsOf(
     subject: workload,
     written: workload.pod,
     // admit lifts the limit to a larger request.
-    withDefault: manifest((request) => [request ?? defaults.request, max(defaults.limit, request)]),
+    withDefault: manifest(
+      (request) => [request ?? defaults.request, max(defaults.limit, request)],
+      raisesIn(withMemoryDefaults(workload.pod, defaults), requestsFor(entries, workload), defaults.limit),
+    ),
     without: manifest(() => []),
     withZero: manifest(() => [0n, 0n]),
     withSmall: manifest(() => [SMALL, SMALL]),

@@ -1,6 +1,6 @@
 import { SCAN_ANNOTATION } from '../kube/identity.js';
 import type { Assessment } from './assess.js';
-import { describeBlocker, describeUnsafeTalos } from './explain.js';
+import { describeAutoscaled, describeBlocker, describeUnsafeTalos } from './explain.js';
 import { hasDefault } from './observe.js';
 import type { Explanation, Notice } from './reasons.js';
 import { decideScan, formatScan, mustForgetScan, readScan, type ScanInput, type ScanRecord } from './scan.js';
@@ -41,11 +41,17 @@ function talosWarning({ namespace, managed }: Assessment, { unsafeTalos }: ScanR
   ];
 }
 
-function explain({ blockers: [first, ...others], more }: Pick<ScanRecord, 'blockers' | 'more'>): Explanation {
-  if (first === undefined) return { reason: 'NoBlockers', message: 'The scan found no blocker.' };
+function explain(record: Pick<ScanRecord, 'blockers' | 'more' | 'autoscaled'>): Explanation {
+  const {
+    blockers: [first, ...others],
+    more,
+    autoscaled = [],
+  } = record;
+  const unapplied = autoscaled.map((each) => ` ${describeAutoscaled(each)}.`).join('');
+  if (first === undefined) return { reason: 'NoBlockers', message: `The scan found no blocker.${unapplied}` };
   const rest = others.length + more;
   return {
     reason: first.reason,
-    message: `The scan found that ${describeBlocker(first)}${rest > 0 ? `, and ${rest} more` : ''}.`,
+    message: `The scan found that ${describeBlocker(first)}${rest > 0 ? `, and ${rest} more` : ''}.${unapplied}`,
   };
 }

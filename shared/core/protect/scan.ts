@@ -20,6 +20,8 @@ export interface ScanRecord extends Defaults {
   readonly more: number;
   /** Absent where there is none. Read it through `blockedIn`. */
   readonly blocked?: readonly Blocked[] | undefined;
+  /** As in `Findings`. admit does not apply these. */
+  readonly autoscaled?: readonly string[] | undefined;
   /** What another webhook or policy gave a pod without memory settings. */
   readonly mutation?: string | undefined;
   /** The nodes' Talos versions that keep a first default away. */
@@ -48,6 +50,7 @@ const scanSchema: z.ZodType<ScanRecord> = z.object({
   ),
   more: z.int().nonnegative().default(0),
   blocked: z.array(z.object({ kind: z.string(), name: z.string(), reason: z.enum(BLOCKER_REASONS) })).optional(),
+  autoscaled: z.array(z.string()).optional(),
   mutation: z.string().optional(),
   unsafeTalos: z.string().optional(),
   ack: z.string().optional(),
@@ -72,7 +75,7 @@ export function blockedIn(scan: ScanRecord | undefined, namespace: string): read
 }
 
 export function formatScan(record: ScanRecord): string {
-  const { limit, request, blockers, more, blocked, mutation, unsafeTalos, ack, entry } = record;
+  const { limit, request, blockers, more, blocked, autoscaled, mutation, unsafeTalos, ack, entry } = record;
   return JSON.stringify({
     version: 1,
     limit: formatQuantity(limit),
@@ -80,6 +83,7 @@ export function formatScan(record: ScanRecord): string {
     blockers: blockers.map(plainBlocker),
     more: more > 0 ? more : undefined,
     blocked: blocked?.length ? blocked : undefined,
+    autoscaled: autoscaled?.length ? autoscaled : undefined,
     mutation,
     unsafeTalos,
     ack,
@@ -87,10 +91,11 @@ export function formatScan(record: ScanRecord): string {
   });
 }
 
-/** What is left of a record that must be made anew: admit's list, under a limit that no settings ask for. */
+/** What is left of a record that must be made anew: admit's lists, under a limit that no settings ask for. */
 export function outdatedScan(record: ScanRecord | undefined, namespace: string): string | null {
-  const blocked = blockedIn(record, namespace);
-  return blocked.length === 0 ? null : formatScan({ limit: 0n, request: 0n, blockers: [], more: 0, blocked });
+  const [blocked, autoscaled] = [blockedIn(record, namespace), record?.autoscaled];
+  if (blocked.length === 0 && autoscaled === undefined) return null;
+  return formatScan({ limit: 0n, request: 0n, blockers: [], more: 0, blocked, autoscaled });
 }
 
 export interface ScanInput {
@@ -123,6 +128,7 @@ export function decideScan(input: ScanInput): ScanRecord | undefined {
     blockers,
     more: total - blockers.length,
     blocked: blockedAmong([...findings.blockers, ...stillBlocked(previous, input, kept !== undefined)], namespace.name),
+    autoscaled: stillAutoscaled(previous, findings),
     mutation: settings.probe ? latest(input.mutation, previous?.mutation) : undefined,
     unsafeTalos: latest(input.unsafeTalos, previous?.unsafeTalos),
     ack: readAck(namespace, settings.identity),
@@ -146,6 +152,12 @@ function stillBlocked(previous: ScanRecord | undefined, input: ScanInput, isUnhe
   const isCleared = (entry: Blocked): boolean =>
     entry.reason === 'DeniedByPolicy' && (findings.cleared ?? []).some((each) => isSame(each, entry));
   return [...unheeded, ...(isHeld ? blocked.filter((each) => outlastsItsSign(each) && !isCleared(each)) : [])];
+}
+
+/** A partial scan may have missed an autoscaler. */
+function stillAutoscaled(previous: ScanRecord | undefined, { autoscaled = [], gaps }: Findings): string[] | undefined {
+  const all = new Set([...autoscaled, ...((gaps.length > 0 && previous?.autoscaled) || [])]);
+  return all.size > 0 ? [...all].sort() : undefined;
 }
 
 /** An entry that has done its work stays on record while it is in the settings, which saves a write. */

@@ -14,8 +14,8 @@ import type { RolloutPod } from './pod.js';
 import { isCustomResource } from '../kube/operators.js';
 import { currentDefault } from './current-default.js';
 import type { Target } from './step.js';
-import { entriesIn, requestsFor } from '../admit/requests.js';
-import { scalerOf } from '../size/obstacles.js';
+import { entriesIn } from '../admit/namespace.js';
+import { requestsFor, scalerOf } from '../protect/requests.js';
 
 /** A pod with everything in its namespace that bears on it. */
 export interface Candidate extends Target {
@@ -29,7 +29,7 @@ export interface Candidate extends Target {
   readonly successor: PodSpec;
   /** What the setting `requests` has admit give its successor. */
   readonly admitted: Requests;
-  /** The part of that which is worth a step: no autoscaler goes by it. */
+  /** The part of that which is worth a step: no autoscaler goes by it, not even one that scan has yet to see. */
   readonly wanted: Requests;
   readonly budgets: readonly (Budget & { readonly pods: readonly RolloutPod[] })[];
   readonly deletedClaims: readonly string[];
@@ -55,7 +55,7 @@ export function candidatesIn(
   const podsOf = groupBy(input.pods, (pod) => keyOf(owners.workloadOf(pod)));
   const sideEffects = groupBy(input.sideEffects, keyOf);
   const current = currentDefault(scope);
-  const entries = entriesIn(scope.settings, scope.namespace.name, scope.quotas ?? []);
+  const entries = entriesIn(scope.settings, scope.namespace, scope.quotas ?? []);
   const deleted = new Set(input.deletedClaims?.map(({ name }) => name));
 
   const budgets = input.budgets.map((budget) => {

@@ -11,7 +11,7 @@ import type { Controller } from './controller.js';
 import type { RolloutPod } from './pod.js';
 import type { Action, IncludableReason, Target } from './step.js';
 import type { ResourceQuota } from '../protect/foreign.js';
-import type { Scalers } from '../size/obstacles.js';
+import type { Scalers } from '../protect/requests.js';
 
 export interface RolloutNamespace extends Pick<Assessment, 'namespace' | 'settings' | 'isScanned'> {
   /** Headroom's LimitRange there, and the blockers of the default that it gives now. */

@@ -14,7 +14,8 @@ import { optOutOf } from './opt-out.js';
 import { isResizable, kubeletObstacle } from './resize.js';
 import { canSurge, isMidRestart } from './restart.js';
 import { type Action, type ActionStep, including, type Skip, skip, type Step, type Target } from './step.js';
-import { aimOfReplacement, describeRaises, lackOfGain, raisesInPlace, raisesOfSuccessor } from './raises.js';
+import { describeRaises } from '../protect/requests.js';
+import { aimOfReplacement, lackOfGain, raisesInPlace, raisesOfSuccessor } from './raises.js';
 import { isCovered } from '../kube/coverage.js';
 
 /** `refusing` are the nodes whose kubelet has called a resize of ours infeasible. */

@@ -1,5 +1,5 @@
 // What the setting `requests` means for one running pod.
-import { raisesIn } from '../admit/requests.js';
+import { raisesIn } from '../protect/requests.js';
 import { isCovered } from '../kube/coverage.js';
 import type { Defaults } from '../kube/defaults.js';
 import { memoryRequestOf, type PodSpec, type Requests, withMemoryDefaults, withRequests } from '../kube/pod.js';
@@ -63,10 +63,6 @@ export function lackOfGain(candidate: Candidate): Skip[] {
 
 export function hasRequests(spec: PodSpec, requests: Requests): boolean {
   return spec.containers.every((each) => memoryRequestOf(each) >= (requests.get(each.name) ?? 0n));
-}
-
-export function describeRaises(raises: Requests): string {
-  return `a request of ${[...raises].map(([name, request]) => `${formatQuantity(request)} for ${name}`).join(' and ')}`;
 }
 
 /** For the annotation that tells what the kernel goes by after this resize. */

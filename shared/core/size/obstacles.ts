@@ -1,18 +1,11 @@
 // Why a container's request must stay as it is.
 import type { Forecast } from '../analysis/forecast.js';
 import type { WorkloadGroup } from '../analysis/workload-group.js';
-import { isSame, type LocalObjectRef } from '../kube/owners.js';
 import { type Container, namesAnAmount } from '../kube/pod.js';
-import type { MemoryTarget } from '../protect/autoscaler.js';
 import { blockedAmong, isBlockedWorkload } from '../protect/blocked.js';
 import { foreignPolicies } from '../protect/foreign.js';
-import { type Autoscaler, memoryControlOf } from '../protect/vertical-autoscaler.js';
+import { scalerOf, type Scalers } from '../protect/requests.js';
 import type { Settings } from '../settings/settings.js';
-
-export interface Scalers {
-  readonly autoscalers: readonly Autoscaler[];
-  readonly memoryTargets?: readonly (MemoryTarget & { readonly namespace: string })[];
-}
 
 /** A reason, a colon and a clause. */
 export function obstacleTo(
@@ -35,21 +28,4 @@ export function obstacleTo(
   if (policy !== undefined) return `Foreign: ${policy.kind} ${policy.name} keeps Headroom out of its namespace`;
   const isBlocked = isBlockedWorkload(blockedAmong(forecast.blockers, group.namespace), group);
   return isBlocked ? 'Blocked: admit leaves its pods alone, as "headroom status" explains' : undefined;
-}
-
-export function scalerOf(
-  group: Pick<WorkloadGroup, 'namespace' | 'kind' | 'name' | 'topOwner'>,
-  container: string,
-  { autoscalers, memoryTargets = [] }: Scalers,
-): string | undefined {
-  const isAimed = (namespace: string, target: LocalObjectRef): boolean =>
-    namespace === group.namespace && (isSame(target, group) || isSame(target, group.topOwner));
-  const horizontal = memoryTargets.find(
-    (each) => isAimed(each.namespace, each.workload) && (each.container ?? container) === container,
-  );
-  if (horizontal) return `HorizontalPodAutoscaler ${horizontal.autoscaler} reads its request`;
-  const vertical = autoscalers.find(
-    (each) => isAimed(each.metadata.namespace, each.spec.targetRef) && memoryControlOf(each, container),
-  );
-  return vertical && `VerticalPodAutoscaler ${vertical.metadata.name} sets its request`;
 }

@@ -1,4 +1,4 @@
-import { raisesIn, requestsFor } from '../admit/requests.js';
+import { raisesIn, requestsFor, type Scalers } from '../protect/requests.js';
 import type { Forecast } from '../analysis/forecast.js';
 import type { PodSource } from '../analysis/pod-source.js';
 import { groupWorkloads, successorOf, type WorkloadGroup } from '../analysis/workload-group.js';
@@ -15,7 +15,7 @@ import {
 } from '../kube/pod.js';
 import { ceilDiv, formatQuantity, formatUse, max, Mi, min, type Quantity } from '../kube/quantity.js';
 import { type Settings, settingsIn } from '../settings/settings.js';
-import { obstacleTo, type Scalers } from './obstacles.js';
+import { obstacleTo } from './obstacles.js';
 import { type Measurements, Peaks } from './peaks.js';
 import { Room } from './room.js';
 import { formatTime } from '../base/text.js';

@@ -2,14 +2,14 @@
 import { isGuaranteed } from '../kube/cgroup.js';
 import { isSame, type LocalObjectRef } from '../kube/owners.js';
 import { memoryRequestOf, namesAnAmount, type PodSpec, type Requests, withRequests } from '../kube/pod.js';
-import { Mi, min, type Quantity } from '../kube/quantity.js';
-import { isAffectedByDefault, type ResourceQuota } from '../protect/foreign.js';
+import { formatQuantity, Mi, min, type Quantity } from '../kube/quantity.js';
 import type { Settings } from '../settings/settings.js';
 import type { RequestEntry } from '../settings/values.js';
+import type { MemoryTarget } from './autoscaler.js';
+import { type Autoscaler, memoryControlOf } from './vertical-autoscaler.js';
 
-/** The entries that apply in a namespace. A quota could refuse a pod that asks for more, so beside one there are none. */
-export function entriesIn({ requests }: Settings, namespace: string, quotas: readonly ResourceQuota[]): RequestEntry[] {
-  return quotas.some(isAffectedByDefault) ? [] : requests.filter((each) => each.namespace === namespace);
+export function entriesOf({ requests }: Settings, namespace: string): RequestEntry[] {
+  return requests.filter((each) => each.namespace === namespace);
 }
 
 export function requestsFor(entries: readonly RequestEntry[], ...workloads: readonly LocalObjectRef[]): Requests {
@@ -35,4 +35,31 @@ export function raisesIn(pod: PodSpec, wanted: Requests, defaultLimit: Quantity)
   const raises = raisesBelow(0n);
   // No resize may make a pod Guaranteed, and a kubelet may give a new one CPUs of its own, or refuse it.
   return isGuaranteed(withRequests(pod, raises)) ? raisesBelow(Mi) : raises;
+}
+
+export function describeRaises(raises: Requests): string {
+  return `a request of ${[...raises].map(([name, request]) => `${formatQuantity(request)} for ${name}`).join(' and ')}`;
+}
+
+export interface Scalers {
+  readonly autoscalers: readonly Autoscaler[];
+  readonly memoryTargets?: readonly (MemoryTarget & { readonly namespace: string })[];
+}
+
+/** Names the autoscaler that goes by the request of a container, which must therefore not be raised. */
+export function scalerOf(
+  group: LocalObjectRef & { readonly namespace: string; readonly topOwner: LocalObjectRef },
+  container: string,
+  { autoscalers, memoryTargets = [] }: Scalers,
+): string | undefined {
+  const isAimed = (namespace: string, target: LocalObjectRef): boolean =>
+    namespace === group.namespace && (isSame(target, group) || isSame(target, group.topOwner));
+  const horizontal = memoryTargets.find(
+    (each) => isAimed(each.namespace, each.workload) && (each.container ?? container) === container,
+  );
+  if (horizontal) return `HorizontalPodAutoscaler ${horizontal.autoscaler} reads its request`;
+  const vertical = autoscalers.find(
+    (each) => isAimed(each.metadata.namespace, each.spec.targetRef) && memoryControlOf(each, container),
+  );
+  return vertical && `VerticalPodAutoscaler ${vertical.metadata.name} sets its request`;
 }
