@@ -45,7 +45,7 @@ it('agrees with the whole pod model wherever it gives an answer', () => {
     const whole = {
       facts: killerFactsOf(workload, runningSpec(workload)),
       isHarmless: evidence.isHarmless,
-      isProbed: isProbed(workload) || fast.isProbed,
+      isProbed: isProbed(workload, []) || fast.isProbed,
     };
     expect({ ...fast, isHarmless: true }, JSON.stringify(pod)).toEqual(whole);
   }

@@ -1,11 +1,10 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it, onTestFinished } from 'vitest';
 import { isReady, results, rolloutRig } from '../rollout/rig.js';
 import { BARE, container, limitRange, ownedBy, quota, settingsConfigMap, workload } from '../support/objects.js';
 import { autoscaler } from '../support/custom-resources.js';
 import { enforce } from '../support/policies.js';
 import { register, startAdmit, startInjector } from '../support/webhook.js';
-import { describeOnServer } from '../support/world.js';
+import { describeOnServer, nextSecond } from '../support/world.js';
 
 const one = (fields) => ({ containers: [container('app', fields)] });
 const OWNER = ownedBy({ apiVersion: 'apps/v1', kind: 'ReplicaSet', metadata: { name: 'web-5d8f7c6b9d', uid: 'u' } });
@@ -81,7 +80,7 @@ describeOnServer('raised requests', { controllers: true }, (world) => {
     // Without a limit, the default may be what the policy objects to.
     expect('blocked' in (await world.settle(name)).scan).toBe(limit === undefined);
     // A denial in the second when the default returns would count as new.
-    await sleep(1100);
+    await nextSecond();
     await world.annotate(name, { 'headroom.dev/ack': (await world.stored(name)).token });
     expect(await world.settle(name)).toMatchObject({ status: 'protected' });
   });
