@@ -155,6 +155,7 @@ export class ClusterReader {
     for (const { scope, evidence } of read) {
       evidence.addEarlierBlockers([...recordedDenials(scope), ...lastMeasured(scope)]);
       evidence.entries = entriesOf(scope.settings, scope.namespace.name);
+      evidence.hasProbe = scope.settings.probe;
       evidence.blocked = blockedIn(readScan(scope.namespace), scope.namespace.name);
       evidence.namesDefaulted = namesDefaulted?.(scope) ?? false;
       evidence.onObject = onObject?.(scope.namespace.name);

@@ -4,8 +4,8 @@ import { isNamespaceName } from '../core/kube/selector.js';
 import { foldersAbove } from './checkout.js';
 import type { Kustomization } from './kustomize.js';
 
-/** A Flux Kustomization's `targetNamespace`, and the folder that it deploys. */
-export interface FluxTarget {
+/** A folder that a controller deploys, and the namespace that it imposes, as Flux's `targetNamespace` does. */
+export interface Target {
   readonly folder: string;
   readonly namespace: string | undefined;
 }
@@ -19,12 +19,12 @@ const validName = (name: string | undefined): string | undefined =>
 /** The namespaces into which kustomize and Flux put a file's objects. The outermost wins, over an object's own too. */
 export class Destinations {
   private readonly includers: ReadonlyMap<string, readonly { readonly folder: string }[]>;
-  private readonly targets: ReadonlyMap<string, readonly FluxTarget[]>;
+  private readonly targets: ReadonlyMap<string, readonly Target[]>;
   private readonly known = new Map<string, Namespaces>();
 
   constructor(
     private readonly kustomizations: ReadonlyMap<string, Kustomization>,
-    targets: readonly FluxTarget[],
+    targets: readonly Target[],
   ) {
     const inclusions = [...kustomizations].flatMap(([folder, { resources, components }]) =>
       [...resources, ...components].map((path) => ({ folder, path })),
@@ -58,7 +58,11 @@ export class Destinations {
   }
 
   private imposedBy(folder: string): Namespaces {
-    const own = validName(this.kustomizations.get(folder)?.namespace);
+    const { components = [] } = this.kustomizations.get(folder) ?? {};
+    // A component changes all that its includer has, before the includer's own fields do.
+    const own = [...components, folder]
+      .map((each) => validName(this.kustomizations.get(each)?.namespace))
+      .findLast(Boolean);
     const outer = this.imposedFromAbove(folder);
     return outer.length > 0 ? outer.map((each) => each ?? own) : [own];
   }

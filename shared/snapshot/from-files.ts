@@ -17,7 +17,7 @@ import { misspeltKind } from './misspelt-kind.js';
 import { readOptionalEvidence } from './optional-evidence.js';
 import { type AuditSource, NAME_LABEL, Snapshot } from './snapshot.js';
 import { type RenderOptions, Repository } from './repository.js';
-import { encryptedFile, isEncrypted, reasonToSkip, withVariable } from './set-aside.js';
+import { encryptedFile, inUnknownNamespace, isEncrypted, reasonToSkip, withVariable } from './set-aside.js';
 import { contextFor } from './simulate.js';
 import { ClusterReader } from '../cluster/cluster-reader.js';
 import { nameIn } from '../core/audit/gitops/written.js';
@@ -134,7 +134,8 @@ function load(
     } else setAside(manifest, plain, problem);
   }
   const stillUnfilled = unfilled.filter((each) => !filled.has(objectKey(each)));
-  return { loaded, hidden: [...[...encrypted.values()].map(encryptedFile), ...stillUnfilled] };
+  const unplaced = substitutes ? manifests.flatMap(inUnknownNamespace) : [];
+  return { loaded, hidden: [...[...encrypted.values()].map(encryptedFile), ...stillUnfilled, ...unplaced] };
 }
 
 function renamed(manifest: Placed, name: string): Placed {

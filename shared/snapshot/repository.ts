@@ -1,10 +1,10 @@
 // Reads files as a GitOps repository: where a folder's objects go, and what is not rendered.
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import pMap from 'p-map';
-import { isMarked, marksOf } from '../core/audit/gitops/marks.js';
+import { renderedAmong } from '../core/audit/gitops/marks.js';
 import type { Checkout } from '../core/audit/gitops/sources.js';
-import type { Step } from '../core/audit/gitops/step.js';
+import type { FolderStep, Step } from '../core/audit/gitops/step.js';
 import {
   renderedInPart,
   type Install,
@@ -24,6 +24,7 @@ import { readCheckout } from './checkout.js';
 import { Destinations } from './destinations.js';
 import { type Kustomization, kustomizationFileIn, kustomizationsIn, reachOf } from './kustomize.js';
 import type { Layout } from './layout.js';
+import { changedNamespaces, managedNamespace } from './namespace-labels.js';
 import { type Placed, placed } from './placed.js';
 import { folderOf, render } from './render/render.js';
 import { StepRunner } from './render/steps.js';
@@ -62,16 +63,17 @@ export class Repository {
     });
     const repository = new Repository(layout, await readCheckout([...layout.paths, ...folders]), options);
     const written = manifests.map(placed);
-    return options.render ? repository.rendered(written, folders) : repository.asWritten(written, folders);
+    const { objects, unrendered } = await repository[options.render ? 'rendered' : 'asWritten'](written, folders);
+    return { objects: [...objects.flatMap(managedNamespace), ...objects], unrendered };
   }
 
   private async asWritten(written: readonly Placed[], folders: readonly string[]): Promise<Deployed> {
     const objects = asDeployed(await this.place([...written, ...(await this.build(folders))]));
     const declared = installsIn(objects, this.checkout);
-    const marks = new Set(declared.length > 0 ? objects.flatMap(marksOf) : []);
+    const isInInput = renderedAmong(declared, objects);
     const used = new Set(declared.flatMap(({ steps }) => steps.map(folderOf)));
     const absent = [
-      ...declared.filter((each) => !(each.object && isMarked(each.object, marks)) && !this.holds(each)),
+      ...declared.filter((each) => !isInInput(each) && !this.holds(each)),
       ...(await this.loneCharts()).filter(({ steps }) => !steps.some((step) => used.has(folderOf(step)))),
     ];
     const built = new Set(folders.map((folder) => resolve(folder)));
@@ -93,9 +95,9 @@ export class Repository {
       render(input, new StepRunner(tools), progress),
     );
     const incomplete = installs.filter(({ cause, missing, subject }) => cause || missing.length > 0 || subject.guess);
-    const marks = new Set(incomplete.length > 0 ? input.written.flatMap(marksOf) : []);
+    const isInInput = renderedAmong(incomplete.length > 0 ? installs : [], input.written);
     const unrendered = incomplete
-      .filter(({ object }) => !(object && isMarked(object, marks)))
+      .filter((each) => !isInInput(each))
       .flatMap((each) => (each.cause ? notRendered(each, each.cause, parse) : renderedInPart(each)));
     return { objects, unrendered };
   }
@@ -116,17 +118,20 @@ export class Repository {
   /** A base that two overlays deploy to different namespaces is there once for each. */
   private async place(objects: readonly Placed[]): Promise<Placed[]> {
     const steps = installsIn(objects, this.checkout).flatMap((each) => each.steps);
-    const destinations = new Destinations(
-      this.layout.kustomizations,
-      steps.filter((each) => each.tool === 'flux'),
-    );
+    const { kustomizations } = this.layout;
+    const byFlux = steps.filter((each) => each.tool === 'flux');
+    // Argo CD's destination is only for the objects that end up without a namespace.
+    const asTheyAre = steps.flatMap((each) => (each.tool === 'kustomize' ? { ...each, namespace: undefined } : []));
+    const destinations = new Destinations(kustomizations, [...byFlux, ...asTheyAre]);
     const byArgo = await pMap(steps, async (step) =>
       step.tool === 'flux' || step.tool === 'helm'
         ? []
         : [...(await reachOf(step.folder)).keys()].map((path) => ({ ...step, path })),
     );
     const fallbacks = groupBy(byArgo.flat(), ({ path }) => path);
-    return objects.flatMap((each) => {
+    // These come first, so that each counts only where the settings select it.
+    const namespaces = await changedNamespaces(objects, kustomizations, byFlux, destinations);
+    return [...namespaces, ...objects].flatMap((each) => {
       const { file, namespace: own } = each;
       if (file === 'stdin') return each;
       const fallback = (): (string | undefined)[] =>
@@ -139,7 +144,9 @@ export class Repository {
   /** Whether it deploys folders of the input as they are. */
   private holds({ steps, cause }: Install): boolean {
     const changes = (step: Step): boolean =>
-      step.tool === 'flux' && [step.components, step.spec.patches ?? []].flat().length > 0;
+      step.tool === 'flux'
+        ? [step.components, step.spec.patches ?? []].flat().length > 0
+        : step.tool === 'files' && holdsJsonnet(step);
     return (
       cause === undefined && steps.every((step) => step.tool !== 'helm' && this.has(step.folder) && !changes(step))
     );
@@ -205,6 +212,10 @@ export class Repository {
       return { subject, steps: [step], missing: [] };
     });
   }
+}
+
+function holdsJsonnet({ folder, recurse: recursive = false }: FolderStep): boolean {
+  return readdirSync(folder, { recursive, encoding: 'utf8' }).some((name) => name.endsWith('.jsonnet'));
 }
 
 function kustomizing(folder: string): Step {

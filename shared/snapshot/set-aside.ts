@@ -2,6 +2,8 @@
 import * as z from 'zod';
 import type { ObjectRef } from '../core/kube/object-ref.js';
 import type { Unrendered } from '../core/audit/gitops/unrendered.js';
+import { nameIn } from '../core/audit/gitops/written.js';
+import { isWorkloadKind } from '../core/kube/workload.js';
 import { quote } from '../core/base/errors.js';
 import { isRecord } from '../core/base/json.js';
 import { isNamespaceName } from '../core/kube/selector.js';
@@ -55,4 +57,12 @@ export function withVariable(subject: ObjectRef, { file, line = 1, message }: Fi
     message: `${subject.kind} ${subject.name} has a variable for Flux to fill in, so it was not judged: ${message}.`,
     mend: 'Pass --render with the ConfigMap that holds the variable, or write the value out.',
   };
+}
+
+/** For a workload whose namespace is such a variable. */
+export function inUnknownNamespace({ kind, value, namespace, file, line }: Placed): Unrendered[] {
+  const written = isRecord(value.metadata) ? String(value.metadata.namespace) : '';
+  if (namespace !== undefined || !written.includes('${') || !isWorkloadKind(kind)) return [];
+  const problem = { file, line, message: `its namespace is ${written}` };
+  return [withVariable({ namespace: '', kind, name: nameIn({ value }) }, problem)];
 }

@@ -115,6 +115,44 @@ it.each([
     { 'a.yaml': helmChart({ targetNamespace: 'tenant-a', valuesContent: 'a: 1\nnamespace: "sys"' }) },
     ['HelmChart'],
   ],
+  [
+    'the same in its valuesFrom',
+    {
+      'a.yaml': [
+        release({ targetNamespace: 'tenant-a', valuesFrom: [{ kind: 'ConfigMap', name: 'v' }] }),
+        {
+          apiVersion: 'v1',
+          kind: 'ConfigMap',
+          metadata: { name: 'v', namespace: 'sys' },
+          data: { 'values.yaml': 'namespaceOverride: sys' },
+        },
+      ],
+    },
+    ['HelmRelease'],
+  ],
+  [
+    'two releases of one name beside one rendering',
+    { 'a.yaml': [release(), store(INSTANCE)], 'b.yaml': release({ values: { large: true } }) },
+    ['HelmRelease', 'HelmRelease'],
+  ],
+  [
+    'a workload whose namespace is a variable',
+    {
+      'c/a.yaml': flux({ path: './apps', postBuild: { substitute: { NS: 'sys' } } }),
+      'apps/a.yaml': store({}, '${NS}'),
+    },
+    ['Deployment'],
+  ],
+  [
+    'a Kustomization with patches in their old form',
+    { 'c/a.yaml': flux({ path: './apps', patchesStrategicMerge: [{}] }), 'apps/a.yaml': store() },
+    ['Kustomization'],
+  ],
+  [
+    'an Application of a folder with Jsonnet',
+    { 'c/a.yaml': app({ source: { path: 'apps' } }), 'apps/a.yaml': store(), 'apps/b.jsonnet': '{}' },
+    ['Application'],
+  ],
   ['a release into a variable', { 'a.yaml': release({ targetNamespace: '${NS}' }) }, ['HelmRelease']],
   ['a Kustomization of a folder in the input', { 'c/a.yaml': flux({ path: './apps' }), 'apps/a.yaml': store() }, []],
   [
@@ -323,6 +361,67 @@ it('judges each of several objects of one name, under an identity of its own', a
 it('takes the misspelt kind of a release for an error, and not for an object to pass over', async () => {
   const { gaps } = await auditFiles({ 'a.yaml': { ...helmChart(), kind: 'Helmchart' } });
   expect(gaps).toMatchObject([{ message: expect.stringContaining('HelmChart.helm.cattle.io') }]);
+});
+
+const TIER = { tier: 'system' };
+const [big, homeless] = ['sys', undefined].map((home) => store({ namespace: home }, 'sys', OVERSIZED));
+
+it.each([
+  [
+    "kustomize's labels",
+    {
+      'a/kustomization.yaml': { resources: ['a.yaml'], labels: [{ pairs: TIER }] },
+      'a/a.yaml': [namespace('sys'), big],
+    },
+  ],
+  [
+    "kustomize's commonLabels",
+    { 'a/kustomization.yaml': { resources: ['a.yaml'], commonLabels: TIER }, 'a/a.yaml': [namespace('sys'), big] },
+  ],
+  [
+    'a renamed placeholder',
+    {
+      'a/kustomization.yaml': { resources: ['a.yaml'], namespace: 'sys' },
+      'a/a.yaml': [namespace('_', TIER), homeless],
+    },
+  ],
+  [
+    "Flux's commonMetadata",
+    { 'c/a.yaml': flux({ path: './a', commonMetadata: { labels: TIER } }), 'a/a.yaml': [namespace('sys'), big] },
+  ],
+  [
+    "Argo CD's managedNamespaceMetadata",
+    {
+      'c/a.yaml': app({
+        source: { path: 'a' },
+        destination: { namespace: 'sys' },
+        syncPolicy: { managedNamespaceMetadata: { labels: TIER } },
+      }),
+      'a/a.yaml': homeless,
+    },
+  ],
+  [
+    "a component's namespace",
+    {
+      'ns.yaml': namespace('sys', TIER),
+      'a/kustomization.yaml': { resources: ['a.yaml'], components: ['../c'] },
+      'a/a.yaml': store({}, 'other', OVERSIZED),
+      'c/kustomization.yaml': { kind: 'Component', namespace: 'sys' },
+    },
+  ],
+  [
+    "an Application of another overlay's base",
+    {
+      'c/a.yaml': [namespace('sys', TIER), app({ source: { path: 'base' }, destination: { namespace: 'sys' } })],
+      'base/kustomization.yaml': { resources: ['a.yaml'] },
+      'base/a.yaml': homeless,
+      'dev/kustomization.yaml': { resources: ['../base'], namespace: 'dev' },
+    },
+  ],
+])('finds a blocker that reaches a selected namespace through %s', async (_, files) => {
+  expect(rulesOf(await auditFiles(files, { namespaceSelector: 'tier=system' }))).toEqual([
+    'request-above-default Deployment',
+  ]);
 });
 
 it('targets a Namespace that is selected in one of its files', async () => {

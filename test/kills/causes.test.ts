@@ -115,7 +115,8 @@ const kernelLines = (ranOut, cgroup) =>
     'Memory cgroup out of memory: Killed process 7 (app) total-vm:1kB',
     'Memory cgroup out of memory: Killed process 8 (child) total-vm:1kB',
   ].map((line) => `n: kern: info: [${at(0)}]: ${line}`);
-const [CGROUPFS, SYSTEMD, UNDER_ROOT] = [
+const [UNDER_RUNTIME, CGROUPFS, SYSTEMD, UNDER_ROOT] = [
+  '/system.slice/containerd.service/kubepods-burstable-poda_1.slice:cri-containerd:c',
   '/kubepods/burstable/poda-1/c',
   '/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-poda_1.slice/cri-containerd-c.scope',
   '/kubelet.slice/kubelet-kubepods.slice/kubelet-kubepods-burstable.slice/kubelet-kubepods-burstable-poda_1.slice/c.scope',
@@ -129,6 +130,7 @@ it.each([
   ['node', 'global_oom', CGROUPFS],
   ['limit', `oom_memcg=${CGROUPFS}`, CGROUPFS],
   ['limit', 'oom_memcg=/kubepods/burstable/poda-1', CGROUPFS],
+  ['limit', `oom_memcg=${UNDER_RUNTIME}`, UNDER_RUNTIME],
 ])("takes the cause %s from the kernel's %s, and lists the kill once", async (cause, ranOut, cgroup) => {
   expect(await killsOf([ubuntu, killed('a')], { lines: kernelLines(ranOut, cgroup) })).toMatchObject({
     kills: [{ pod: 'a', by: 'kernel', cause, certain: true }],
@@ -151,6 +153,8 @@ it.each([
   kernelLines('global_oom', CGROUPFS)[1].slice(0, 90),
   'Sending SIGKILL to cgroup in some later format',
   killLines('c')[2],
+  'systemd-oomd[600]: Killed /kubepods.slice/a.scope due to memory pressure for /kubepods.slice being 80.00% > 50.00%',
+  'Tasks in /kubepods/burstable/poda-1/c are going to be killed due to memory.oom.group set',
   'oom_reaper: reaped process 42 (agent), now anon-rss:0kB',
   'kubelet.service: A process of this unit has been killed by the OOM killer.',
 ])('never answers a plain "No kill" to %j', async (line) => {
@@ -173,6 +177,27 @@ it.each([
       '[Thu Dec 31 10:05:00 2026] Out of memory: Killed process 9 (etcd)',
     ],
     ['a kernel', 'etcd kernel'],
+  ],
+  ...[
+    ['a later kill of a storm apart', [], ['a kernel', 'proxy kernel']],
+    ['a slow group kill once', ['[9.1] Tasks in /a are going to be killed due to memory.oom.group set'], ['a kernel']],
+  ].map(([title, between, victims]) => [
+    title,
+    [ubuntu],
+    [undated(kernelLines('global_oom', '/a')[1], '9.0'), ...between, '[9.6] Out of memory: Killed process 9 (proxy)'],
+    victims,
+  ]),
+  [
+    "two hosts' kills in one journal apart",
+    [ubuntu],
+    ['a', 'b'].map((host, pid) => `${at(0)} ${host} kernel: Out of memory: Killed process ${pid} (on-${host})`),
+    ['on-a kernel', 'on-b kernel'],
+  ],
+  [
+    'a kill once where the newest line is first',
+    [ubuntu],
+    kernelLines('global_oom', '/a').slice(1, 3).reverse(),
+    ['a kernel'],
   ],
   ['a kill far into a line', [ubuntu], [`${'x'.repeat(3000)} Out of memory: Killed process 9 (etcd)`], ['etcd kernel']],
   ['a bare line with its container', [ubuntu, killed('a')], [kernelLines('global_oom', '/a')[2]], ['a kernel']],
@@ -209,6 +234,43 @@ it.each([
   ],
 ])('lists %s', async (_, objects, lines, victims) => {
   expect(await victimsOf(objects, lines)).toEqual(victims);
+});
+
+const nodeEvent = (reason, message, seconds) =>
+  warning('default', `e${seconds}`, message, {
+    reason,
+    involvedObject: { kind: 'Node', name: 'n' },
+    lastTimestamp: at(seconds),
+  });
+const systemOom = (name, seconds) =>
+  nodeEvent('SystemOOM', `System OOM encountered, victim process: ${name}, pid: ${seconds}`, seconds);
+
+it.each([
+  [
+    'node',
+    [nodeEvent('OOMKilling', '(combined from similar events): Out of memory: Killed process 7 (app)', 0)],
+    'ran out',
+  ],
+  ['node', [systemOom('app', 0), systemOom('etcd', 2)], 'The processes app, etcd died then'],
+  [
+    'unknown',
+    [nodeEvent('OOMKilling', 'Memory cgroup out of memory: Killed process 7 (app)', 0), systemOom('java', 24)],
+    'not known',
+  ],
+])('takes the cause %s from the nearest Events', async (cause, events, words) => {
+  expect((await killsOf([ubuntu, killed('a'), ...events])).kills[0]).toMatchObject({
+    pod: 'a',
+    cause,
+    message: saying(words),
+  });
+});
+
+it.each([
+  '[Thu Dec  3 09:50:00 2026] eth0: link up',
+  '2026-12-03T09:50:00,000000+00:00 eth0: link up',
+  'Dec 03 09:50:00 n kernel: eth0: link up',
+])('knows the quiet log %j for one of the kernel', async (line) => {
+  expect((await killsOf([ubuntu], { lines: [line] })).gaps).toEqual([]);
 });
 
 it("takes the end of a finished Job's sidecar for no kill", async () => {

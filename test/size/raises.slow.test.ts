@@ -1,6 +1,15 @@
 import { expect, it, onTestFinished } from 'vitest';
 import { isReady, results, rolloutRig } from '../rollout/rig.js';
-import { BARE, container, limitRange, ownedBy, quota, settingsConfigMap, workload } from '../support/objects.js';
+import {
+  BARE,
+  container,
+  limitRange,
+  ownedBy,
+  quota,
+  requesting,
+  settingsConfigMap,
+  workload,
+} from '../support/objects.js';
 import { autoscaler } from '../support/custom-resources.js';
 import { enforce } from '../support/policies.js';
 import { register, startAdmit, startInjector } from '../support/webhook.js';
@@ -23,6 +32,16 @@ describeOnServer('raised requests', { controllers: true }, (world) => {
     await register(world, 'zz-admit', await (await startAdmit(world)).port());
     await expect.poll(async () => requestsOf((await world.tryPod(name, BARE, OWNER)).body)).toEqual(['480Mi']);
   }
+
+  const forbidLargeRequests = (namespace, message) =>
+    enforce(world, {
+      namespace,
+      resource: 'pods',
+      expression:
+        "object.spec.containers.all(c, quantity(c.?resources.?requests.?memory.orValue('0')).isLessThan(quantity('256Mi')))",
+      message,
+      attempt: () => world.tryPod(namespace, requesting('1Gi')),
+    });
 
   it('reach new pods and injected containers, and get none refused', async () => {
     const name = await scene(0, () => []);
@@ -59,14 +78,7 @@ describeOnServer('raised requests', { controllers: true }, (world) => {
     const name = await scene(0, () => []);
     await ask(`${name}/Deployment/web/app=480Mi`);
     await withAdmit(name);
-    await enforce(world, {
-      namespace: name,
-      resource: 'pods',
-      expression:
-        "object.spec.containers.all(c, quantity(c.?resources.?requests.?memory.orValue('0')).isLessThan(quantity('256Mi')))",
-      message,
-      attempt: () => world.tryPod(name, BARE, OWNER),
-    });
+    await forbidLargeRequests(name, message);
     await world.apply(workload('Deployment', name, 'web', one({ request: '32Mi', limit })));
     await expect.poll(async () => (await world.settle(name)).status).toBe('held');
     const figures = expect.stringContaining('--requests gives it a request of 480Mi for app');
@@ -83,6 +95,34 @@ describeOnServer('raised requests', { controllers: true }, (world) => {
     await nextSecond();
     await world.annotate(name, { 'headroom.dev/ack': (await world.stored(name)).token });
     expect(await world.settle(name)).toMatchObject({ status: 'protected' });
+  });
+
+  it("stop where a policy denies an injected container or a Rollout's pod, but not for a denial of the template itself", async () => {
+    const name = await scene(0, () => []);
+    const raised = ['Deployment/web/app', 'Deployment/my-api/proxy', 'Rollout/shop/app'];
+    await ask(...raised.map((each) => `${name}/${each}=480Mi`));
+    const inject = await startInjector(world, 'aa-early');
+    await withAdmit(name);
+    await forbidLargeRequests(name, 'memory requests must stay below 256Mi');
+    await world.apply(workload('Deployment', name, 'web', one({ request: '300Mi', limit: '1Gi' })));
+    const warnings = () => world.get(`/api/v1/namespaces/${name}/events?fieldSelector=reason=FailedCreate`);
+    await expect.poll(async () => (await warnings()).items).not.toEqual([]);
+    expect(await world.settle(name)).toMatchObject({ status: 'protected' });
+
+    const small = one({ request: '32Mi', limit: '1Gi' });
+    const api = workload('Deployment', name, 'my-api', small);
+    const { labels, annotations } = inject(container('proxy', { request: '64Mi', limit: '1Gi' }));
+    api.spec.template.metadata = { labels: { ...labels, app: 'my-api' }, annotations };
+    const metadata = ownedBy({
+      apiVersion: 'argoproj.io/v1alpha1',
+      kind: 'Rollout',
+      metadata: { name: 'shop', uid: 'u' },
+    });
+    await world.apply(api, workload('ReplicaSet', name, 'shop-5d8f7c6b9d', small, { metadata }));
+    await expect
+      .poll(async () => (await world.settle(name)).scan.blocked?.map((each) => each.name))
+      .toEqual(['my-api', 'shop']);
+    await expect.poll(async () => (await podsIn(name)).map(requestsOf)).toEqual([['32Mi', '64Mi'], ['32Mi']]);
   });
 
   it('stop while an autoscaler reads the request, with no hold', async () => {

@@ -48,7 +48,7 @@ webhooks:
       {{- with .when }}
       - { name: targeted, expression: {{ quote . }} }
       {{- end }}
-      - { name: not-the-probe, expression: "!object.metadata.?annotations[?'headroom.dev/probe'].hasValue()" }
+      - { name: not-the-probe, expression: "object.metadata.?annotations[?'headroom.dev/probe'].orValue('raise') == 'raise'" }
     clientConfig:
       service: { namespace: {{ $.Release.Namespace | quote }}, name: {{ $name }}, path: /admit, port: 443 }
   {{- end }}

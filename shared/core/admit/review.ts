@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { describeIssue } from '../base/errors.js';
-import { PROBE_ANNOTATION } from '../kube/identity.js';
+import { PROBE_ANNOTATION, PROBE_WITH_RAISES } from '../kube/identity.js';
 import { isRecord } from '../base/json.js';
 import { configAtRisk } from '../kube/memory-config.js';
 import { listOf, mapOf, metadataSchema, optional } from '../kube/objects.js';
@@ -8,6 +8,7 @@ import type { LocalObjectRef } from '../kube/owners.js';
 import { type Container, podResourcesSchema } from '../kube/pod.js';
 import { formatQuantity, type Quantity } from '../kube/quantity.js';
 import { isBlockedPod, workloadsOf } from '../protect/blocked.js';
+import { NO_RATIOS } from './ratio-settings.js';
 import { type AdmitInput, decideAdmission } from './admit.js';
 import { requestsFor } from '../protect/requests.js';
 import type { RequestEntry } from '../settings/values.js';
@@ -56,7 +57,9 @@ export function patchForPod(object: unknown, surroundings: Surroundings): PatchO
   const pod = understood(podResourcesSchema, object);
   const { metadata, spec } = understood(writtenPodSchema, object);
   const { annotations } = metadata;
-  if (PROBE_ANNOTATION in annotations) return [];
+  const wanted = requestsFor(surroundings.requests?.entries ?? [], ...workloadsOf(metadata));
+  const isProbe = PROBE_ANNOTATION in annotations;
+  if (isProbe && (annotations[PROBE_ANNOTATION] !== PROBE_WITH_RAISES || wanted.size === 0)) return [];
   const written = (['initContainers', 'containers'] as const).flatMap((list) =>
     spec[list].map((container, index) => ({ ...container, path: `/spec/${list}/${index}/resources` })),
   );
@@ -71,7 +74,9 @@ export function patchForPod(object: unknown, surroundings: Surroundings): PatchO
     decimalLimits,
     memoryConfig: configAtRisk(isRecord(object) && object.spec),
     isBlocked: isBlockedPod(surroundings.blocked ?? [], metadata),
-    requests: requests && { ...requests, wanted: requestsFor(requests.entries, ...workloadsOf(metadata)) },
+    requests: requests && { ...requests, wanted },
+    // The probe asks what the raise alone would do, also once the workload is blocked for it.
+    ...(isProbe && { isBlocked: false, ratios: NO_RATIOS }),
   });
   if (admission === undefined) return [];
 

@@ -11,7 +11,7 @@ export const IF_UNKNOWN =
   'The kernel\'s log names the cgroup that ran out: give the node\'s dmesg to --talos-log. A request that covers its use ("headroom size") helps if it was the node.';
 
 export function explainOomKilled(record: RecordOf<'oom-killed'>, scene: Scene): Explanation {
-  const { name, termination, node } = record;
+  const { name, termination, node, processes } = record;
   const { container, isOomKilled, livedOn, startedAt, time } = termination;
   const victim = `container ${container} of pod ${name}`;
   const span = startedAt && time ? ` between ${formatTime(startedAt)} and ${formatTime(time)}` : '';
@@ -21,11 +21,13 @@ export function explainOomKilled(record: RecordOf<'oom-killed'>, scene: Scene): 
       ? `The kernel killed ${victim}.`
       : `The kernel most likely killed ${victim}: it died of a SIGKILL right after its start, which a runtime may report as an Error.`;
   const cause = causeOf(record, scene);
+  const others =
+    processes.length > 1 ? ` The processes ${processes.join(', ')} died then, and some may not be its own.` : '';
   return {
     by: 'kernel',
     certain: isOomKilled,
     defaultWouldHelp: false,
-    message: `${what} ${cause.why}${restartsOf(termination)}`,
+    message: `${what} ${cause.why}${others}${restartsOf(termination)}`,
     ...fixFor(cause, `container ${container}`, node, scene.cluster),
   };
 }

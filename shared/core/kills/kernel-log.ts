@@ -10,10 +10,13 @@ export interface KernelKill {
 const INVOKED = / invoked oom-killer/;
 const SUMMARY = /oom-kill:constraint=.*?,(?:oom_memcg=([^,]+)|global_oom),task_memcg=([^,]+),task=(.*?),pid=(\d+)/;
 const KILLED = /(cgroup )?out of memory[^:]*: Kill(?:ed)? process (\d+) \((.*?)\)/i;
+const GROUP = /killed due to memory\.oom\.group/;
 const SCORE = /oom_score_adj:(-?\d+)/;
 const UPTIME = /\[ *(\d+\.\d+)\]/;
 /** The rest of a container is killed within this time of the victim, with a line for each process. */
 const GROUP_MS = 1000;
+/** The same where the victim seems to die alone, and the log has fractions of a second. */
+const ALONE_MS = 100;
 const MAX_NODES = 10_000;
 
 interface Victim {
@@ -21,6 +24,8 @@ interface Victim {
   readonly pid: string;
   /** Whether a cgroup ran out, and the oom_score_adj. A container's processes share both. */
   readonly likeness: string | undefined;
+  /** The log has the line with its cgroup, and none that says that the rest of the container is killed too. */
+  readonly isAlone: boolean;
 }
 
 /** Follows the several lines that the kernel writes for one kill. */
@@ -45,14 +50,23 @@ export class KernelLog {
       return true;
     }
     const kill = summaryIn(line) ?? killIn(line);
-    if (kill === undefined) return false;
+    if (kill === undefined) return this.readGroup(node, line);
     const likeness = kill.cgroup === '' ? `${kill.exhausted} ${SCORE.exec(line)?.[1]}` : undefined;
-    const [victim, previous] = [{ moment: time ?? momentIn(line), pid: kill.pid, likeness }, this.latest.get(node)];
+    const [victim, previous] = [
+      { moment: time ?? momentIn(line), pid: kill.pid, likeness, isAlone: kill.cgroup !== '' },
+      this.latest.get(node),
+    ];
     const isKnown = likeness !== undefined && previous !== undefined && isSameKill(previous, victim);
     this.latest.set(structuredClone(node), structuredClone(isKnown ? { ...previous, likeness } : victim));
     if (isKnown) return true;
     this.invoked.delete(node);
     return kill;
+  }
+
+  private readGroup(node: string, line: string): boolean {
+    const [isGroup, victim] = [GROUP.test(line), this.latest.get(node)];
+    if (isGroup && victim) this.latest.set(node, { ...victim, isAlone: false });
+    return isGroup;
   }
 
   private forget(): void {
@@ -65,7 +79,9 @@ export class KernelLog {
 /** In a storm the kernel leaves the other lines out, so those that name a process must tell two kills apart. */
 function isSameKill(first: Victim, next: Victim): boolean {
   const isAlike = (first.likeness ?? next.likeness) === next.likeness;
-  return first.pid === next.pid || (isAlike && Math.abs(next.moment - first.moment) <= GROUP_MS);
+  const apart = Math.abs(next.moment - first.moment);
+  const isSoon = apart <= (first.isAlone && apart % 1000 !== 0 ? ALONE_MS : GROUP_MS);
+  return first.pid === next.pid || (isAlike && isSoon);
 }
 
 /** By the uptime or the time of day, which tell kills apart though they date none. NaN without either. */
@@ -89,5 +105,5 @@ export function killIn(line: string): KernelKill | undefined {
 
 /** The UID in a pod's cgroup or one below it, under either cgroup driver and any cgroup root. */
 export function podUidIn(cgroup: string): string | undefined {
-  return /[/-]kubepods.*?[/-]pod([\w-]+)(?:\.slice)?(?:\/|$)/.exec(cgroup)?.[1]?.replaceAll('_', '-');
+  return /[/-]kubepods.*?[/-]pod([\w-]+)(?:\.slice)?(?:[/:]|$)/.exec(cgroup)?.[1]?.replaceAll('_', '-');
 }

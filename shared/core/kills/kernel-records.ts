@@ -14,8 +14,13 @@ export function byKernel(
   isLikely: (termination: Termination, pod: Traced) => boolean,
 ): KillRecord[] {
   const onNode = groupBy(events, ({ node }) => node);
-  const witnesses = (node: string, time: number | undefined): EventTrace[] =>
-    time === undefined ? [] : (onNode.get(node) ?? []).filter(({ last }) => isNear(last, time, SLACK));
+  // One kill accounts for the nearest Event, and for those about the rest of its container.
+  const witnesses = (node: string, time: number | undefined): EventTrace[] => {
+    if (time === undefined) return [];
+    const away = ({ last = time }: EventTrace): number => Math.abs(last - time);
+    const near = (onNode.get(node) ?? []).filter((each) => away(each) <= SLACK).sort((a, b) => away(a) - away(b));
+    return near.filter(({ last }) => isNear(last, near[0]?.last, 2 * SECOND));
+  };
   const loggedFor = groupBy(logged, ({ pod }) => pod);
   const joined = new Map<Logged, Termination>();
 
@@ -25,8 +30,10 @@ export function byKernel(
       if (own !== undefined) joined.set(own, termination);
       if (own !== undefined || !(termination.isOomKilled || isLikely(termination, each))) return [];
       const time = termination.livedOn ? undefined : termination.time;
-      const nodeRanOut = witnesses(each.where.node, time).some(({ meaning }) => meaning === 'system-oom');
-      return [{ ...each.where, time, trace: 'oom-killed', termination, nodeRanOut }];
+      const seen = witnesses(each.where.node, time);
+      const nodeRanOut = seen.some(({ meaning }) => meaning === 'system-oom');
+      const processes = [...new Set(seen.flatMap(({ message }) => killIn(message)?.process ?? []))];
+      return [{ ...each.where, time, trace: 'oom-killed', termination, nodeRanOut, processes }];
     }),
   );
   // A line without a cgroup can be told only by its time.
@@ -40,14 +47,7 @@ export function byKernel(
       const termination = joined.get(line);
       return { ...line, termination, time: line.time ?? (termination?.livedOn ? undefined : termination?.time) };
     });
-  // One kill accounts for the nearest Event, and for those about the rest of its container.
-  const placed = new Set(
-    [...containers, ...lines].flatMap(({ node, time }) => {
-      const away = ({ last }: EventTrace): number => Math.abs((last ?? NaN) - (time ?? NaN)) || 0;
-      const near = witnesses(node, time).sort((a, b) => away(a) - away(b));
-      return near.filter(({ last }) => isNear(last, near[0]?.last, 2 * SECOND));
-    }),
-  );
+  const placed = new Set([...containers, ...lines].flatMap(({ node, time }) => witnesses(node, time)));
   const known = new Set(logged.map(({ kill }) => `${kill.pid} ${kill.process}`));
   const processes = events.filter((each) => !placed.has(each)).map(asProcess);
   const distinct = new Map(processes.map((each) => [`${each.node} ${each.kill.pid || each.time}`, each]));

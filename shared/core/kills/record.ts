@@ -17,7 +17,13 @@ export type KillRecord = Where &
   (
     | { readonly trace: 'log'; readonly cgroup: string; readonly uid: string | undefined }
     | { readonly trace: 'sigkill'; readonly termination: Termination; readonly hasProbe: boolean }
-    | { readonly trace: 'oom-killed'; readonly termination: Termination; readonly nodeRanOut: boolean }
+    | {
+        readonly trace: 'oom-killed';
+        readonly termination: Termination;
+        readonly nodeRanOut: boolean;
+        /** Those that the node's Events name for that moment. */
+        readonly processes: readonly string[];
+      }
     | {
         readonly trace: 'kernel';
         readonly kill: KernelKill;

@@ -150,8 +150,18 @@ function fromLogs(cluster: ClusterIndex): KillRecord[] {
     const where = { time, node, namespace, name, pod, uid };
     return byKernel ? { ...where, trace: 'kernel', kill: byKernel } : { ...where, trace: 'log', cgroup };
   };
-  return logs
-    .flatMap(({ kills }) => kills)
+  const kills = logs.flatMap((log) => log.kills);
+  const processOf = ({ node, byKernel }: LoggedKill): string => `${node} ${byKernel?.pid} ${byKernel?.process}`;
+  // In a log with the newest line first, the line without the cgroup comes before the one with it.
+  const withCgroup = groupBy(
+    kills.filter(({ cgroup }) => cgroup !== ''),
+    processOf,
+  );
+  return kills
+    .filter(
+      (each) =>
+        each.cgroup !== '' || !withCgroup.get(processOf(each))?.some(({ time }) => isNear(time, each.time, SLACK)),
+    )
     .sort(byTime)
     .filter(({ node, time, cgroup, byKernel }) => {
       // Two logs of one node tell each kill twice, and no pod is back within a second.

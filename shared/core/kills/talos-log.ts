@@ -21,17 +21,21 @@ export interface TalosLog {
 const MAX_KILLS = 10_000;
 const MAX_LINE = 16_384;
 
-const TALOS_LINE = /\[talos\]|"talos-time"|^\[ *\d+\.\d+\] |"controller\\?": ?\\?"\w+\.\w+/;
+const TALOS_LINE = /\[talos\]|"talos-time"|"controller\\?": ?\\?"\w+\.\w+/;
+/** As dmesg stamps it by default, with -T and with --time-format iso, and as a journal does. */
+const KERNEL_LINE = /^\[ *\d+\.\d+\] |^\[\S+ \S+ +\d+ [\d:]{8} \d{4}\] |^[\d-]{10}T[\d:]{8},\d{6}[+-]| kernel: /;
 // A log shipper that wraps the line in JSON escapes its quotes, and Talos's own JSON has the fields beside the message.
 const OOM_LINE =
   /(Sending SIGKILL to cgroup|victim processes:|OOM controller triggered|no eligible cgroup to kill)(?=\s*(?:\{|$|(?:\\n)?" *[,}]))/;
 /** Whatever has these and is not understood is a gap, unless it is the command that searched for them. */
-const MENTION = /SIGKILL to cgroup|oom-kill|Kill(?:ed)? process \d/i;
+const MENTION =
+  /SIGKILL to cgroup|oom-kill|Kill(?:ed)? process \d|due to memory\.oom\.group|Killed \/\S+ due to memory/i;
 /** These follow a kill that other lines tell of, and are a gap only in a log that has none. */
 const ECHO = /oom_reaper: reaped|killed due to memory\.oom\.group|killed by the OOM killer/;
 // eslint-disable-next-line no-control-regex
 const COLOUR = /(?:\x1b|\\u001[bB])\[[\d;]*m/g;
 const NODE_FIELD = /"(?:talos-node|node|hostname|host)": ?"([\w.:-]+)"/;
+const JOURNAL_HOST = /[\dZ] ([\w.-]+) kernel: /;
 const CGROUP = /"cgroup\\?": ?\\?"([^\s"\\]+)\\?"/;
 const NO_PROCESSES = /"processes\\?": ?(?:\[\]|null)/;
 /** Without the prefix, a line of dmesg begins with `user: warning: [`, which must not pass for a node. */
@@ -83,7 +87,7 @@ export class TalosLogReader {
     this.lines++;
     const line = coloured.replace(COLOUR, '');
     const message = OOM_LINE.exec(line)?.[1];
-    this.hasTalosLines ||= message !== undefined || TALOS_LINE.test(line);
+    this.hasTalosLines ||= message !== undefined || TALOS_LINE.test(line) || KERNEL_LINE.test(line);
     if (message !== undefined) this.readHandlerLine(message, line);
     else if (MENTION.test(line)) this.readKernelLine(line);
     if (ECHO.test(line) || (message === 'victim processes:' && !NO_PROCESSES.test(line))) this.counts.echoes++;
@@ -146,7 +150,7 @@ export class TalosLogReader {
 }
 
 function nodeOf(line: string): string {
-  return (NODE_PREFIX.exec(line) ?? NODE_FIELD.exec(line))?.[1] ?? '';
+  return (NODE_PREFIX.exec(line) ?? NODE_FIELD.exec(line) ?? JOURNAL_HOST.exec(line))?.[1] ?? '';
 }
 
 function timeOf(line: string): number | undefined {

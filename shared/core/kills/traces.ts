@@ -171,8 +171,8 @@ function podOf({ about, metadata, message }: KubeEvent): Pick<EventTrace, 'names
 
 function meaningOf(reason: string, message: string): EventTrace['meaning'] {
   if (reason === 'Node/SystemOOM') return 'system-oom';
-  // node-problem-detector quotes the kernel's line.
-  if (reason === 'Node/OOMKilling') return /^Out of memory/.test(message) ? 'system-oom' : 'cgroup-oom';
+  // node-problem-detector quotes the kernel's line, and the client may put a prefix before it.
+  if (reason === 'Node/OOMKilling') return /(^|: )Out of memory/.test(message) ? 'system-oom' : 'cgroup-oom';
   if (reason === 'Pod/Evicted' && message.includes(LOW_ON_MEMORY)) return 'eviction';
   const isRestart =
     reason === 'Pod/FailedPostStartHook' ||

@@ -41,6 +41,8 @@ export const RAISED_ANNOTATION = 'headroom.dev/raised';
 export const RAISED_IN_PLACE_ANNOTATION = 'headroom.dev/raised-in-place';
 /** On the probe's pods, which admit must leave as they are. */
 export const PROBE_ANNOTATION = 'headroom.dev/probe';
+/** The one value of it that asks admit for the raised requests. */
+export const PROBE_WITH_RAISES = 'raise';
 export const FIELD_MANAGER = 'headroom';
 
 export const STATUSES = ['protected', 'held', 'foreign', 'invalid', 'pending', 'observed'] as const;

@@ -1,11 +1,9 @@
-import type { Defaults } from '../kube/defaults.js';
-import { isSame, type LocalObjectRef, type Owners } from '../kube/owners.js';
+import type { LocalObjectRef, Owners } from '../kube/owners.js';
 import { isLimitFree, type Requests } from '../kube/pod.js';
-import { max } from '../kube/quantity.js';
 import { isWorkloadKind } from '../kube/workload.js';
 import type { RequestEntry } from '../settings/values.js';
 import { type BlockerCause, type Kept, sightOf } from './causes.js';
-import { describeRaises, raisesIn, requestsFor } from './requests.js';
+import { describeRaises, requestsFor } from './requests.js';
 
 /** What Headroom would change in each workload's next pod. Only a pod that it changes can be denied because of it. */
 export class PodChanges {
@@ -13,7 +11,6 @@ export class PodChanges {
     private readonly workloads: readonly Kept[],
     private readonly owners: Owners,
     private readonly entries: readonly RequestEntry[],
-    private readonly defaults: readonly Defaults[],
   ) {}
 
   mayGetDefault(subject: LocalObjectRef): boolean {
@@ -35,12 +32,9 @@ export class PodChanges {
   }
 
   private raisesOf(subject: LocalObjectRef): Requests {
-    const workload = this.owners.workloadOf(subject);
-    const wanted = requestsFor(this.entries, workload);
-    // An operator's running pod may be raised already, so only a template can show that there is nothing to raise.
-    if (wanted.size === 0 || !isWorkloadKind(workload.kind)) return wanted;
-    const template = this.workloads.find((each) => isSame(each, workload));
-    const limit = max(0n, ...this.defaults.map((each) => each.limit));
-    return template ? raisesIn(template.pod, wanted, limit) : new Map();
+    const wanted = requestsFor(this.entries, this.owners.workloadOf(subject));
+    const isGone =
+      wanted.size > 0 && isWorkloadKind(subject.kind) && sightOf(subject, this.workloads, this.owners).length === 0;
+    return isGone ? new Map() : wanted;
   }
 }

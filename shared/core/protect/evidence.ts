@@ -96,6 +96,7 @@ export class Evidence {
   isUnmeasured = false;
   /** This namespace's entries of the setting `requests`. */
   entries: readonly RequestEntry[] = [];
+  hasProbe = false;
   /** What admit has been told to leave alone. */
   blocked: readonly Blocked[] = [];
   /** The workloads whose pods the probe saw denied without the default, and admitted with it. */
@@ -153,7 +154,7 @@ export class Evidence {
       if (checked === undefined) return take(parseWorkload(kind, object), (workload) => this.addWorkload(workload));
       this.hasDroppedPods = true;
       this.running.add(object.metadata.name, checked.facts);
-      if (checked.isProbed) this.probedKinds.add('Pod');
+      if (checked.isProbed || this.entries.some((each) => !isWorkloadKind(each.kind))) this.probedKinds.add('Pod');
     }
   }
 
@@ -224,14 +225,15 @@ export class Evidence {
     const recent = this.warnings.filter(({ lastSeen }) => !(lastSeen < since));
     const autoscaled = this.entries.filter((each) => this.isAutoscaled(each));
     const applied = this.entries.filter((each) => !autoscaled.includes(each));
-    const changes = new PodChanges(workloads, owners, applied, defaults);
+    const changes = new PodChanges(workloads, owners, applied);
     const denials = (managed !== undefined || hasPerPodDefaults ? recent : []).filter(
       (each) => podDenialIn(each) && changes.mayBeChanged(each.about),
     );
-    // An Event outlives its policy by an hour. Of a workload that admit leaves alone it must not refuse an acknowledgement.
-    const newDenials = denials.filter(
-      ({ about }) => managed !== undefined || !isBlockedWorkload(this.blocked, owners.workloadOf(about)),
-    );
+    const newDenials = denials
+      // An Event outlives its policy by an hour, and must not refuse the acknowledgement of its own hold.
+      .filter(({ about }) => managed !== undefined || !isBlockedWorkload(this.blocked, owners.workloadOf(about)))
+      // Where a template's only change is a raise, the probe can tell whether that is at fault.
+      .filter(({ about }) => !this.hasProbe || !isWorkloadKind(about.kind) || changes.mayGetDefault(about));
     const blockerCauses = defaults.flatMap((each) => [
       ...refusedPods(workloads, each, this.minor),
       ...harmedPods(workloads, each),

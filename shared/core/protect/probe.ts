@@ -1,23 +1,22 @@
 import * as z from 'zod';
-import { PROBE_ANNOTATION } from '../kube/identity.js';
+import { PROBE_ANNOTATION, PROBE_WITH_RAISES } from '../kube/identity.js';
 import { VPA_ANNOTATION } from '../kube/as-written.js';
 import { infoOf } from '../kube/kinds.js';
 import { controllerOf, listOf, metadataSchema, optional } from '../kube/objects.js';
 import { isSame, type LocalObjectRef } from '../kube/owners.js';
 import { containerFields, containerLists } from '../kube/pod-fields.js';
 import { templateSchemaOf } from '../kube/pod-template.js';
-import { type Container, isLimitFree, type PodSpec, type Requests, withMemoryDefaults } from '../kube/pod.js';
+import { type Container, isLimitFree, type PodSpec } from '../kube/pod.js';
 import { formatQuantity, max, Mi, type Quantity } from '../kube/quantity.js';
 import { isWorkloadKind, mayCreatePods, parseWorkload, type Workload, type WorkloadKind } from '../kube/workload.js';
 import type { Defaults } from '../kube/defaults.js';
 import type { RequestEntry } from '../settings/values.js';
-import { raisesIn, requestsFor } from './requests.js';
 
 /** A workload's pod as it would be created, with different memory settings. */
 export interface ProbePods {
   readonly subject: LocalObjectRef & Partial<Workload>;
   readonly written: PodSpec;
-  /** With any raised requests too. */
+  /** admit raises its requests, as it would the real pod's. */
   readonly withDefault: object;
   readonly without: object;
   /** LimitRanger leaves a zero alone, and most policies read it as they do an absent value. */
@@ -35,8 +34,11 @@ const containersSchema = z.object({ containers, initContainers: containers });
 export function isProbed(workload: Workload, entries: readonly RequestEntry[]): boolean {
   const { kind, isMirror, controller, pod } = workload;
   const hasTemplate = kind === 'Pod' && (isMirror === true || isWorkloadKind(controller?.kind ?? ''));
-  const isChanged = pod.containers.some(isLimitFree) || entries.some((each) => isSame(each, workload));
-  return !hasTemplate && mayCreatePods(workload) && isChanged;
+  return !hasTemplate && mayCreatePods(workload) && (hasEntry(workload, entries) || pod.containers.some(isLimitFree));
+}
+
+function hasEntry(workload: Workload, entries: readonly RequestEntry[]): boolean {
+  return entries.some((each) => isSame(each, workload) || (workload.controller && isSame(each, workload.controller)));
 }
 
 export function probePodsOf(
@@ -54,19 +56,16 @@ export function probePodsOf(
   if (template === undefined || written === undefined) return undefined;
   const manifest = (
     memoryOf: (request: Quantity | undefined) => [request: Quantity, limit: Quantity] | [],
-    raises?: Requests,
+    mark = 'true',
   ): object => {
     const sized = (list: z.infer<typeof containers>): object[] =>
       list.map((container) => {
         const own = workload.pod.containers.find(({ name }) => name === container.name);
         const [request, limit] = own && isLimitFree(own) ? memoryOf(own.requests.memory) : [];
-        const resources = {
-          requests: spelled(own?.requests, raises?.get(container.name) ?? request),
-          limits: spelled(own?.limits, limit),
-        };
+        const resources = { requests: spelled(own?.requests, request), limits: spelled(own?.limits, limit) };
         return { ...container, resources: { ...container.resources, ...resources } };
       });
-    const annotations = { ...template.metadata?.annotations, [PROBE_ANNOTATION]: 'true' };
+    const annotations = { ...template.metadata?.annotations, [PROBE_ANNOTATION]: mark };
     return {
       metadata: {
         ...template.metadata,
@@ -88,7 +87,7 @@ export function probePodsOf(
     // admit lifts the limit to a larger request.
     withDefault: manifest(
       (request) => [request ?? defaults.request, max(defaults.limit, request)],
-      raisesIn(withMemoryDefaults(workload.pod, defaults), requestsFor(entries, workload), defaults.limit),
+      hasEntry(workload, entries) ? PROBE_WITH_RAISES : undefined,
     ),
     without: manifest(() => []),
     withZero: manifest(() => [0n, 0n]),
@@ -146,7 +145,9 @@ export function mutationIn(answer: unknown, { subject, written }: ProbePods, def
 function ownersOfPod(kind: WorkloadKind, { name, uid, controller }: Workload): object[] {
   if (kind === 'Pod') return controller ? [controller] : [];
   const maker = kind === 'Deployment' ? 'ReplicaSet' : kind === 'CronJob' ? 'Job' : kind;
-  return [{ apiVersion: infoOf(maker).apiVersion, kind: maker, name, uid, controller: true }];
+  // admit finds a Deployment or a CronJob by taking the suffix off this name.
+  const owner = maker === kind ? name : `${name}-probe`;
+  return [{ apiVersion: infoOf(maker).apiVersion, kind: maker, name: owner, uid, controller: true }];
 }
 
 function spelled(list: PodSpec['resources']['limits'] = {}, memory?: Quantity): Record<string, string> {

@@ -34,6 +34,15 @@ export function placeOfRelease(object: ManifestObject): { release: string; names
   return { release: release.slice(0, 53).replace(/-$/, ''), namespace: targetNamespace ?? object.namespace };
 }
 
+/** As YAML texts, as far as the input has them. */
+export function valuesFromOf(object: ManifestObject, sources: Sources): string[] {
+  const { valuesFrom = [] } = releaseSpecSchema.pick({ valuesFrom: true }).safeParse(object.value.spec).data ?? {};
+  return valuesFrom.map(({ valuesKey = 'values.yaml', targetPath, kind, name }) => {
+    const value = sources.dataOf({ kind, name }, object)?.[valuesKey] ?? '';
+    return targetPath === undefined ? value : `${targetPath}: ${value}`;
+  });
+}
+
 export function planRelease(object: ManifestObject, sources: Sources): Plan {
   const spec = specOf(object, releaseSpecSchema);
   if (spec.kubeConfig) refuse(ELSEWHERE);
@@ -91,6 +100,8 @@ function chartAt(ref: Reference | undefined, user: ManifestObject, sources: Sour
 export function planKustomization(object: ManifestObject, sources: Sources): Plan {
   const { kubeConfig, path = '.', sourceRef, postBuild, ...spec } = specOf(object, kustomizationSchema);
   if (kubeConfig) refuse(ELSEWHERE);
+  const dropped = ['patchesStrategicMerge', 'patchesJson6902'].find((field) => field in spec);
+  if (dropped !== undefined) refuse(`it has ${dropped}, which flux no longer builds`);
   const missing: string[] = [];
   // A dry run reads no ConfigMap, so their variables go in below the inline ones.
   const variables = (postBuild?.substituteFrom ?? []).flatMap(({ kind, name }) => {

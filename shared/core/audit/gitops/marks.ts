@@ -1,17 +1,34 @@
 // Whether what an object installs is in the input already, because someone has rendered it or saved it from a cluster.
 import * as z from 'zod';
+import { groupBy } from '../../base/group-by.js';
 import { stringMapSchema } from '../../kube/objects.js';
 import { isWorkloadKind } from '../../kube/workload.js';
 import { destinationOf } from './argo.js';
 import { placeOfRelease } from './flux.js';
-import { type ManifestObject, nameIn } from './written.js';
+import type { Install } from './unrendered.js';
+import { identityOf, type ManifestObject, nameIn } from './written.js';
 
 const markedSchema = z
   .object({ uid: z.unknown().optional(), labels: stringMapSchema.catch({}), annotations: stringMapSchema.catch({}) })
   .catch({ labels: {}, annotations: {} });
 
+/** Tells whether `objects` hold what an install makes. Of namesakes that differ, a rendering could be either's. */
+export function renderedAmong(
+  installs: readonly Pick<Install, 'object'>[],
+  objects: readonly ManifestObject[],
+): (install: Pick<Install, 'object'>) => boolean {
+  const marks = new Set(installs.length > 0 ? objects.flatMap(marksOf) : []);
+  const written = installs.flatMap(({ object }) =>
+    object && !markedSchema.parse(object.value.metadata).uid ? object : [],
+  );
+  const namesakes = groupBy(written, identityOf);
+  const isUnique = (object: ManifestObject): boolean =>
+    new Set(namesakes.get(identityOf(object))?.map(({ value }) => JSON.stringify(value.spec))).size < 2;
+  return ({ object }) => object !== undefined && isMarked(object, marks) && isUnique(object);
+}
+
 /** What an object's labels say of who deployed it. Any object may carry a release's name, so only a workload counts there. */
-export function marksOf({ kind, value, namespace = '' }: ManifestObject): string[] {
+function marksOf({ kind, value, namespace = '' }: ManifestObject): string[] {
   const { uid, labels, annotations } = markedSchema.parse(value.metadata);
   const flux = (tool: string): string =>
     `${tool} ${labels[`${tool}.toolkit.fluxcd.io/namespace`]}/${labels[`${tool}.toolkit.fluxcd.io/name`]}`;
@@ -34,7 +51,7 @@ export function marksOf({ kind, value, namespace = '' }: ManifestObject): string
   ];
 }
 
-export function isMarked(object: ManifestObject, marks: ReadonlySet<string>): boolean {
+function isMarked(object: ManifestObject, marks: ReadonlySet<string>): boolean {
   const [name, own] = [nameIn(object), `${object.namespace}/${nameIn(object)}`];
   const inEither = (mark: string, value: string, target: string | undefined): string[] =>
     [target, ''].map((each) => `${mark} ${each}/${value}`);

@@ -6,7 +6,7 @@ import { isNamespaceName } from '../../kube/selector.js';
 import type { Workload } from '../../kube/workload.js';
 import type { Advice, Origin } from '../findings/rules.js';
 import { planApplication } from './argo.js';
-import { placeOfRelease, planKustomization, planRelease } from './flux.js';
+import { placeOfRelease, planKustomization, planRelease, valuesFromOf } from './flux.js';
 import { planHelmChart, planHelmChartConfig } from './k3s.js';
 import { type Checkout, Sources } from './sources.js';
 import { type Plan, refuse, Unrenderable } from './step.js';
@@ -57,29 +57,28 @@ export function installsIn(objects: readonly ManifestObject[], checkout: Checkou
   const sources = new Sources(found.length > 0 ? objects : [], checkout);
   return found.map((object) => {
     const { kind, namespace = '', file, line } = object;
-    const targets = kind === 'HelmRelease' || kind === 'HelmChart' ? targetsOf(object) : undefined;
-    const install = {
-      object,
-      subject: { kind, name: nameIn(object), namespace, file, line, targets },
-      steps: [],
-      missing: [],
-    };
+    const install = { object, subject: { kind, name: nameIn(object), namespace, file, line }, steps: [], missing: [] };
+    let targets: string[] | undefined;
     try {
+      if (kind === 'HelmRelease' || kind === 'HelmChart') targets = targetsOf(object, sources);
       const plan = PLANNERS[typeOf(object)]?.(object, sources);
       // A chart of one's own often names other namespaces than its release's.
       const isOwn = plan?.steps.some((step) => step.tool === 'helm' && typeof step.chart === 'string');
-      return { ...install, ...plan, ...(isOwn && { subject: { ...install.subject, targets: undefined } }) };
+      return { ...install, ...plan, subject: { ...install.subject, targets: isOwn ? undefined : targets } };
     } catch (error) {
-      if (error instanceof Unrenderable) return { ...install, cause: error.message };
+      if (error instanceof Unrenderable)
+        return { ...install, subject: { ...install.subject, targets }, cause: error.message };
       throw error;
     }
   });
 }
 
 /** A release's namespace, and those that its values name, as in `namespaceOverride: kube-system`. */
-function targetsOf(release: ManifestObject): string[] | undefined {
+function targetsOf(release: ManifestObject, sources: Sources): string[] | undefined {
   const [{ namespace = '' }, { spec }] = [placeOfRelease(release), release.value];
-  const values = isRecord(spec) ? JSON.stringify([spec.values, spec.valuesContent, spec.set]) : '';
+  const values = isRecord(spec)
+    ? JSON.stringify([spec.values, spec.valuesContent, spec.set, valuesFromOf(release, sources)])
+    : '';
   const named = [...values.matchAll(NAMED_NAMESPACE)].map(([, name = '']) => name);
   return isNamespaceName(namespace) ? [namespace, ...named.filter(isNamespaceName)] : undefined;
 }
