@@ -17,6 +17,7 @@ import {
   pod,
   quota,
   requesting,
+  settingsConfigMap,
   warning,
   workload,
 } from '../support/objects.js';
@@ -156,6 +157,20 @@ describeOnServer("the chart's default values", OPTIONS, (world) => {
     expect((await world.headroom(['status'])).stdout).toContain(
       'Deployment db stays uncovered (DeniedByPolicy): give its',
     );
+  });
+
+  it('brings back a workload whose raised request a policy denies', async () => {
+    const name = await protectedNamespace();
+    const setRequests = (HEADROOM_REQUESTS) => world.patch(settingsConfigMap({}), { data: { HEADROOM_REQUESTS } });
+    await setRequests(`${name}/Deployment/db/app=13Gi`);
+    onTestFinished(() => setRequests(null));
+    await deny(name, { ...AT_MOST_12GI, expression: AT_MOST_12GI.expression.replace('limits', 'requests') });
+    const spec = { containers: [container('app', { request: '1Gi', limit: '16Gi' })] };
+    const ownerReferences = [{ apiVersion: 'apps/v1', kind: 'ReplicaSet', name: 'db-a', uid: '1', controller: true }];
+    await expect.poll(() => tried(name, spec, { ownerReferences })).toContain(AT_MOST_12GI.message);
+    await world.apply(workload('Deployment', name, 'db', spec));
+    await runs(name, 'db', '1Gi/16Gi');
+    await expectOthersCovered(name);
   });
 
   it("lets an operator's pods through, although it reports their denial on a resource that they do not name", async () => {
