@@ -1,3 +1,4 @@
+import { valuesAt } from '../../shared/core/audit/gitops/flux.js';
 import { Sources } from '../../shared/core/audit/gitops/sources.js';
 import { Unrenderable } from '../../shared/core/audit/gitops/step.js';
 import { type ManifestObject, specOf } from '../../shared/core/audit/gitops/written.js';
@@ -39,9 +40,10 @@ export function valuesFromIn(documents: readonly Document[]): (release: Document
 function valuesFrom(release: ManifestObject, sources: Sources): ValuesFrom {
   const [layers, unread]: [unknown[], string[]] = [[], []];
   const references = specOf(release, releaseSpecSchema.pick({ valuesFrom: true })).valuesFrom;
-  for (const { kind, name, valuesKey = 'values.yaml', targetPath } of references) {
+  for (const reference of references) {
+    const { kind, name, targetPath } = reference;
     if (name === PLATFORM_VALUES || (targetPath !== undefined && !SIZING_KEYS.test(targetPath))) continue;
-    const text = sources.dataOf({ kind, name }, release)?.[valuesKey];
+    const text = valuesAt(reference, release, sources);
     const reading = text === undefined || targetPath !== undefined ? undefined : parseDocuments(text, '');
     const values = reading?.problems.length === 0 ? reading.documents.map(({ value }) => value) : undefined;
     if (values?.every(isRecord)) layers.push(...values);

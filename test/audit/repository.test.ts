@@ -364,7 +364,7 @@ it('takes the misspelt kind of a release for an error, and not for an object to 
 });
 
 const TIER = { tier: 'system' };
-const [big, homeless] = ['sys', undefined].map((home) => store({ namespace: home }, 'sys', OVERSIZED));
+const [big, unplaced] = ['sys', undefined].map((home) => store({ namespace: home }, 'sys', OVERSIZED));
 
 it.each([
   [
@@ -382,7 +382,7 @@ it.each([
     'a renamed placeholder',
     {
       'a/kustomization.yaml': { resources: ['a.yaml'], namespace: 'sys' },
-      'a/a.yaml': [namespace('_', TIER), homeless],
+      'a/a.yaml': [namespace('_', TIER), unplaced],
     },
   ],
   [
@@ -397,7 +397,7 @@ it.each([
         destination: { namespace: 'sys' },
         syncPolicy: { managedNamespaceMetadata: { labels: TIER } },
       }),
-      'a/a.yaml': homeless,
+      'a/a.yaml': unplaced,
     },
   ],
   [
@@ -414,7 +414,7 @@ it.each([
     {
       'c/a.yaml': [namespace('sys', TIER), app({ source: { path: 'base' }, destination: { namespace: 'sys' } })],
       'base/kustomization.yaml': { resources: ['a.yaml'] },
-      'base/a.yaml': homeless,
+      'base/a.yaml': unplaced,
       'dev/kustomization.yaml': { resources: ['../base'], namespace: 'dev' },
     },
   ],

@@ -164,6 +164,15 @@ it.each([
   expect(stdout).not.toContain('No kill for memory was found.');
 });
 
+const nodeEvent = (reason, message, seconds) =>
+  warning('default', `e${seconds}`, message, {
+    reason,
+    involvedObject: { kind: 'Node', name: 'n' },
+    lastTimestamp: at(seconds),
+  });
+const systemOom = (name, seconds) =>
+  nodeEvent('SystemOOM', `System OOM encountered, victim process: ${name}, pid: ${seconds}`, seconds);
+
 const undated = (line, stamp = '100.000000') => line.replace(/^.*?\]:/, `[${stamp}]`);
 const victimsOf = async (objects, lines) =>
   (await killsOf(objects, { lines })).kills.map(({ pod, workload, by }) => `${pod || workload.name} ${by}`).sort();
@@ -215,35 +224,13 @@ it.each([
   ],
   [
     'the processes that died after a container',
-    [
-      ubuntu,
-      killed('a'),
-      ...[
-        ['app', 1],
-        ['etcd', 20],
-      ].map(([name, seconds]) =>
-        warning('default', name, `System OOM encountered, victim process: ${name}, pid: ${seconds}`, {
-          reason: 'SystemOOM',
-          involvedObject: { kind: 'Node', name: 'n' },
-          lastTimestamp: at(seconds),
-        }),
-      ),
-    ],
+    [ubuntu, killed('a'), systemOom('app', 1), systemOom('etcd', 20)],
     undefined,
     ['a kernel', 'etcd kernel'],
   ],
 ])('lists %s', async (_, objects, lines, victims) => {
   expect(await victimsOf(objects, lines)).toEqual(victims);
 });
-
-const nodeEvent = (reason, message, seconds) =>
-  warning('default', `e${seconds}`, message, {
-    reason,
-    involvedObject: { kind: 'Node', name: 'n' },
-    lastTimestamp: at(seconds),
-  });
-const systemOom = (name, seconds) =>
-  nodeEvent('SystemOOM', `System OOM encountered, victim process: ${name}, pid: ${seconds}`, seconds);
 
 it.each([
   [

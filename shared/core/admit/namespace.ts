@@ -4,12 +4,12 @@ import type { Namespace } from '../kube/objects.js';
 import { formatQuantity, max } from '../kube/quantity.js';
 import { foreignPolicies, isAffectedByDefault, type Policies, type ResourceQuota } from '../protect/foreign.js';
 import { entriesOf } from '../protect/requests.js';
-import { blockedIn, readScan } from '../protect/scan.js';
+import { blockedIn, readScan, type ScanRecord } from '../protect/scan.js';
 import { effectiveState } from '../protect/state.js';
 import { targetingByRule } from '../protect/targets.js';
 import { acceptsUnsafeTalos, isEnabled, isEnforced, type Settings, settingsIn } from '../settings/settings.js';
 import type { Surroundings } from './review.js';
-import { containerKey, type RequestEntry } from '../settings/values.js';
+import type { RequestEntry } from '../settings/values.js';
 
 export interface NamespaceFacts extends Policies {
   readonly namespace: Namespace;
@@ -25,7 +25,7 @@ export function surroundingsIn(facts: NamespaceFacts): Omit<Surroundings, 'ratio
   // A hold without its scan does not say which workloads it is for.
   const isBlind = statusOf(namespace) === 'held' && scan === undefined;
   const limit = isBlind ? undefined : (labelled ?? limitBeforeScan({ ...facts, settings }));
-  const entries = limit === undefined ? [] : entriesIn(settings, namespace, quotas);
+  const entries = limit === undefined ? [] : entriesIn(settings, namespace.name, quotas, scan);
   return {
     namespaceLabels: limit === undefined ? labels : { ...labels, [LIMIT_LABEL]: limit },
     limitRanges,
@@ -37,10 +37,13 @@ export function surroundingsIn(facts: NamespaceFacts): Omit<Surroundings, 'ratio
 }
 
 /** The entries that admit applies. A quota could refuse a pod that asks for more, so beside one there are none. */
-export function entriesIn(settings: Settings, namespace: Namespace, quotas: readonly ResourceQuota[]): RequestEntry[] {
-  const entries = quotas.some(isAffectedByDefault) ? [] : entriesOf(settings, namespace.name);
-  const autoscaled = entries.length > 0 ? readScan(namespace)?.autoscaled : undefined;
-  return entries.filter((each) => !autoscaled?.includes(containerKey(each)));
+export function entriesIn(
+  settings: Settings,
+  namespace: string,
+  quotas: readonly ResourceQuota[],
+  scan: ScanRecord | undefined,
+): RequestEntry[] {
+  return quotas.some(isAffectedByDefault) ? [] : entriesOf(settings, namespace, scan?.autoscaled);
 }
 
 /** A Namespace and its workloads often arrive together, and their pods before any LimitRange. */

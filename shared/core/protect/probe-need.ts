@@ -5,7 +5,7 @@ import type { Defaults } from '../kube/defaults.js';
 import { entryFor } from './ack-entry.js';
 import type { Assessment, Scope } from './assess.js';
 import { entriesOf } from './requests.js';
-import { containerKey, type RequestEntry } from '../settings/values.js';
+import type { RequestEntry } from '../settings/values.js';
 import { readScan } from './scan.js';
 import { readAck } from './state.js';
 
@@ -30,13 +30,10 @@ export function probeNeed(assessment: Assessment): ProbeRequest | undefined {
   if (!isScanned || !settings.probe || findings.gaps.length > 0) return undefined;
   // A withdrawal must not wait for anyone's webhook. The scan that follows it asks.
   if (managed !== undefined && findings.blockers.length > 0) return undefined;
-  const entries = entriesOf(settings, namespace.name).filter(
-    (each) => !findings.autoscaled?.includes(containerKey(each)),
-  );
   const where = {
     namespace: namespace.name,
     kinds,
-    entries,
+    entries: entriesOf(settings, namespace.name, findings.autoscaled),
     hasLimitRange: managed !== undefined,
     denials: findings.denials,
   };

@@ -4,12 +4,13 @@ import { isSame, type LocalObjectRef } from '../kube/owners.js';
 import { memoryRequestOf, namesAnAmount, type PodSpec, type Requests, withRequests } from '../kube/pod.js';
 import { formatQuantity, Mi, min, type Quantity } from '../kube/quantity.js';
 import type { Settings } from '../settings/settings.js';
-import type { RequestEntry } from '../settings/values.js';
+import { containerKey, type RequestEntry } from '../settings/values.js';
 import type { MemoryTarget } from './autoscaler.js';
 import { type Autoscaler, memoryControlOf } from './vertical-autoscaler.js';
 
-export function entriesOf({ requests }: Settings, namespace: string): RequestEntry[] {
-  return requests.filter((each) => each.namespace === namespace);
+/** A namespace's entries, without those that scan has found `autoscaled`. */
+export function entriesOf({ requests }: Settings, namespace: string, autoscaled?: readonly string[]): RequestEntry[] {
+  return requests.filter((each) => each.namespace === namespace && !autoscaled?.includes(containerKey(each)));
 }
 
 export function requestsFor(entries: readonly RequestEntry[], ...workloads: readonly LocalObjectRef[]): Requests {

@@ -16,6 +16,7 @@ import { currentDefault } from './current-default.js';
 import type { Target } from './step.js';
 import { entriesIn } from '../admit/namespace.js';
 import { requestsFor, scalerOf } from '../protect/requests.js';
+import { readScan } from '../protect/scan.js';
 
 /** A pod with everything in its namespace that bears on it. */
 export interface Candidate extends Target {
@@ -55,7 +56,7 @@ export function candidatesIn(
   const podsOf = groupBy(input.pods, (pod) => keyOf(owners.workloadOf(pod)));
   const sideEffects = groupBy(input.sideEffects, keyOf);
   const current = currentDefault(scope);
-  const entries = entriesIn(scope.settings, scope.namespace, scope.quotas ?? []);
+  const entries = entriesIn(scope.settings, scope.namespace.name, scope.quotas ?? [], readScan(scope.namespace));
   const deleted = new Set(input.deletedClaims?.map(({ name }) => name));
 
   const budgets = input.budgets.map((budget) => {

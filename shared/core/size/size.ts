@@ -1,4 +1,4 @@
-import { raisesIn, requestsFor, type Scalers } from '../protect/requests.js';
+import { entriesOf, raisesIn, requestsFor, type Scalers } from '../protect/requests.js';
 import type { Forecast } from '../analysis/forecast.js';
 import type { PodSource } from '../analysis/pod-source.js';
 import { groupWorkloads, successorOf, type WorkloadGroup } from '../analysis/workload-group.js';
@@ -111,11 +111,8 @@ interface Facts {
 function sizeWorkload(group: WorkloadGroup, forecast: Forecast, { input, peaks, room }: Facts): SizedContainer[] {
   const { namespace, kind, name } = group;
   const settings = settingsIn(input.settings, namespace);
-  const { limit, requests } = settings;
-  const entries = requestsFor(
-    requests.filter((each) => each.namespace === namespace),
-    group,
-  );
+  const { limit } = settings;
+  const entries = requestsFor(entriesOf(settings, namespace), group);
   const pod = leanestPod(group, entries, settings);
   const wantedFor = ({ name }: Container): Quantity =>
     max(requestCovering(peaks.of(group, name)?.memory ?? 0n), entries.get(name));

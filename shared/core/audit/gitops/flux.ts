@@ -34,12 +34,23 @@ export function placeOfRelease(object: ManifestObject): { release: string; names
   return { release: release.slice(0, 53).replace(/-$/, ''), namespace: targetNamespace ?? object.namespace };
 }
 
+type ValuesReference = z.infer<typeof releaseSpecSchema>['valuesFrom'][number];
+
+/** What one entry of a release's `valuesFrom` holds, if the input has it. */
+export function valuesAt(
+  { kind, name, valuesKey = 'values.yaml' }: ValuesReference,
+  release: ManifestObject,
+  sources: Sources,
+): string | undefined {
+  return sources.dataOf({ kind, name }, release)?.[valuesKey];
+}
+
 /** As YAML texts, as far as the input has them. */
 export function valuesFromOf(object: ManifestObject, sources: Sources): string[] {
   const { valuesFrom = [] } = releaseSpecSchema.pick({ valuesFrom: true }).safeParse(object.value.spec).data ?? {};
-  return valuesFrom.map(({ valuesKey = 'values.yaml', targetPath, kind, name }) => {
-    const value = sources.dataOf({ kind, name }, object)?.[valuesKey] ?? '';
-    return targetPath === undefined ? value : `${targetPath}: ${value}`;
+  return valuesFrom.map((reference) => {
+    const value = valuesAt(reference, object, sources) ?? '';
+    return reference.targetPath === undefined ? value : `${reference.targetPath}: ${value}`;
   });
 }
 
@@ -47,8 +58,9 @@ export function planRelease(object: ManifestObject, sources: Sources): Plan {
   const spec = specOf(object, releaseSpecSchema);
   if (spec.kubeConfig) refuse(ELSEWHERE);
   const [values, flags, missing]: [string[], Flag[], string[]] = [[], [], []];
-  for (const { valuesKey = 'values.yaml', targetPath, kind, name } of spec.valuesFrom) {
-    const value = sources.dataOf({ kind, name }, object)?.[valuesKey];
+  for (const reference of spec.valuesFrom) {
+    const { targetPath, kind, name } = reference;
+    const value = valuesAt(reference, object, sources);
     if (value === undefined) {
       if (BEARS_ON_PODS.test(targetPath ?? 'memory')) missing.push(`the values of ${kind} ${name}`);
     } else if (targetPath === undefined) values.push(value);
