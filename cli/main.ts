@@ -1,3 +1,5 @@
+// A command parses thousands of objects with each schema, which repays compiling it at its first use.
+import 'zod/compile';
 import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from 'commander';
 import { runProgram } from '../shared/server/process.js';
@@ -7,6 +9,10 @@ import { run } from './program.js';
 // Some of zod's objects are kept, from which V8 concludes that all will be. It then puts the garbage of every later
 // parse straight into its old generation, which doubles the peak of a large audit.
 setFlagsFromString('--no-allocation-site-pretenuring');
+// A command lasts seconds. Left alone, V8 spends a third of its CPU time optimizing code that is nearly finished with.
+setFlagsFromString(
+  process.versions.v8.startsWith('11.') ? '--interrupt-budget=1000000' : '--invocation-count-for-turbofan=30000',
+);
 
 await runProgram(async () => {
   try {

@@ -236,7 +236,7 @@ interface Exchange {
   finish(): void;
 }
 
-function decompressed(response: IncomingMessage): Readable {
+export function decompressed(response: IncomingMessage): Readable {
   if (response.headers['content-encoding'] !== 'gzip') return response;
   // An error reaches the reader through the last stream.
   return pipeline(response, createGunzip({ chunkSize: 256 * 1024 }), () => undefined);

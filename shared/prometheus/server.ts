@@ -1,8 +1,11 @@
+import http from 'node:http';
+import https from 'node:https';
+import { text } from 'node:stream/consumers';
 import { unescape } from 'node:querystring';
 import * as z from 'zod';
 import { pathOf } from '../cluster/api-cluster.js';
 import type { Call } from '../cluster/api-error.js';
-import type { Transport } from '../cluster/transport.js';
+import { decompressed, type Transport } from '../cluster/transport.js';
 import { InputError, messageOf } from '../core/base/errors.js';
 import { isRecord, parseJson } from '../core/base/json.js';
 
@@ -155,24 +158,26 @@ function direct(base: string, own: URLSearchParams, headers: Record<string, stri
   return async (search, deadlineMs, stop) => {
     const url = `${base}/api/v1/query?${new URLSearchParams([...own, ...search]).toString()}`;
     const signal = AbortSignal.timeout(deadlineMs);
-    const either = AbortSignal.any([signal, stop]);
-    const exchange = async (): Promise<[Response, string]> => {
-      // A redirect would carry the headers to another server.
-      const response = await fetch(url, { headers, signal: either, redirect: 'manual' });
-      return [response, await response.text()];
-    };
-    const [{ ok, status }, body] = await exchange().catch((error: unknown) => {
-      const cause = error instanceof Error && error.cause !== undefined ? error.cause : error;
+    const [status, body] = await get(url, headers, AbortSignal.any([signal, stop])).catch((cause: unknown) => {
       throw new Error(
         signal.aborted
           ? `no answer within ${deadlineMs / 1000} s`
           : `no answer (${messageOf(cause) || 'the connection failed'})`,
       );
     });
-    if (ok) return body;
+    if (status >= 200 && status < 300) return body;
     const said = parseJson(errorSchema, body);
     throw new Error(`it answered ${status}${said.ok ? `: ${said.value.error}` : adviceFor(status)}`);
   };
+}
+
+/** Follows no redirect, which would carry the headers to another server. `fetch` is much slower to warm up. */
+async function get(url: string, own: Record<string, string>, signal: AbortSignal): Promise<[number, string]> {
+  const headers = { 'user-agent': 'headroom', ...own, 'accept-encoding': 'gzip' };
+  const response = await new Promise<http.IncomingMessage>((resolve, reject) =>
+    (url.startsWith('https:') ? https : http).get(url, { headers, signal }, resolve).on('error', reject),
+  );
+  return [response.statusCode ?? 0, await text(decompressed(response))];
 }
 
 function adviceFor(status: number): string {

@@ -1,11 +1,16 @@
 import { once } from 'node:events';
+import { writeFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
+import { createServer as createSecureServer } from 'node:https';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { Prometheus } from '../../shared/prometheus/server.js';
+import { loopbackCertificate } from '../../tools/certificate.js';
 import { startPrometheus, startVictoriaMetrics } from '../../tools/metrics-stores.js';
 import { freePorts } from '../../tools/processes.js';
 import { podOn } from '../audit/support.js';
-import { execute, headroom } from '../support/cli.js';
+import { execute, headroom, scratchFolder } from '../support/cli.js';
 import { dataPath } from '../support/data.js';
 import { namespace, pod, requesting, workload } from '../support/objects.js';
 import { describeOnServer } from '../support/world.js';
@@ -56,17 +61,16 @@ beforeAll(async () => {
 });
 afterAll(() => Promise.all(Object.values(stores).map((store) => store.stop())));
 
-const size = (home, url, ...args) =>
-  headroom([
-    'size',
-    '-f',
-    fileOf([sized('n', '16Gi'), workload('Deployment', home, 'web')]),
-    '--prometheus',
-    url,
-    '-o',
-    'json',
-    ...args,
-  ]);
+const sizeArgs = (home, url) => [
+  'size',
+  '-f',
+  fileOf([sized('n', '16Gi'), workload('Deployment', home, 'web')]),
+  '--prometheus',
+  url,
+  '-o',
+  'json',
+];
+const size = (home, url, ...args) => headroom([...sizeArgs(home, url), ...args]);
 
 describe.each(['Prometheus', 'VictoriaMetrics'])('on %s', (name) => {
   const sizeIn = (home, ...args) => size(home, stores[name].url, ...args);
@@ -132,8 +136,8 @@ describe.each(['Prometheus', 'VictoriaMetrics'])('on %s', (name) => {
   });
 });
 
-async function mock(handle) {
-  const server = createServer(handle).listen(0, '127.0.0.1');
+async function mock(handle, tls) {
+  const server = (tls ? createSecureServer(tls, handle) : createServer(handle)).listen(0, '127.0.0.1');
   onTestFinished(() => void server.close().closeAllConnections());
   await once(server, 'listening');
   return `127.0.0.1:${server.address().port}`;
@@ -155,6 +159,16 @@ it.each([
 it.each([
   ['is silent', () => undefined, 'no answer within 10 s'],
   ['is a web page', (_, response) => response.end('<html>'), "not that of Prometheus's query API"],
+  [
+    'hangs up in mid-answer',
+    ({ socket }, response) => response.write('{"status"', () => socket.destroy()),
+    'no answer (aborted)',
+  ],
+  [
+    'sends half of a compressed answer',
+    (_, response) => response.setHeader('content-encoding', 'gzip').end(gzipSync('{}').subarray(0, 12)),
+    'no answer (unexpected end of file)',
+  ],
   ['redirects', (_, response) => response.writeHead(302, { location: '/login' }).end(), 'answered 302'],
   ['wants a login', (_, response) => response.writeHead(401).end(), '--prometheus-header'],
   [
@@ -194,6 +208,23 @@ it('sends the login, and gives up on an answer that never ends', async () => {
   const server = new Prometheus(`http://admin:p%40ss@${host}`, { headers: ['X-Scope-OrgID: a'] });
   await expect(server.query('up', 0, 500)).rejects.toThrow('no answer within 0.5 s');
   expect(seen).toMatchObject([{ authorization: `Basic ${btoa('admin:p@ss')}`, 'x-scope-orgid': 'a' }]);
+});
+
+it('reads a compressed answer over HTTPS, from a server whose certificate it trusts', async () => {
+  const tls = await loopbackCertificate();
+  const host = await mock(async ({ url }, response) => {
+    const body = await (await fetch(stores.Prometheus.url + url)).text();
+    response.setHeader('content-encoding', 'gzip').end(gzipSync(body));
+  }, tls);
+  expect(await size('sys', `https://${host}`)).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('self-signed certificate'),
+  });
+
+  const ca = join(await scratchFolder(), 'ca.pem');
+  await writeFile(ca, tls.cert);
+  const trusting = await headroom(sizeArgs('sys', `https://${host}`), { env: { NODE_EXTRA_CA_CERTS: ca } });
+  expect(trusting.json()).toMatchObject({ gaps: [], containers: [{ peak: '900Mi' }] });
 });
 
 it('names a server that is down, and quotes no bad flag', async () => {

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import pMap from 'p-map';
 import { flush, importInto, startVictoriaMetrics, type Store } from '../metrics-stores.js';
-import { freePorts } from '../processes.js';
+import { type Background, freePorts } from '../processes.js';
 import { createDaemonSet, type Rig } from './fixtures.js';
 import { amountRow, interleave, median, milliseconds, peakMemoryOf, ratioRow, type Row } from './measure.js';
 
@@ -52,21 +52,23 @@ export async function size(rig: Rig): Promise<Row[]> {
     void ask(url).then((body) => response.end(body));
   });
   const askAll = (): Promise<unknown> => pMap(queries, ask, { concurrency: PARALLEL_QUERIES });
-  const run = async (url: string): Promise<number> => {
+  const run = async <T>(url: string, watch: (running: Background) => Promise<T>): Promise<T> => {
     const running = rig.headroom(['size', '--prometheus', url]);
-    const peak = await peakMemoryOf(running);
-    if (!running.output.includes(`${DAEMON_SETS} of ${DAEMON_SETS} containers`)) throw new Error(running.output);
-    return peak;
+    const seen = await watch(running);
+    const isWhole = running.output.includes(`${DAEMON_SETS} of ${DAEMON_SETS} containers`);
+    if ((await running.ended) !== 0 || !isWhole) throw new Error(running.output);
+    return seen;
   };
   try {
     await populate(rig, store);
     const [port] = await freePorts(1);
     await once(recorder.listen(port, '127.0.0.1'), 'listening');
-    const peaks = [await run(`http://127.0.0.1:${port}`)];
+    // Memory has runs of its own, since polling it takes CPU time from one contender only.
+    const peaks = [await run(`http://127.0.0.1:${port}`, peakMemoryOf), await run(store.url, peakMemoryOf)];
     const times = await interleave(
-      { rounds: 5, warmUps: 1 },
+      { rounds: 11, warmUps: 1 },
       {
-        size: () => milliseconds(async () => peaks.push(await run(store.url))),
+        size: () => milliseconds(() => run(store.url, ({ ended }) => ended)),
         bare: () => milliseconds(askAll),
       },
     );
