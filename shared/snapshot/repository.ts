@@ -1,10 +1,10 @@
 // Reads files as a GitOps repository: where a folder's objects go, and what is not rendered.
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import pMap from 'p-map';
 import { renderedAmong } from '../core/audit/gitops/marks.js';
 import type { Checkout } from '../core/audit/gitops/sources.js';
-import type { FolderStep, Step } from '../core/audit/gitops/step.js';
+import type { Step } from '../core/audit/gitops/step.js';
 import {
   renderedInPart,
   type Install,
@@ -27,7 +27,7 @@ import type { Layout } from './layout.js';
 import { changedNamespaces, managedNamespace } from './namespace-labels.js';
 import { type Placed, placed } from './placed.js';
 import { folderOf, render } from './render/render.js';
-import { StepRunner } from './render/steps.js';
+import { holdsJsonnet, StepRunner } from './render/steps.js';
 import { Tools } from './render/tools.js';
 
 export interface RenderOptions {
@@ -212,10 +212,6 @@ export class Repository {
       return { subject, steps: [step], missing: [] };
     });
   }
-}
-
-function holdsJsonnet({ folder, recurse: recursive = false }: FolderStep): boolean {
-  return readdirSync(folder, { recursive, encoding: 'utf8' }).some((name) => name.endsWith('.jsonnet'));
 }
 
 function kustomizing(folder: string): Step {

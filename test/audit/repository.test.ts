@@ -153,6 +153,15 @@ it.each([
     { 'c/a.yaml': app({ source: { path: 'apps' } }), 'apps/a.yaml': store(), 'apps/b.jsonnet': '{}' },
     ['Application'],
   ],
+  [
+    'an Application that excludes its Jsonnet',
+    {
+      'c/a.yaml': app({ source: { path: 'apps', directory: { exclude: '*.jsonnet' } } }),
+      'apps/a.yaml': store(),
+      'apps/b.jsonnet': '{}',
+    },
+    [],
+  ],
   ['a release into a variable', { 'a.yaml': release({ targetNamespace: '${NS}' }) }, ['HelmRelease']],
   ['a Kustomization of a folder in the input', { 'c/a.yaml': flux({ path: './apps' }), 'apps/a.yaml': store() }, []],
   [

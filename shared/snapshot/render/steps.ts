@@ -1,4 +1,4 @@
-import { readdir } from 'node:fs/promises';
+import { readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { minimatch } from 'minimatch/raw';
 import pMap from 'p-map';
@@ -77,16 +77,24 @@ async function mayLackVariable({ spec, variables }: FluxStep, reach: Reach): Pro
   return [JSON.stringify(spec, undefined, 1), ...texts].some((text) => lacksVariable(text, variables));
 }
 
-async function readFolder({ folder, recurse: recursive = false, include, exclude }: FolderStep): Promise<Outcome> {
+/** What Argo CD takes from a folder. */
+function namesIn({ folder, recurse: recursive = false, include, exclude }: FolderStep): string[] {
   // In Argo CD's globs a star matches a slash too.
   const matches = (name: string, glob: string): boolean =>
     minimatch(name.replaceAll('/', ':'), glob.replaceAll('/', ':'), { dot: true });
-  const names = (await readdir(folder, { recursive })).filter(
+  return readdirSync(folder, { recursive, encoding: 'utf8' }).filter(
     (name) => (!include || matches(name, include)) && !(exclude && matches(name, exclude)),
   );
-  if (names.some((name) => name.endsWith('.jsonnet'))) refuse('its folder holds Jsonnet');
-  const taken = new Set(names.map((name) => join(folder, name)));
-  const reading = await readDocuments([folder], (path) => MANIFEST_NAME.test(path) && !taken.has(path));
+}
+
+export function holdsJsonnet(step: FolderStep): boolean {
+  return namesIn(step).some((name) => name.endsWith('.jsonnet'));
+}
+
+async function readFolder(step: FolderStep): Promise<Outcome> {
+  if (holdsJsonnet(step)) refuse('its folder holds Jsonnet');
+  const taken = new Set(namesIn(step).map((name) => join(step.folder, name)));
+  const reading = await readDocuments([step.folder], (path) => MANIFEST_NAME.test(path) && !taken.has(path));
   return { manifests: whole(reading), covered: reading.foundInFolders };
 }
 

@@ -12,7 +12,7 @@ export const RULES = {
   'pod-limit-below-default': rule('error', 'A pod-level limit is below the default limit'),
   'pod-request-below-default': rule('error', 'A pod-level request has no room for the default requests'),
   'rejected-by-default': rule('error', 'A pod was refused because of the default'),
-  'denied-by-policy': rule('error', 'An admission policy denies a pod that has the default'),
+  'denied-by-policy': rule('error', 'An admission policy denies a pod that has the default or a raised request'),
   'autoscaler-reads-request': rule('error', 'The default request would drive an autoscaler to its maximum'),
   'usage-above-default': rule('error', 'A limit-free container uses more than the default limit'),
   'heap-above-default': rule('error', 'A heap does not fit the default limit, or would shrink under it'),
