@@ -5,9 +5,11 @@ import {
   container,
   limitRange,
   ownedBy,
+  pod,
   quota,
   requesting,
   settingsConfigMap,
+  warning,
   workload,
 } from '../support/objects.js';
 import { autoscaler } from '../support/custom-resources.js';
@@ -17,6 +19,8 @@ import { describeOnServer, nextSecond } from '../support/world.js';
 
 const one = (fields) => ({ containers: [container('app', fields)] });
 const OWNER = ownedBy({ apiVersion: 'apps/v1', kind: 'ReplicaSet', metadata: { name: 'web-5d8f7c6b9d', uid: 'u' } });
+const OPERATOR = ownedBy({ apiVersion: 'example.com/v1', kind: 'Cluster', metadata: { name: 'database', uid: 'u' } });
+const SMALL = one({ request: '32Mi', limit: '1Gi' });
 
 describeOnServer('raised requests', { controllers: true }, (world) => {
   const { kubelet, podsIn, uidsIn, rollout, scene } = rolloutRig(world, { nodes: ['n1', 'n2'] });
@@ -109,8 +113,7 @@ describeOnServer('raised requests', { controllers: true }, (world) => {
     await expect.poll(async () => (await warnings()).items).not.toEqual([]);
     expect(await world.settle(name)).toMatchObject({ status: 'protected' });
 
-    const small = one({ request: '32Mi', limit: '1Gi' });
-    const api = workload('Deployment', name, 'my-api', small);
+    const api = workload('Deployment', name, 'my-api', SMALL);
     const { labels, annotations } = inject(container('proxy', { request: '64Mi', limit: '1Gi' }));
     api.spec.template.metadata = { labels: { ...labels, app: 'my-api' }, annotations };
     const metadata = ownedBy({
@@ -118,11 +121,45 @@ describeOnServer('raised requests', { controllers: true }, (world) => {
       kind: 'Rollout',
       metadata: { name: 'shop', uid: 'u' },
     });
-    await world.apply(api, workload('ReplicaSet', name, 'shop-5d8f7c6b9d', small, { metadata }));
+    await world.apply(api, workload('ReplicaSet', name, 'shop-5d8f7c6b9d', SMALL, { metadata }));
     await expect
       .poll(async () => (await world.settle(name)).scan.blocked?.map((each) => each.name))
       .toEqual(['my-api', 'shop']);
     await expect.poll(async () => (await podsIn(name)).map(requestsOf)).toEqual([['32Mi', '64Mi'], ['32Mi']]);
+  });
+
+  it.each([
+    ['memory requests must stay below 256Mi', 'has a pod left'],
+    ['see the house rules', 'has a pod left'],
+    ['memory requests must stay below 256Mi', 'has no pod left'],
+    ['see the house rules', 'has no pod left'],
+  ])('stop where a later policy says "%s" to an operator that %s', async (message, state) => {
+    const name = await scene(0, () => []);
+    await ask(`${name}/Deployment/web/app=480Mi`, `${name}/Cluster/database/app=480Mi`);
+    await withAdmit(name);
+    if (state === 'has a pod left') await world.create(pod(name, 'database-1', SMALL, OPERATOR));
+    expect(await world.settle(name)).toMatchObject({ status: 'protected' });
+    await forbidLargeRequests(name, message);
+
+    const { body } = await world.tryPod(name, SMALL, OPERATOR);
+    expect(body.message).toContain(message);
+    await world.create(warning(name, 'denied', `cannot create an instance: ${body.message}`));
+    await expect.poll(async () => (await world.settle(name)).status).toBe('held');
+    await expect
+      .poll(async () => (await world.tryPod(name, SMALL, OPERATOR)).body.spec?.containers[0].resources.requests)
+      .toEqual({ memory: '32Mi' });
+  });
+
+  it("go on where an operator's pod is denied for another cause", async () => {
+    const name = await scene(0, () => []);
+    await ask(`${name}/Deployment/web/app=480Mi`, `${name}/Cluster/database/app=480Mi`);
+    await withAdmit(name);
+    await world.create(pod(name, 'database-1', SMALL, OPERATOR));
+    expect(await world.settle(name)).toMatchObject({ status: 'protected' });
+    const attempt = () => world.tryPod(name, SMALL, OPERATOR);
+    await enforce(world, { namespace: name, resource: 'pods', message: 'see the house rules', attempt });
+    await world.create(warning(name, 'denied', (await attempt()).body.message));
+    expect(await world.settle(name)).toMatchObject({ status: 'protected' });
   });
 
   it('stop while an autoscaler reads the request, with no hold', async () => {

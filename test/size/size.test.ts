@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
+import { probePodsOf } from '../../shared/core/protect/probe.js';
 import { raisesIn } from '../../shared/core/protect/requests.js';
 import { Gi, Mi, parseSettings, podSpecSchema } from '../../shared/core/index.js';
 import { isGuaranteed } from '../../shared/core/kube/cgroup.js';
@@ -258,4 +259,20 @@ it('raises only upwards, within the limit, and never into another class of servi
       );
   });
   fc.assert(property, { numRuns: 2000 });
+});
+
+it.each([
+  [{}, '480Mi'],
+  [{ 'headroom.dev/raised': 'proxy=8Mi,app=32Mi' }, '32Mi'],
+  [{ 'headroom.dev/raised-in-place': 'app=64Mi@2' }, '64Mi'],
+  [{ 'headroom.dev/raised': 'app=32Mi', 'headroom.dev/raised-in-place': 'app=64Mi@2' }, '32Mi'],
+  [{ 'headroom.dev/raised': 'app=some' }, '480Mi'],
+])("probes an operator's pod with the notes %j from a request of %s", (annotations, memory) => {
+  const spec = { containers: [container('app', { request: '480Mi', limit: '1Gi' })] };
+  const ownerReferences = [{ kind: 'Cluster', name: 'database', controller: true }];
+  const object = workload('Pod', 'sys', 'database-1', spec, { metadata: { annotations, ownerReferences } });
+  const settings = parseSettings({ requests: 'sys/Cluster/database/app=480Mi' });
+  expect(probePodsOf('Pod', object, settings, settings.requests).without.spec.containers).toMatchObject([
+    { resources: { requests: { memory }, limits: { memory: '1Gi' } } },
+  ]);
 });

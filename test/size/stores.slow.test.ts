@@ -221,7 +221,7 @@ it('reads a compressed answer over HTTPS, from a server whose certificate it tru
     stderr: expect.stringContaining('self-signed certificate'),
   });
 
-  const ca = join(await scratchFolder(), 'ca.pem');
+  const ca = join(scratchFolder(), 'ca.pem');
   await writeFile(ca, tls.cert);
   const trusting = await headroom(sizeArgs('sys', `https://${host}`), { env: { NODE_EXTRA_CA_CERTS: ca } });
   expect(trusting.json()).toMatchObject({ gaps: [], containers: [{ peak: '900Mi' }] });

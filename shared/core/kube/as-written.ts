@@ -1,8 +1,9 @@
 // A running pod shows what admission gave it. Its successor starts again from what its author wrote.
-import { DEFAULTED_ANNOTATION } from './identity.js';
+import { DEFAULTED_ANNOTATION, RAISED_ANNOTATION, RAISED_IN_PLACE_ANNOTATION } from './identity.js';
 import type { Defaults } from './defaults.js';
 import type { ResourceList } from './objects.js';
-import type { Container, PodSpec, Resources } from './pod.js';
+import { type Container, type PodSpec, type Resources, withRequests } from './pod.js';
+import { parseQuantity, type Quantity } from './quantity.js';
 import type { Labels } from './selector.js';
 
 export const LIMIT_RANGER_ANNOTATION = 'kubernetes.io/limit-ranger';
@@ -33,6 +34,24 @@ export function asWritten(pod: PodSpec, annotations: Labels): PodSpec {
     if (given.limits.has(name)) given.requests.add(name);
   }
   return takeBack(pod, (container, side) => given[side].has(container.name));
+}
+
+/** Reads a note of raises, such as "app=32Mi,proxy=64Mi@2": each earlier request, and any count of restarts by then. */
+export function notedRequests(note = ''): { name: string; request: Quantity; restarts: number }[] {
+  return note.split(',').flatMap((entry) => {
+    const [name = '', text = '', restarts] = entry.split(/[=@]/);
+    const request = parseQuantity(text);
+    return request === undefined ? [] : { name, request, restarts: Number(restarts) };
+  });
+}
+
+/** Takes back the raises of admit and of a rollout. */
+export function beforeRaises(pod: PodSpec, annotations: Labels): PodSpec {
+  // admit came first, so its note wins.
+  const earlier = [RAISED_IN_PLACE_ANNOTATION, RAISED_ANNOTATION]
+    .flatMap((key) => notedRequests(annotations[key]))
+    .filter(({ name }) => pod.containers.some((each) => each.name === name && 'memory' in each.requests));
+  return withRequests(pod, new Map(earlier.map(({ name, request }) => [name, request])));
 }
 
 /** Each LimitRange overwrites LimitRanger's annotation, so one that speaks only of CPU may hide a memory default. */

@@ -1,7 +1,7 @@
 import type * as z from 'zod';
 import { isLimitFree, memoryRequestOf, type PodSpec, type Requests } from './pod.js';
 import { containerStatusFields, statusFields, statusLists } from './pod-fields.js';
-import { parseQuantity } from './quantity.js';
+import { notedRequests } from './as-written.js';
 
 export const podStatusSchema = statusFields
   .pick({ phase: true, qosClass: true })
@@ -49,12 +49,10 @@ export function startedRequests(
   status: PodStatus | undefined,
 ): Requests | undefined {
   if (annotation === undefined) return undefined;
-  const stale = annotation.split(',').flatMap((entry) => {
-    const [name = '', text = '', restarts] = entry.split(/[=@]/);
-    const request = parseQuantity(text);
+  const stale = notedRequests(annotation).flatMap(({ name, request, restarts }) => {
     const { restartCount = 0 } = statusesOf(status).find((each) => each.name === name) ?? {};
-    const isBelow = containers.some((each) => each.name === name && memoryRequestOf(each) > (request ?? Infinity));
-    return request !== undefined && isBelow && restartCount <= Number(restarts) ? [[name, request] as const] : [];
+    const isBelow = containers.some((each) => each.name === name && memoryRequestOf(each) > request);
+    return isBelow && restartCount <= restarts ? [[name, request] as const] : [];
   });
   return stale.length === 0 ? undefined : new Map(stale);
 }

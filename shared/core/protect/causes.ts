@@ -4,13 +4,11 @@ import { isSame, type LocalObjectRef, type Owners } from '../kube/owners.js';
 import { formatMemory, type PodUsage } from '../kube/pod-metrics.js';
 import { isLimitFree } from '../kube/pod.js';
 import { formatQuantity, type Quantity } from '../kube/quantity.js';
-import { isWorkloadKind, type Workload } from '../kube/workload.js';
+import type { Workload } from '../kube/workload.js';
 import type { Defaults } from '../kube/defaults.js';
 import { compareText } from '../base/text.js';
 import { type MemoryTarget, unsizedContainers } from './autoscaler.js';
-import { OPERATORS_PODS } from './blocked.js';
 import { type Blocker, blockerKey, figuresOf, harmsPerPod, podBlockers } from './blockers.js';
-import { memoryDenialIn } from './denial.js';
 import { harmfulEffects } from './effects.js';
 import { quotesRefusal, refusedRequest, type Warning } from './refusal.js';
 import { type Autoscaler, scaledLimits } from './vertical-autoscaler.js';
@@ -92,23 +90,6 @@ export function sightOf(subject: LocalObjectRef, workloads: readonly Kept[], own
   return workloads.filter(
     (each) => isSame(owners.workloadOf(each), workload) || isSame(owners.topOwnerOf(each), workload),
   );
-}
-
-export function reportedDenials(
-  warnings: readonly Warning[],
-  workloads: readonly Kept[],
-  defaults: Defaults,
-): BlockerCause[] {
-  return warnings.flatMap((warning) => {
-    const quote = memoryDenialIn(warning);
-    if (quote === undefined) return [];
-    const { about } = warning;
-    // An operator may report on its top resource, while its pods name a child of that, or nothing.
-    const isNamedByPods =
-      isWorkloadKind(about.kind) || workloads.some(({ controller }) => controller && isSame(controller, about));
-    const maker = isNamedByPods ? undefined : OPERATORS_PODS;
-    return { in: about, maker, reason: 'DeniedByPolicy', figures: denialFigures(quote, defaults) } as const;
-  });
 }
 
 export function causeOnRecord({ kind, name, container, reason, figures }: Blocker): BlockerCause {

@@ -35,7 +35,6 @@ import {
   type Kept,
   outgrownPods,
   refusedPods,
-  reportedDenials,
   reportedRefusals,
   scaledWorkloads,
   type BlockerCause,
@@ -229,17 +228,16 @@ export class Evidence {
     const denials = (managed !== undefined || hasPerPodDefaults ? recent : []).filter(
       (each) => podDenialIn(each) && changes.mayBeChanged(each.about),
     );
-    const newDenials = denials
-      // An Event outlives its policy by an hour, and must not refuse the acknowledgement of its own hold.
-      .filter(({ about }) => managed !== undefined || !isBlockedWorkload(this.blocked, owners.workloadOf(about)))
-      // Where a template's only change is a raise, the probe can tell whether that is at fault.
-      .filter(({ about }) => !this.hasProbe || !isWorkloadKind(about.kind) || changes.mayGetDefault(about));
+    // An Event outlives its policy by an hour, and must not refuse the acknowledgement of its own hold.
+    const newDenials = denials.filter(
+      ({ about }) => managed !== undefined || !isBlockedWorkload(this.blocked, owners.workloadOf(about)),
+    );
     const blockerCauses = defaults.flatMap((each) => [
       ...refusedPods(workloads, each, this.minor),
       ...harmedPods(workloads, each),
       ...verticallyScaled(this.autoscalers, workloads, owners, each),
       ...reportedRefusals(managed === undefined ? [] : recent, each),
-      ...reportedDenials(newDenials, workloads, each).map((cause) => changes.withRaises(cause)),
+      ...changes.reportedDenials(newDenials, each, this.hasProbe),
       ...scaledWorkloads(this.memoryTargets, workloads, owners, each),
       ...outgrownPods(this.highUsage, workloads, each),
     ]);

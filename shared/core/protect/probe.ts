@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { PROBE_ANNOTATION, PROBE_WITH_RAISES } from '../kube/identity.js';
-import { VPA_ANNOTATION } from '../kube/as-written.js';
+import { beforeRaises, VPA_ANNOTATION } from '../kube/as-written.js';
 import { infoOf } from '../kube/kinds.js';
 import { controllerOf, listOf, metadataSchema, optional } from '../kube/objects.js';
 import { isSame, type LocalObjectRef } from '../kube/owners.js';
@@ -54,13 +54,15 @@ export function probePodsOf(
   const template = templateSchemaOf(kind).safeParse(object).data;
   const written = containersSchema.safeParse(template?.spec).data;
   if (template === undefined || written === undefined) return undefined;
+  // A running pod stands in for its successor, which starts again from the requests that its operator writes.
+  const pod = beforeRaises(workload.pod, template.metadata?.annotations ?? {});
   const manifest = (
     memoryOf: (request: Quantity | undefined) => [request: Quantity, limit: Quantity] | [],
     mark = 'true',
   ): object => {
     const sized = (list: z.infer<typeof containers>): object[] =>
       list.map((container) => {
-        const own = workload.pod.containers.find(({ name }) => name === container.name);
+        const own = pod.containers.find(({ name }) => name === container.name);
         const [request, limit] = own && isLimitFree(own) ? memoryOf(own.requests.memory) : [];
         const resources = { requests: spelled(own?.requests, request), limits: spelled(own?.limits, limit) };
         return { ...container, resources: { ...container.resources, ...resources } };
@@ -83,7 +85,7 @@ export function probePodsOf(
   };
   return {
     subject: workload,
-    written: workload.pod,
+    written: pod,
     // admit lifts the limit to a larger request.
     withDefault: manifest(
       (request) => [request ?? defaults.request, max(defaults.limit, request)],
