@@ -9,10 +9,11 @@ import { run } from './program.js';
 // Some of zod's objects are kept, from which V8 concludes that all will be. It then puts the garbage of every later
 // parse straight into its old generation, which doubles the peak of a large audit.
 setFlagsFromString('--no-allocation-site-pretenuring');
-// A command lasts seconds. Left alone, V8 spends a third of its CPU time optimizing code that is nearly finished with.
-setFlagsFromString(
-  process.versions.v8.startsWith('11.') ? '--interrupt-budget=1000000' : '--invocation-count-for-turbofan=30000',
-);
+// Any command but these two lasts seconds, and V8 would spend a third of its CPU time optimizing code too late to help.
+if (!['serve', 'watch'].includes(process.argv[2] ?? ''))
+  setFlagsFromString(
+    process.versions.v8.startsWith('11.') ? '--interrupt-budget=1000000' : '--invocation-count-for-turbofan=30000',
+  );
 
 await runProgram(async () => {
   try {
