@@ -27,7 +27,7 @@ import type { Layout } from './layout.js';
 import { changedNamespaces, managedNamespace } from './namespace-labels.js';
 import { type Placed, placed } from './placed.js';
 import { folderOf, render } from './render/render.js';
-import { holdsJsonnet, StepRunner } from './render/steps.js';
+import { isJsonnet, namesIn, StepRunner } from './render/steps.js';
 import { Tools } from './render/tools.js';
 
 export interface RenderOptions {
@@ -146,7 +146,7 @@ export class Repository {
     const changes = (step: Step): boolean =>
       step.tool === 'flux'
         ? [step.components, step.spec.patches ?? []].flat().length > 0
-        : step.tool === 'files' && holdsJsonnet(step);
+        : step.tool === 'files' && namesIn(step).some(isJsonnet);
     return (
       cause === undefined && steps.every((step) => step.tool !== 'helm' && this.has(step.folder) && !changes(step))
     );

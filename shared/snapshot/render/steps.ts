@@ -78,7 +78,7 @@ async function mayLackVariable({ spec, variables }: FluxStep, reach: Reach): Pro
 }
 
 /** What Argo CD takes from a folder. */
-function namesIn({ folder, recurse: recursive = false, include, exclude }: FolderStep): string[] {
+export function namesIn({ folder, recurse: recursive = false, include, exclude }: FolderStep): string[] {
   // In Argo CD's globs a star matches a slash too.
   const matches = (name: string, glob: string): boolean =>
     minimatch(name.replaceAll('/', ':'), glob.replaceAll('/', ':'), { dot: true });
@@ -87,13 +87,12 @@ function namesIn({ folder, recurse: recursive = false, include, exclude }: Folde
   );
 }
 
-export function holdsJsonnet(step: FolderStep): boolean {
-  return namesIn(step).some((name) => name.endsWith('.jsonnet'));
-}
+export const isJsonnet = (name: string): boolean => name.endsWith('.jsonnet');
 
 async function readFolder(step: FolderStep): Promise<Outcome> {
-  if (holdsJsonnet(step)) refuse('its folder holds Jsonnet');
-  const taken = new Set(namesIn(step).map((name) => join(step.folder, name)));
+  const names = namesIn(step);
+  if (names.some(isJsonnet)) refuse('its folder holds Jsonnet');
+  const taken = new Set(names.map((name) => join(step.folder, name)));
   const reading = await readDocuments([step.folder], (path) => MANIFEST_NAME.test(path) && !taken.has(path));
   return { manifests: whole(reading), covered: reading.foundInFolders };
 }
